@@ -27,11 +27,11 @@ SILENCE = object()
 
 
 class ScriptedModel:
-    """Gives its turns in order, and the last one ever after. A turn is text, a `Call`, a `Raw` or `SILENCE`.
+    """Gives its turns in order, and the last one ever after. A turn is text, a `Call`, a `Raw` or `SILENCE`,
+    or a function that makes one of the request's body.
 
-    It speaks OpenAI's chat and Responses protocols, Anthropic's (streamed) and Google's.
-    With `needs_tools`, a request that offers no tools,
-    such as an agent's request for a title, uses up no turn.
+    It speaks OpenAI's chat and Responses protocols, Anthropic's and Google's. With `needs_tools`, a request that
+    offers no tools, such as an agent's request for a title, uses up no turn.
     """
 
     def __init__(self, *turns, needs_tools=False, tokens=100):
@@ -73,6 +73,8 @@ class ScriptedModel:
             turn = "A title"
         else:
             turn = self.turns.pop(0) if len(self.turns) > 1 else self.turns[0]
+        if callable(turn):
+            turn = turn(body)
         if turn is SILENCE:
             self._closing.wait()
             return None
@@ -83,7 +85,7 @@ class ScriptedModel:
         events = speak(turn, f"call_{len(self.requests)}", self.tokens)
         if body.get("stream") or "alt=sse" in path:
             return 200, "text/event-stream", "".join(map(_server_sent, events))
-        return 200, "application/json", json.dumps(events[-1])
+        return 200, "application/json", json.dumps(_whole(events) if speak is _anthropic else events[-1])
 
 
 def _chat(turn, call_id, tokens):
@@ -142,6 +144,13 @@ def _anthropic(turn, call_id, tokens):
         {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
         {"type": "message_stop"},
     ]
+
+
+def _whole(events):
+    """Anthropic's message, as it is when not streamed."""
+    block, delta = events[1]["content_block"], events[2]["delta"]
+    block |= {"text": delta["text"]} if "text" in delta else {"input": json.loads(delta["partial_json"])}
+    return events[0]["message"] | {"content": [block]} | events[4]["delta"]
 
 
 def _server_sent(event):

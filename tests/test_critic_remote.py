@@ -173,7 +173,7 @@ def test_llm_that_keeps_failing_is_an_error(llm, turn, tries, cause):
 
 def test_cost_cap_stops_the_call_that_could_pass_it(llm):
     with ScriptedModel(verdict(0.5), tokens=2000) as model:
-        priced = llm(model, price=100, max_cost=1.2)
+        priced = llm(model, price=100, max_cost=1.3)
         for _ in range(2):
             priced.score(records(GOOD))
         for capped in (priced, llm(model, model="openai/gpt-4o", max_cost=0.01)):

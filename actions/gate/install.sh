@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the gate from the action's own copy into a private environment, and leaves PATH alone.
+# The other actions use it too, and name their extras in GATE_EXTRAS.
 set -euo pipefail
 
 give_up() {
@@ -17,7 +18,7 @@ private=$(mktemp -d "$RUNNER_TEMP/verify-gate-venv.XXXXXX")
 "$GATE_PYTHON" -I -m venv "$private" ||
   give_up "Python could not create a virtual environment. Install its venv module, or set the python input."
 cd "$private"
-bin/python -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH/../.." ||
+bin/python -I -m pip install --quiet --disable-pip-version-check "$(cd "$GITHUB_ACTION_PATH/../.." && pwd)${GATE_EXTRAS:+[$GATE_EXTRAS]}" ||
   give_up "The gate could not be installed. See pip's message in the log, then run the job again."
 
 echo "python=$private/bin/python" >>"$GITHUB_OUTPUT"

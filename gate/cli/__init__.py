@@ -23,6 +23,11 @@ COMMANDS = {
     "loop": "run an agent until the gate passes, or it stops honestly",
     "archive": "review, label, replay and share stored runs",
     "critic": "score agents' transcripts",
+    "review": "review a branch or a pull request",
+    "qa": "run the software on base and head, and report what was seen",
+    "iterate": "drive a branch to a pull request that is ready to merge",
+    "serve": "run the gate, the review and QA for many repositories",
+    "metrics": "measure whether it all helps",
     "hook": "what the installed hooks call",
 }
 _STATUSES = "exit status: 0 passed, 1 blocked, 2 misuse or bad configuration, 3 could not verify"

@@ -22,3 +22,7 @@ class CannotVerify(GateError):
     def __init__(self, cause: str, next_step: str, rule: str = "not-verified") -> None:
         super().__init__(cause, next_step)
         self.rule = rule
+
+
+class LimitReached(CannotVerify):
+    """A limit on cost, time or iterations. What was done until then still counts, as a partial result."""

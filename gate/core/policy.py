@@ -136,6 +136,21 @@ class LoopPolicy:
 
 
 @dataclass(frozen=True)
+class BotPolicy:
+    max_budget: float = 10
+    timeout_minutes: float = 30
+    max_iterations: int = 500
+
+
+@dataclass(frozen=True)
+class ReviewPolicy(BotPolicy):
+    exclude: tuple[str, ...] = ()
+    max_comments: int = field(default=25, metadata={"range": (0, 100)})
+    max_complexity: int = 20
+    approve: bool = True
+
+
+@dataclass(frozen=True)
 class Policy:
     version: int = POLICY_VERSION
     profile: Profile | None = None
@@ -148,6 +163,7 @@ class Policy:
     critic: CriticPolicy = CriticPolicy()
     archive: ArchivePolicy = ArchivePolicy()
     loop: LoopPolicy = LoopPolicy()
+    review: ReviewPolicy = ReviewPolicy()
     rules: dict[str, Severity] = field(default_factory=dict)
 
     def severity(self, rule: str, profile: Profile) -> Severity:

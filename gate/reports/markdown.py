@@ -1,20 +1,19 @@
 """For a pull request's body or a job summary. Untrusted text stays in code, where it can mention and load nothing."""
 
-import re
-
 from gate.core.findings import Finding
 from gate.core.run import Run
-from gate.reports.wording import STATUSES, VERDICTS, check_note, place, printable, subject
+from gate.reports.markup import code, fenced
+from gate.reports.wording import STATUSES, VERDICTS, check_note, place, subject
 
 # A pull request's body holds 65,536 characters.
 _FINDINGS_BUDGET = 45_000
 
 
 def render(run: Run) -> str:
-    parts = [f"## verify-gate: {VERDICTS[run.verdict]}", _code(subject(run))]
+    parts = [f"## verify-gate: {VERDICTS[run.verdict]}", code(subject(run))]
     rows = ["| Check | Result | Time | Detail |", "|---|---|---|---|"]
     for check in run.checks:
-        note = _code(check_note(check)[:200]).replace("|", "\\|")
+        note = code(check_note(check)[:200]).replace("|", "\\|")
         rows.append(f"| {check.name} | {STATUSES[check.status]} | {check.seconds:.1f} s | {note} |")
     parts.append("\n".join(rows))
     room = _FINDINGS_BUDGET
@@ -25,31 +24,19 @@ def render(run: Run) -> str:
             parts.append(f"{len(run.findings) - index:,} more findings are in `run.json`.")
             break
         parts.append(section)
-    parts += [f"Note: {_code(notice[:300])}" for notice in run.notices[:10]]
+    parts += [f"Note: {code(notice[:300])}" for notice in run.notices[:10]]
     if run.verdict == "blocked":
         parts.append(f"To overrule a finding, a person can {run.how_to_waive}.")
     if run.tree:
-        facts = f"Run `{run.id}`, tree `{run.tree}`, profile `{run.profile}`, policy: {_code(run.policy_source)}."
+        facts = f"Run `{run.id}`, tree `{run.tree}`, profile `{run.profile}`, policy: {code(run.policy_source)}."
         parts.append(facts)
     return "\n\n".join(parts) + "\n"
 
 
 def _finding(finding: Finding) -> str:
-    title = f"**{'waived' if finding.waiver else finding.severity}** `{finding.rule}` {_code(place(finding))}".strip()
+    title = f"**{'waived' if finding.waiver else finding.severity}** `{finding.rule}` {code(place(finding))}".strip()
     if finding.blocks:
         title += f" (id: `{finding.id}`)"
     closing = f"Waived by {finding.waiver}" if finding.waiver else finding.next_step and f"Next: {finding.next_step}"
-    text = "\n".join(map(printable, filter(None, [*finding.message.split("\n"), closing])))
-    fence = "`" * max(3, _longest_backticks(text) + 1)
-    return f"{title}\n\n{fence}text\n{text}\n{fence}"
-
-
-def _code(text: str) -> str:
-    text = printable(text)
-    ticks = "`" * (_longest_backticks(text) + 1)
-    padding = " " if "`" in text else ""
-    return f"{ticks}{padding}{text}{padding}{ticks}" if text else ""
-
-
-def _longest_backticks(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)
+    text = "\n".join(filter(None, [*finding.message.split("\n"), closing]))
+    return f"{title}\n\n{fenced(text)}"

@@ -26,6 +26,16 @@ class Redactor:
         stream = self.stream()
         return to_text(stream.feed(to_bytes(text)) + stream.finish())
 
+    def lines(self, text: str) -> str:
+        """With every line where it was, even after a key of many lines."""
+        data, parts, done = to_bytes(text), [], 0
+        for span in self.spans(data):
+            if span.end > done:
+                start = max(span.start, done)
+                parts += [data[done:start], MARKER, b"\n" * data.count(b"\n", start, span.end)]
+                done = span.end
+        return to_text(b"".join([*parts, data[done:]]))
+
     def spans(self, data: bytes) -> list[Span]:
         return self._sensitive.spans(data)
 

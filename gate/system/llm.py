@@ -1,23 +1,39 @@
-"""Structured answers from any language model, through litellm, with retries, a time limit and a cost cap."""
+"""Answers and tool calls from any language model, through litellm, with retries, a time limit and a cost cap."""
 
 import json
 import os
 import sys
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from gate.core.errors import CannotVerify
+from gate.core.errors import CannotVerify, LimitReached
 
 Answer = TypeVar("Answer")
+Message = dict[str, Any]
 
 DEFAULT_MAX_COST = 1.0
 # Fewer than real tokenizers manage, so that the estimate errs on the dear side.
 _BYTES_PER_TOKEN = 2.5
 _PASSING_STATUSES = (408, 409, 429)
+_IMPORTING = threading.Lock()
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str
+
+
+class Reply(NamedTuple):
+    message: Message
+    """As it goes back into the conversation."""
+    calls: tuple[ToolCall, ...]
 
 
 def pause_before(attempt: int) -> float:
@@ -39,35 +55,73 @@ class Llm:
     """In dollars, over this object's life. None is `DEFAULT_MAX_COST`, or no cap for a model with no known price."""
     price: float | None = None
     """In dollars for a million tokens, in place of litellm's own table."""
+    assumed_price: float | None = None
+    """For a model with no known price, which would otherwise be refused under a cap."""
     answer_tokens: int = 4096
     spent: float = 0.0
+    _reserved: float = 0.0
+    _is_price_assumed: bool = False
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def price_notice(self) -> str | None:
+        if not self._is_price_assumed:
+            return None
+        counted = f"${self.assumed_price:g} for a million tokens"
+        return f"The price of {self.model} is not known, so the budget counted {counted}. --price sets it."
 
     def ask(self, instructions: str, data: str, schema: Mapping[str, object], read: Callable[[Any], Answer]) -> Answer:
         """`read` turns the JSON into the result. If it raises, the answer was malformed, and is asked for again."""
-        litellm = _import_litellm()
+
+        def read_json(message: Any) -> Answer:
+            text = message.content
+            return read(json.loads(text[text.index("{") : text.rindex("}") + 1]))
+
         # The schema is in the prompt too, since not every provider can enforce one.
         instructions = f"{instructions}\n\nAnswer with JSON alone, in this schema: {json.dumps(schema)}"
-        texts = {"system": self.redact(instructions), "user": self.redact(data)}
-        prompt_tokens = sum(len(text.encode(errors="replace")) for text in texts.values()) / _BYTES_PER_TOKEN
+        texts = {"system": instructions, "user": data}
+        messages = [{"role": role, "content": self.redact(text)} for role, text in texts.items()]
+        shape = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": True}}
+        with redirect_stdout(sys.stderr):
+            return self._complete(messages, {"response_format": shape}, read_json, lambda: self.timeout)
+
+    def converse(
+        self, messages: Sequence[Message], tools: Sequence[Mapping[str, Any]], seconds_left: Callable[[], float]
+    ) -> Reply:
+        """The next turn. The caller redacts each message, once. Safe to call from several threads."""
+        if "claude" in self.model:  # Anthropic caches a conversation only up to a mark.
+            messages = [*messages[:-1], messages[-1] | {"cache_control": {"type": "ephemeral"}}]
+        return self._complete(messages, {"tools": list(tools)}, _reply, seconds_left)
+
+    def _complete(
+        self,
+        messages: Sequence[Message],
+        options: Mapping[str, Any],
+        read: Callable[[Any], Answer],
+        seconds_left: Callable[[], float],
+    ) -> Answer:
+        litellm = load_litellm()
+        # A file name that is not UTF-8 leaves characters that no provider takes.
+        sent = json.dumps([messages, options], ensure_ascii=False).encode(errors="replace")
+        prompt_tokens = len(sent) / _BYTES_PER_TOKEN
+        messages, options = json.loads(sent)
         for attempt in range(self.retries + 1):
-            self._check_cap(litellm, prompt_tokens)
-            time.sleep(pause_before(attempt))
+            time.sleep(min(pause_before(attempt), seconds_left()))
+            timeout = min(self.timeout, seconds_left())
+            reserved, cost = self._reserve(prompt_tokens), 0.0
             try:
-                with redirect_stdout(sys.stderr):
-                    response = litellm.completion(
-                        model=self.model,
-                        messages=[{"role": role, "content": text} for role, text in texts.items()],
-                        response_format={
-                            "type": "json_schema",
-                            "json_schema": {"name": "answer", "schema": schema, "strict": True},
-                        },
-                        api_base=self.url,
-                        api_key=self.key,
-                        timeout=self.timeout,
-                        max_tokens=self.answer_tokens,
-                        max_retries=0,
-                        drop_params=True,
-                    )
+                response = litellm.completion(
+                    model=self.model,
+                    messages=messages,
+                    api_base=self.url,
+                    api_key=self.key,
+                    timeout=timeout,
+                    max_tokens=self.answer_tokens,
+                    max_retries=0,
+                    drop_params=True,
+                    **options,
+                )
+                cost = self._cost_of(getattr(response, "usage", None), prompt_tokens)
             except Exception as error:  # litellm passes on whatever a provider's library raises.
                 said = self.redact(str(error).replace(self.key or "\0", "[REDACTED]"))
                 problem = said.strip().partition("\n")[0][:300]
@@ -75,45 +129,77 @@ class Llm:
                 if isinstance(status, int) and status < 500 and status not in _PASSING_STATUSES:
                     break
                 continue
-            used_in = getattr(response.usage, "prompt_tokens", 0) or prompt_tokens
-            used_out = getattr(response.usage, "completion_tokens", 0) or self.answer_tokens
-            self.spent += self._cost(litellm, used_in, used_out) or 0
+            finally:
+                with self._lock:
+                    self._reserved -= reserved
+                    self.spent += cost
             try:
-                text = response.choices[0].message.content
-                return read(json.loads(text[text.index("{") : text.rindex("}") + 1]))
+                return read(response.choices[0].message)
             except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
                 problem = "its answer is not the JSON that was asked for"
+        seconds_left()
         raise CannotVerify(
             f"The model {self.model} failed: {problem.rstrip('.')}.", "Check the model's name, its address and its key."
         )
 
-    def _check_cap(self, litellm: Any, prompt_tokens: float) -> None:
+    def _reserve(self, prompt_tokens: float) -> float:
         """Before the call, and for its longest possible answer."""
-        worst = self._cost(litellm, prompt_tokens, self.answer_tokens)
+        worst = self._cost(prompt_tokens, self.answer_tokens)
         if worst is None and self.max_cost is not None:
             raise CannotVerify(
                 f"The price of {self.model} is not known, so its cost cannot be capped.",
                 "Set `price`, in dollars for a million tokens.",
             )
         cap = DEFAULT_MAX_COST if self.max_cost is None else self.max_cost
-        if worst is not None and self.spent + worst > cap:
-            raise CannotVerify(
-                f"The next call could cost ${worst:.4f}, and ${self.spent:.4f} of the cap of ${cap:g} is spent.",
-                "Raise `max_cost`, or choose a cheaper model.",
-            )
-
-    def _cost(self, litellm: Any, tokens_in: float, tokens_out: float) -> float | None:
-        if self.price is not None:
-            return self.price * (tokens_in + tokens_out) / 1e6
-        for name in (self.model, self.model.partition("/")[2]):
-            prices = litellm.model_cost.get(name, {})
-            if "input_cost_per_token" in prices:
-                return float(
-                    prices["input_cost_per_token"] * tokens_in + prices.get("output_cost_per_token", 0) * tokens_out
+        with self._lock:
+            if worst is not None and self.spent + self._reserved + worst > cap:
+                raise LimitReached(
+                    f"The next call could cost ${worst:.4f}, and ${self.spent:.4f} of the cap of ${cap:g} is spent.",
+                    "Raise the limit on cost, or choose a cheaper model.",
                 )
-        return None
+            self._reserved += worst or 0
+        return worst or 0
+
+    def _cost_of(self, usage: Any, estimated_in: float) -> float:
+        used_in = getattr(usage, "prompt_tokens", 0) or estimated_in
+        used_out = getattr(usage, "completion_tokens", 0) or self.answer_tokens
+        cached = getattr(getattr(usage, "prompt_tokens_details", None), "cached_tokens", 0) or 0
+        stored = getattr(usage, "cache_creation_input_tokens", 0) or 0
+        return self._cost(max(used_in - cached - stored, 0), used_out, cached, stored) or 0
+
+    def _cost(self, tokens_in: float, tokens_out: float, cached: float = 0, stored: float = 0) -> float | None:
+        flat = self.price
+        if flat is None:
+            for name in (self.model, self.model.partition("/")[2], self.model.rpartition("/")[2]):
+                prices = load_litellm().model_cost.get(name, {})
+                if (plain := prices.get("input_cost_per_token")) is not None:
+                    return float(
+                        plain * tokens_in
+                        + (prices.get("output_cost_per_token") or 0) * tokens_out
+                        + (prices.get("cache_read_input_token_cost") or plain) * cached
+                        + (prices.get("cache_creation_input_token_cost") or plain) * stored
+                    )
+            flat, self._is_price_assumed = self.assumed_price, self.assumed_price is not None
+        return None if flat is None else flat * (tokens_in + tokens_out + cached + stored) / 1e6
 
 
+def _reply(answer: Any) -> Reply:
+    asked = answer.tool_calls or []
+    calls = tuple(ToolCall(call.id, call.function.name or "", call.function.arguments) for call in asked)
+    message: Message = {"role": "assistant", "content": answer.content or (None if calls else "(nothing)")}
+    if calls:
+        message["tool_calls"] = [call.model_dump(exclude_none=True) for call in asked]
+    if thinking := getattr(answer, "thinking_blocks", None):
+        message["thinking_blocks"] = thinking
+    return Reply(message, calls)
+
+
+def load_litellm() -> Any:
+    with _IMPORTING:
+        return _import_litellm()
+
+
+@cache
 def _import_litellm() -> Any:
     # Left alone, litellm downloads its price table on import, and loads any .env file that it finds.
     settings = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}

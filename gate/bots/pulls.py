@@ -1,0 +1,42 @@
+"""A pull request as a `Change`. Its diff comes from git, so the API's limits on size do not apply."""
+
+from gate.core.change import Change
+from gate.core.errors import CannotVerify
+from gate.forges.protocol import Forge, PullRequest
+from gate.subject.changes import commit_change
+from gate.system.git import Repository
+
+NEWCOMERS = ("FIRST_TIME_CONTRIBUTOR", "FIRST_TIMER", "NONE")
+
+
+def fetch(repo: Repository, forge: Forge, *names: str) -> None:
+    """Brings the objects of refs or commits, with their history. No ref of the user's moves."""
+    whole = ["--unshallow"] if repo.text("rev-parse", "--is-shallow-repository") == "true" else []
+    quiet = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
+    repo.run("fetch", *quiet, *whole, "--", forge.clone_url(), *names, env=forge.git_variables())
+
+
+def pull_change(repo: Repository, forge: Forge, pull: PullRequest) -> Change:
+    """The pull request's head against its target. Call this outside `scratch_space`, so that the objects stay."""
+    is_shallow = repo.text("rev-parse", "--is-shallow-repository") == "true"
+    if is_shallow or not (repo.resolve(pull.head) and repo.resolve(pull.base)):
+        try:
+            fetch(repo, forge, f"refs/pull/{pull.number}/head", f"refs/heads/{pull.base_branch}")
+        except CannotVerify:
+            if is_shallow:
+                raise
+        # The pull request's ref can lag behind its branch, and a target can be gone.
+        if missing := [commit for commit in (pull.head, pull.base) if not repo.resolve(commit)]:
+            fetch(repo, forge, *missing)
+    return commit_change(repo, pull.head, pull.base)
+
+
+def why_untrusted(forge: Forge, pull: PullRequest) -> str | None:
+    """Why this pull request's code must not be run unasked, or None."""
+    if pull.is_fork:
+        return "it comes from a fork"
+    if forge.may_write(pull.author):
+        return None
+    if pull.association is None or pull.association in NEWCOMERS:
+        return "its author has no write access, and is not a known contributor"
+    return None

@@ -1,0 +1,211 @@
+"""What the bots need of a forge, in words that are neither GitHub's nor Gitea's. All text in here is untrusted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+from gate.core.errors import CannotVerify
+
+ForgeKind = Literal["github", "gitea"]
+ReviewVerdict = Literal["approve", "request_changes", "comment"]
+CheckState = Literal["pending", "success", "failure", "broken", "skipped"]
+"""`broken` is no verdict on the code: cancelled, timed out, failed to start, or a status of `error`."""
+
+MAX_BODY = 65_000
+
+
+class ForgeError(CannotVerify):
+    def __init__(self, cause: str, next_step: str, status: int | None = None) -> None:
+        super().__init__(cause, next_step)
+        self.status = status
+        """The HTTP status, or None when no answer came."""
+
+
+@dataclass(frozen=True)
+class Location:
+    kind: ForgeKind
+    api: str
+    """Such as https://api.github.com, or https://host/api/v1."""
+    repository: str
+    """OWNER/NAME."""
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    title: str
+    body: str
+    author: str
+    url: str
+    head: str
+    head_branch: str
+    base: str
+    base_branch: str
+    is_draft: bool
+    is_open: bool
+    is_fork: bool
+    created: datetime
+    updated: datetime
+    merged: datetime | None = None
+    merge_commit: str | None = None
+    association: str | None = None
+    """GitHub's `author_association`. Gitea has none."""
+    labels: tuple[str, ...] = ()
+    requested_reviewers: tuple[str, ...] = ()
+    has_conflict: bool | None = None
+    """None while the forge does not know, and in listings that do not say."""
+
+
+@dataclass(frozen=True)
+class Issue:
+    number: int
+    title: str
+    body: str
+    author: str
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    author: str
+    body: str
+    created: datetime
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Review:
+    """A submitted review."""
+
+    id: int
+    author: str
+    verdict: ReviewVerdict
+    commit: str
+    body: str
+    submitted: datetime
+    is_dismissed: bool = False
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Thread:
+    """An inline comment and its answers."""
+
+    path: str
+    line: int | None
+    """In `commit`'s version of the file. None for a comment on a deleted line or a whole file."""
+    commit: str
+    comments: tuple[Comment, ...]
+    """The opening comment first."""
+    is_resolved: bool = False
+    resolved_by: str | None = None
+    thumbs_down: tuple[str, ...] = ()
+    """Who gave the opening comment one."""
+    handle: str = ""
+    """What this forge needs to resolve it."""
+
+
+@dataclass(frozen=True)
+class InlineComment:
+    """On added or context lines of one hunk, numbered as in the head."""
+
+    path: str
+    line: int
+    body: str
+    start_line: int | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check run or a commit status."""
+
+    name: str
+    state: CheckState
+    summary: str = ""
+    url: str = ""
+    started: datetime | None = None
+    handle: str = ""
+    """What this forge needs to fetch its log or run it again. It differs between attempts."""
+
+
+class Forge(Protocol):
+    """One repository. Lists are whole, and oldest first unless said otherwise. Failures raise `ForgeError`.
+
+    Reads are retried, and rate limits waited out. A write whose answer was lost is looked for before it is sent again.
+    """
+
+    location: Location
+    applies_suggestions: bool
+
+    def me(self) -> str:
+        """The login that our posts carry, also for an App or a workflow's token."""
+
+    def may_write(self, login: str) -> bool: ...
+
+    def default_branch(self) -> str: ...
+
+    def clone_url(self) -> str: ...
+
+    def git_variables(self) -> dict[str, str]:
+        """The environment with which git reaches `clone_url` as us. It puts the token in no argument and no file."""
+
+    def pull(self, number: int) -> PullRequest: ...
+
+    def pulls(self, state: Literal["open", "all"]) -> Iterator[PullRequest]:
+        """Newest first. Pages are fetched as they are needed."""
+
+    def pull_commits(self, number: int) -> list[str]: ...
+
+    def open_draft(self, branch: str, base_branch: str, title: str, body: str) -> PullRequest: ...
+
+    def mark_ready(self, pull: PullRequest) -> None: ...
+
+    def add_label(self, number: int, label: str) -> None:
+        """Creates the label where the repository lacks it."""
+
+    def remove_label(self, number: int, label: str) -> None: ...
+
+    def request_review(self, number: int, login: str) -> None: ...
+
+    def issue(self, number: int) -> Issue | None: ...
+
+    def comments(self, number: int) -> list[Comment]: ...
+
+    def post_comment(self, number: int, body: str) -> Comment: ...
+
+    def edit_comment(self, comment: Comment, body: str) -> Comment: ...
+
+    def attach(self, number: int, name: str, content: bytes) -> str | None:
+        """Uploads a file, and gives its address. None where the forge takes no attachments."""
+
+    def reviews(self, number: int) -> list[Review]: ...
+
+    def threads(self, number: int) -> list[Thread]: ...
+
+    def post_review(
+        self, number: int, commit: str, verdict: ReviewVerdict, body: str, comments: Sequence[InlineComment]
+    ) -> Review:
+        """At most once for one body and commit. Where this token may not give the verdict, it posts a comment review.
+
+        If the forge refuses the inline comments, this raises with status 422, and nothing is left behind.
+        """
+
+    def dismiss_review(self, number: int, review: Review, reason: str) -> bool:
+        """False where this token may not."""
+
+    def reply(self, number: int, thread: Thread, body: str) -> None: ...
+
+    def resolve(self, number: int, thread: Thread) -> bool:
+        """False where this forge or token cannot."""
+
+    def checks(self, commit: str, *, every_attempt: bool = False) -> list[Check]:
+        """Check runs and statuses: the newest of each name, or with `every_attempt` all of them."""
+
+    def check_log(self, check: Check) -> str | None:
+        """Its last 2 MB. None where there is none to be had."""
+
+    def rerun(self, check: Check) -> bool:
+        """False where this forge or token cannot."""
+
+    def set_status(self, commit: str, name: str, state: CheckState, summary: str, url: str = "") -> None: ...
