@@ -1,6 +1,7 @@
 import os
 import signal
 
+import forge_servers
 import pytest
 from hypothesis import settings
 from support import Repo, need
@@ -35,3 +36,34 @@ def clone(project):
     project.add_origin()
     project.git("push", "-qu", "origin", "main")
     return project
+
+
+@pytest.fixture(scope="session")
+def gitea_server(tmp_path_factory):
+    with forge_servers.running_gitea(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
+
+
+@pytest.fixture
+def gitea(gitea_server, project):
+    """`project`, hosted on a real Gitea."""
+    return gitea_server.host(project)
+
+
+@pytest.fixture
+def github_server(tmp_path):
+    with forge_servers.running_github(tmp_path / "github") as server:
+        yield server
+    assert not server.violations, "\n".join(server.violations)
+
+
+@pytest.fixture
+def github(github_server, project):
+    """`project`, hosted on the stand-in for GitHub."""
+    return forge_servers.HostedOnGitHub(github_server, project)
+
+
+@pytest.fixture(params=["gitea", "github"])
+def forge(request):
+    """Each of the two in turn."""
+    return request.getfixturevalue(request.param)

@@ -34,6 +34,15 @@ def event(*keys: str) -> Any:
     return dig(_github_event(), *keys)
 
 
+def event_pull_number() -> int | None:
+    """The pull request that the event is about, also for a comment on one."""
+    number = event("pull_request", "number") or (event("issue", "pull_request") and event("issue", "number"))
+    if type(number) is int:
+        return number
+    ref = re.fullmatch(r"refs/pull/([0-9]{1,9})/(?:merge|head)", os.environ.get("GITHUB_REF", ""))
+    return int(ref[1]) if ref else None
+
+
 def event_bases() -> list[str]:
     """Names for the event's base, the best first. Empty outside CI, and for an event that has none."""
     env = os.environ.get

@@ -54,7 +54,7 @@ class PullRequest:
     labels: tuple[str, ...] = ()
     requested_reviewers: tuple[str, ...] = ()
     has_conflict: bool | None = None
-    """None while the forge does not know, and in listings that do not say."""
+    """None while the forge does not know, and in listings that do not say. Never True on Gitea: ask git there."""
 
 
 @dataclass(frozen=True)

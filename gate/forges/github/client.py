@@ -1,0 +1,147 @@
+"""One repository on GitHub or GitHub Enterprise."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from gate.forges import answers
+from gate.forges.answers import reads_answer
+from gate.forges.ci import dig
+from gate.forges.github.graphql import MARK_READY, RESOLVE, VIEWER, GraphQl, bot_login
+from gate.forges.protocol import Check, CheckState, InlineComment, PullRequest, Review, ReviewVerdict, Thread
+from gate.forges.refusals import NOT_ABLE, unless_refused
+from gate.forges.rest import RestForge, segment
+from gate.forges.servers import Server
+
+_CONCLUSIONS: dict[str, CheckState] = {
+    "success": "success",
+    "failure": "failure",
+    "neutral": "skipped",
+    "skipped": "skipped",
+}
+_NOT_YET = datetime.max.replace(tzinfo=UTC)
+
+
+class GitHub(RestForge):
+    applies_suggestions = True
+
+    def __init__(self, server: Server, name: str, token: str) -> None:
+        super().__init__(server, name, token)
+        self._graphql = GraphQl(server.api, token)
+
+    def may_write(self, login: str) -> bool:
+        with unless_refused(404):
+            answer = self._http.get(f"{self._root}/collaborators/{segment(login)}/permission")
+            return dig(answer, "permission") in ("admin", "write")
+        return False
+
+    @reads_answer
+    def pull_commits(self, number: int) -> list[str]:
+        commits = [answers.commit_id(item["sha"]) for item in self._http.pages(f"{self._root}/pulls/{number}/commits")]
+        if len(commits) < 250:  # That list stops there.
+            return commits
+        pull = self.pull(number)
+        items = self._http.pages(f"{self._root}/compare/{pull.base}...{pull.head}", "commits")
+        return [answers.commit_id(item["sha"]) for item in items]
+
+    def open_draft(self, branch: str, base_branch: str, title: str, body: str) -> PullRequest:
+        return self._open_pull(branch, base_branch, {"title": title[:256], "body": body, "draft": True})
+
+    @reads_answer
+    def mark_ready(self, pull: PullRequest) -> None:
+        if (item := self._http.get(f"{self._root}/pulls/{pull.number}"))["draft"]:
+            self._graphql.ask(MARK_READY, id=item["node_id"])
+
+    def add_label(self, number: int, label: str) -> None:
+        self._http.call("POST", f"{self._root}/issues/{number}/labels", {"labels": [label]})
+
+    def remove_label(self, number: int, label: str) -> None:
+        with unless_refused(404):
+            self._http.call("DELETE", f"{self._root}/issues/{number}/labels/{segment(label)}")
+
+    def attach(self, number: int, name: str, content: bytes) -> str | None:
+        return None
+
+    def threads(self, number: int) -> list[Thread]:
+        return self._graphql.threads(self.location.repository, number)
+
+    def dismiss_review(self, number: int, review: Review, reason: str) -> bool:
+        with unless_refused(*NOT_ABLE):
+            self._http.call("PUT", f"{self._root}/pulls/{number}/reviews/{review.id}/dismissals", {"message": reason})
+            return True
+        # Dismissing it twice is refused too.
+        return any(each.id == review.id and each.is_dismissed for each in self.reviews(number))
+
+    def reply(self, number: int, thread: Thread, body: str) -> None:
+        path = f"{self._root}/pulls/{number}/comments"
+        earlier = {item.get("id") for item in self._http.pages(path)}
+
+        def find() -> bool | None:
+            new = (answers.read_comment(item) for item in self._http.pages(path) if item.get("id") not in earlier)
+            return any(self._is_ours(comment, body) for comment in new) or None
+
+        self._http.create(f"{path}/{thread.comments[0].id}/replies", {"body": body}, bool, find)
+
+    def resolve(self, number: int, thread: Thread) -> bool:
+        with unless_refused(*NOT_ABLE):
+            answer = self._graphql.ask(RESOLVE, id=thread.handle)
+            return bool(dig(answer, "resolveReviewThread", "thread", "isResolved"))
+        return False
+
+    @reads_answer
+    def checks(self, commit: str, *, every_attempt: bool = False) -> list[Check]:
+        path = f"{self._root}/commits/{segment(commit)}"
+        items = self._http.pages(f"{path}/check-runs?filter={'all' if every_attempt else 'latest'}", "check_runs")
+        runs = [_read_run(item) for item in sorted(items, key=lambda item: int(item["id"]))]
+        statuses = answers.read_statuses(self._http.pages(f"{path}/statuses"))
+        if not every_attempt:  # A run and a status of one name are two checks, and both must pass.
+            runs, statuses = answers.newest_of_each(runs), answers.newest_of_each(statuses)
+        return sorted(runs + statuses, key=lambda check: check.started or _NOT_YET)
+
+    def check_log(self, check: Check) -> str | None:
+        kind, _, number = check.handle.partition(":")
+        if kind == "run":
+            with unless_refused(*NOT_ABLE):
+                output = dig(self._http.get(f"{self._root}/check-runs/{int(number)}"), "output")
+                return "\n\n".join(str(text) for key in ("summary", "text") if (text := dig(output, key))) or None
+        return self._http.tail(f"{self._root}/actions/jobs/{int(number)}/logs") if kind == "job" else None
+
+    def rerun(self, check: Check) -> bool:
+        kind, _, number = check.handle.partition(":")
+        paths = {"job": f"actions/jobs/{number}/rerun", "run": f"check-runs/{number}/rerequest"}
+        if kind in paths:
+            with unless_refused(*NOT_ABLE):
+                self._http.waiting_out_limits(lambda: self._http.once("POST", f"{self._root}/{paths[kind]}"))
+                return True
+        return False
+
+    @reads_answer
+    def _own_login(self) -> str:
+        with unless_refused(403):  # An App's token, which a workflow's is too, has no user.
+            return str(self._http.get("/user")["login"])
+        return bot_login(self._graphql.ask(VIEWER)["viewer"]["login"])
+
+    def _read_pull(self, item: Any) -> PullRequest:
+        return answers.read_pull(item)
+
+    def _review_fields(self, verdict: ReviewVerdict, comments: Sequence[InlineComment]) -> dict[str, Any]:
+        return {"event": verdict.upper(), "comments": [_inline(comment) for comment in comments]}
+
+
+def _inline(comment: InlineComment) -> dict[str, object]:
+    fields = {"path": comment.path, "body": comment.body, "line": comment.line, "side": "RIGHT"}
+    if comment.start_line and comment.start_line < comment.line:
+        fields |= {"start_line": comment.start_line, "start_side": "RIGHT"}
+    return fields
+
+
+def _read_run(item: Any) -> Check:
+    is_job = dig(item, "app", "slug") == "github-actions"
+    return Check(
+        name=item["name"],
+        state=_CONCLUSIONS.get(item["conclusion"], "broken") if item["status"] == "completed" else "pending",
+        summary=dig(item, "output", "title") or item["conclusion"] or "",
+        url=item["html_url"] or "",
+        started=answers.moment(item["started_at"]) if item["started_at"] else None,
+        handle=f"{'job' if is_job else 'run'}:{int(item['id'])}",
+    )

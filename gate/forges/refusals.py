@@ -1,0 +1,66 @@
+"""What a forge's error status means, and what to do about it."""
+
+import json
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from email.message import Message
+
+from gate.forges.ci import dig
+from gate.forges.protocol import ForgeError
+
+NOT_ABLE = (403, 404, 405, 422)
+"""The statuses with which a forge lacks an endpoint, or keeps it from this token."""
+
+_NEXT_STEPS = {
+    401: "The token is wrong or has expired. Put a new one in VERIFY_GATE_FORGE_TOKEN.",
+    403: "Give the token write access to this repository's pull requests, issues and statuses.",
+    404: "Check the repository's name and the number, and that the token may see them.",
+}
+
+
+class RateLimited(ForgeError):
+    def __init__(self, request: str, seconds: float | None) -> None:
+        when = "later" if seconds is None else f"in {math.ceil(seconds / 60)} min"
+        super().__init__(f"The forge's rate limit is used up, at {request}.", f"Run again {when}.", 429)
+        self.seconds = seconds
+
+
+def refusal(request: str, status: int, headers: Message, text: str) -> ForgeError:
+    said = _explanation(text)
+    seconds = limit_seconds(headers)
+    if status == 429 or (status == 403 and (seconds is not None or "rate limit" in said.lower())):
+        return RateLimited(request, seconds)
+    fallback = "Run again when the forge has recovered." if status >= 500 else "Correct what the forge names."
+    cause = f"The forge answered {status} to {request}" + (f": {said}." if said else ".")
+    return ForgeError(cause, _NEXT_STEPS.get(status, fallback), status)
+
+
+def limit_seconds(headers: Message) -> float | None:
+    after, reset = headers.get("Retry-After", ""), headers.get("X-RateLimit-Reset", "")
+    if after.isdecimal():
+        return min(float(after), 86400)
+    if headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
+        return min(max(float(reset) - time.time(), 0) + 1, 86400)
+    return None
+
+
+@contextmanager
+def unless_refused(*statuses: int) -> Iterator[None]:
+    """Goes on after the block when the forge answers with one of these."""
+    try:
+        yield
+    except ForgeError as error:
+        if error.status not in statuses:
+            raise
+
+
+def _explanation(text: str) -> str:
+    answer = None
+    with suppress(ValueError, RecursionError):
+        answer = json.loads(text)
+    errors = dig(answer, "errors")
+    details = [dig(each, "message") or each for each in errors] if isinstance(errors, list) else []
+    words = "; ".join(str(part) for part in (dig(answer, "message"), *details) if part)
+    return " ".join(words.split())[:500].rstrip(".")

@@ -1,0 +1,229 @@
+"""HTTP to one forge: paging, rate limits and retries. The token goes to that forge's API, and nowhere else."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from email.message import Message
+from functools import cache
+from http.client import HTTPException, HTTPResponse
+from typing import Any, NamedTuple, TypeVar
+from urllib.error import HTTPError
+from urllib.parse import urljoin, urlsplit
+from urllib.request import HTTPRedirectHandler, OpenerDirector, Request, build_opener
+
+from gate import __version__
+from gate.forges.protocol import ForgeError
+from gate.forges.refusals import RateLimited, refusal, unless_refused
+
+T = TypeVar("T")
+
+MOST_REPLY_BYTES = 32 << 20
+TAIL_BYTES = 2_000_000
+MOST_PAGES = 1000
+MOST_WAIT_SECONDS = 300
+RETRY_PAUSES = (0.5, 1.0, 2.0)
+_SILENCE_SECONDS = 30
+_REPLY_SECONDS = 300
+_UNPACED_WRITES = 5
+_NEXT_PAGE = re.compile(r'<[^<>?]*\?([!-;=?-~]*)>\s*;\s*rel="next"')
+
+
+class Upload(NamedTuple):
+    content_type: str
+    content: bytes
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    def redirect_request(self, *_: object) -> None:
+        return None
+
+
+@cache
+def _opener() -> OpenerDirector:
+    return build_opener(_NoRedirects)
+
+
+class Transport:
+    def __init__(self, api: str, token: str, paging: tuple[str, int] = ("per_page", 100), write_gap: float = 0) -> None:
+        self.api = api.rstrip("/")
+        self._token = token.strip()
+        self._size_parameter, self._page_size = paging
+        self._write_gap = write_gap
+        self._writes = 0
+
+    def get(self, path: str) -> Any:
+        return self.call("GET", path)
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        """For a request that does no harm when it arrives twice."""
+        return self.retried(lambda: self.once(method, path, body)[0])
+
+    def create(self, path: str, body: object, read: Callable[[Any], T], find: Callable[[], T | None]) -> T:
+        """A write that must not happen twice. When its answer is lost, `find` looks for what it made."""
+        pauses = list(RETRY_PAUSES)
+        while True:
+            self._pace()
+            try:
+                return read(self.waiting_out_limits(lambda: self.once("POST", path, body)[0]))
+            except ForgeError as error:
+                if not is_transient(error) or not pauses:
+                    raise
+            pause = pauses.pop(0)
+            for seconds in (pause, 2 * pause):  # A gateway can give up while the forge is still at work.
+                time.sleep(seconds)
+                if (made := find()) is not None:
+                    return made
+
+    def pages(self, path: str, key: str | None = None) -> Iterator[Any]:
+        """The items of a list, which is the answer itself or its field `key`."""
+        path, _, filters = path.partition("?")
+        first = "&".join(filter(None, (filters, f"{self._size_parameter}={self._page_size}")))
+        query = f"{first}&page=1"
+        seen: set[str] = set()
+        for page in range(1, MOST_PAGES + 1):
+            answer, headers = self._page(f"{path}?{query}")
+            items = (answer.get(key, answer) if key and isinstance(answer, dict) else answer) or []
+            if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+                raise unusable(f"{self.api}{path} is not a list")
+            before = len(seen)
+            for item in items:
+                # What is added meanwhile pushes items on to the next page.
+                if (identity := str(item.get("id", item.get("sha", f"#{len(seen)}")))) not in seen:
+                    seen.add(identity)
+                    yield item
+            total = headers.get("X-Total-Count", "")
+            has_more = len(seen) < float(total) if total.isdecimal() else len(items) == self._page_size
+            if link := _NEXT_PAGE.search(headers.get("Link", "")):
+                query = link[1]  # Only the query: the link may name any host.
+            elif has_more and before < len(seen):  # Some of Gitea's lists have no link.
+                query = f"{first}&page={page + 1}"
+            else:
+                return
+        raise unusable(f"{self.api}{path} has over {MOST_PAGES:,} pages")
+
+    def tail(self, path: str, *, follow: bool = True) -> str | None:
+        """The end of a log, or None where there is none for this token."""
+
+        def attempt() -> bytes:
+            kept = b""
+            for chunk in self.download(path, follow=follow):
+                kept = (kept + chunk)[-TAIL_BYTES:]
+            return kept
+
+        with unless_refused(302, 303, 403, 404, 410):
+            return self.retried(attempt).decode("utf-8-sig", errors="replace")
+        return None
+
+    def download(self, path: str, *, follow: bool = True) -> Iterator[bytes]:
+        """Redirects are followed without the token."""
+        url, is_ours = self.api + path, True
+        for _ in range(5):
+            try:
+                with self._open("GET", url, None, with_token=is_ours) as answer:
+                    yield from _chunks(answer)
+                    return
+            except _Redirect as redirect:
+                if not follow:
+                    raise
+                if urlsplit(redirect.target).scheme not in ("https", urlsplit(url).scheme):
+                    break
+                url, is_ours = redirect.target, False
+        raise unusable(f"the redirects from {self.api}{path} lead to no file")
+
+    def once(self, method: str, path: str, body: object = None) -> tuple[Any, Message]:
+        with self._open(method, self.api + path, body, with_token=True) as answer:
+            content = bytearray()
+            for chunk in _chunks(answer):
+                content += chunk
+                if len(content) > MOST_REPLY_BYTES:
+                    raise unusable(f"the answer to {path} is over {MOST_REPLY_BYTES >> 20} MB", answer.status)
+        try:
+            return json.loads(content or b"null"), answer.headers
+        except (ValueError, RecursionError):
+            raise unusable(f"{self.api}{path} is not JSON", answer.status) from None
+
+    def retried(self, attempt: Callable[[], T]) -> T:
+        for pause in RETRY_PAUSES:
+            try:
+                return self.waiting_out_limits(attempt)
+            except ForgeError as error:
+                if not is_transient(error):
+                    raise
+            time.sleep(pause)
+        return self.waiting_out_limits(attempt)
+
+    def waiting_out_limits(self, attempt: Callable[[], T]) -> T:
+        waited, tries = 0.0, 0
+        while True:
+            try:
+                return attempt()
+            except RateLimited as limit:
+                seconds = 60.0 * 2**tries if limit.seconds is None else limit.seconds
+                waited, tries = waited + seconds, tries + 1
+                if waited > MOST_WAIT_SECONDS or tries > 5:
+                    raise
+                time.sleep(seconds)
+
+    def without_token(self, text: str) -> str:
+        return text.replace(self._token, "[token]")
+
+    def _page(self, path: str) -> tuple[Any, Message]:
+        return self.retried(lambda: self.once("GET", path))
+
+    def _pace(self) -> None:
+        self._writes += 1
+        if self._writes > _UNPACED_WRITES:
+            time.sleep(self._write_gap)
+
+    @contextmanager
+    def _open(self, method: str, url: str, body: object, *, with_token: bool) -> Iterator[HTTPResponse]:
+        headers = {"Accept": "application/json", "User-Agent": f"verify-gate/{__version__}"}
+        if with_token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        content = None
+        if body is not None:
+            upload = body if isinstance(body, Upload) else Upload("application/json", json.dumps(body).encode())
+            headers["Content-Type"], content = upload
+        shown = url.partition("?")[0]  # A download's query is a credential.
+        try:
+            try:
+                answer = _opener().open(Request(url, content, headers, method=method), timeout=_SILENCE_SECONDS)
+            except HTTPError as error:
+                with error:
+                    if 300 <= error.code < 400:
+                        raise _Redirect(shown, urljoin(url, error.headers.get("Location", "")), error.code) from None
+                    said = self.without_token(error.read(1 << 16).decode(errors="replace"))
+                    raise refusal(f"{method} {shown}", error.code, error.headers, said) from None
+            with answer:
+                yield answer
+        except (OSError, HTTPException, ValueError) as error:
+            reason = self.without_token(str(getattr(error, "reason", error)))[:200]
+            next_step = "Check the forge's address and the network, then run again."
+            raise ForgeError(f"No answer to {method} {shown}: {reason}.", next_step) from None
+
+
+class _Redirect(ForgeError):
+    def __init__(self, source: str, target: str, status: int) -> None:
+        next_step = "If the repository or the server has moved, give its new name or address."
+        super().__init__(f"{source} redirects elsewhere ({status}), and the token does not follow.", next_step, status)
+        self.target = target
+
+
+def is_transient(error: ForgeError) -> bool:
+    return error.status is None or error.status in (408, 500, 502, 503, 504)
+
+
+def unusable(why: str, status: int = 200) -> ForgeError:
+    return ForgeError(f"The forge's answer cannot be used: {why}.", "Check --forge and --forge-url.", status)
+
+
+def _chunks(answer: HTTPResponse) -> Iterator[bytes]:
+    deadline = time.monotonic() + _REPLY_SECONDS
+    while chunk := answer.read1(1 << 20):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"the answer took over {_REPLY_SECONDS} s")
+        yield chunk
+    if answer.length:
+        raise ConnectionError("the answer was cut short")
