@@ -14,6 +14,7 @@ from gate.system.llm import Llm, Message, ToolCall
 MAX_RESULT = 30_000
 _MAX_CONVERSATION = 400_000
 _MAX_IDLE_TURNS = 3
+_LAST_TURNS = 3
 _JSON_TYPES: dict[str, type | tuple[type, ...]] = {
     "string": str,
     "integer": int,
@@ -49,18 +50,22 @@ class Tool:
         }
 
     def call(self, arguments: object) -> str:
-        if not isinstance(arguments, dict):
-            raise Refused("The arguments must be a JSON object.")
-        given = {name: value for name, value in arguments.items() if name in self.parameters and value is not None}
-        for name, schema in self.parameters.items():
-            if name not in given:
-                if name not in self.optional:
-                    raise Refused(f"`{name}` is missing.")
-            elif not isinstance(given[name], _JSON_TYPES[schema["type"]]):
-                raise Refused(f"`{name}` must be of type {schema['type']}.")
-            elif "enum" in schema and given[name] not in schema["enum"]:
-                raise Refused(f"`{name}` must be one of: {', '.join(schema['enum'])}.")
-        return self.run(**given)
+        return self.run(**checked(arguments, self.parameters, self.optional))
+
+
+def checked(arguments: object, parameters: Mapping[str, Mapping[str, Any]], optional: Sequence[str]) -> dict[str, Any]:
+    if not isinstance(arguments, dict):
+        raise Refused("A JSON object is needed.")
+    given = {name: value for name, value in arguments.items() if name in parameters and value is not None}
+    for name, schema in parameters.items():
+        if name not in given:
+            if name not in optional:
+                raise Refused(f"`{name}` is missing.")
+        elif not isinstance(given[name], _JSON_TYPES[schema["type"]]):
+            raise Refused(f"`{name}` must be of type {schema['type']}.")
+        elif "enum" in schema and given[name] not in schema["enum"]:
+            raise Refused(f"`{name}` must be one of: {', '.join(schema['enum'])}.")
+    return given
 
 
 def text_parameter(description: str, *choices: str) -> dict[str, Any]:
@@ -77,7 +82,9 @@ def as_data(label: str, text: str) -> str:
     return f"<{mark} what={json.dumps(label)}>\n{text}\n</{mark}>"
 
 
-def work(llm: Llm, limits: Limits, instructions: str, task: str, tools: Sequence[Tool]) -> None:
+def work(
+    llm: Llm, limits: Limits, instructions: str, task: str, tools: Sequence[Tool], hurry_after: int = 10**9
+) -> None:
     """Returns once a final tool is called. Raises `LimitReached`, or `CannotVerify` when the model fails."""
     by_name = {tool.name: tool for tool in tools}
     declarations = [tool.declaration() for tool in tools]
@@ -89,6 +96,9 @@ def work(llm: Llm, limits: Limits, instructions: str, task: str, tools: Sequence
     idle_turns = 0
     while idle_turns < _MAX_IDLE_TURNS:
         limits.count_iteration()
+        hurry_after -= 1
+        if (hurry_after < 0 or limits.iterations_left() < _LAST_TURNS) and messages[-1]["role"] == "tool":
+            messages[-1]["content"] += f"\n\n(Few turns are left. Call {finals} now.)"
         reply = llm.converse(messages, declarations, limits.seconds_left)
         messages.append(reply.message)
         idle_turns = 0 if reply.calls else idle_turns + 1

@@ -1,10 +1,11 @@
 """Read-only tools. They read git trees and never the disk, so no path or link leads out of the repository."""
 
 import posixpath
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from gate.bots.agent import MAX_RESULT, Refused, Tool, number_parameter, text_parameter
-from gate.core.change import SUBMODULE, Change
+from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.policy import ENV_FILES
 from gate.secrets.redaction import Redactor
@@ -22,7 +23,7 @@ class Reader:
         self._repo, self._redactor = repo, redactor
         self._trees = {"head": change.tree, "base": change.start}
         self._env_files = Patterns(ENV_FILES, ignore_case=True)
-        self._texts: dict[str, list[str] | None] = {}
+        self._texts: dict[tuple[str, str], list[str] | None] = {}
 
     def tools(self) -> list[Tool]:
         path, glob = text_parameter("From the top of the repository."), text_parameter("Such as `src/*.py`.")
@@ -44,17 +45,17 @@ class Reader:
 
     def lines(self, path: str, side: str = "head") -> list[str] | None:
         """Redacted, and numbered as git does. None for a file that is absent, withheld, binary or too large."""
-        entry = self._repo.entries(self._trees[side]).get(path)
-        if entry is None or entry.mode == SUBMODULE or self.is_withheld(path):
-            return None
-        if entry.oid not in self._texts:
-            with self._repo.stream("cat-file", "blob", entry.oid) as blob:
-                content = blob.read(MAX_FILE_BYTES + 1)
-                blob.close()
-            is_text = len(content) <= MAX_FILE_BYTES and b"\0" not in content[:8000]
-            text = self._redactor.lines(content.decode("utf-8-sig", "replace")) if is_text else None
-            self._texts[entry.oid] = None if text is None else split_lines(text)
-        return self._texts[entry.oid]
+        self.preload([path], side)
+        return self._texts.get((side, path))
+
+    def preload(self, paths: Iterable[str], side: str = "head") -> None:
+        """With one call to git for all of them."""
+        wanted = [path for path in paths if (side, path) not in self._texts and not self.is_withheld(path)]
+        contents = self._repo.read_files(self._trees[side], wanted, MAX_FILE_BYTES)
+        for path in wanted:
+            content = contents.get(path, b"\0")
+            text = None if b"\0" in content[:8000] else self._redactor.lines(content.decode("utf-8-sig", "replace"))
+            self._texts[side, path] = None if text is None else split_lines(text)
 
     def read(self, path: str, start: int = 1, end: int | None = None, side: str = "head") -> str:
         lines = self.lines(posixpath.normpath(path), side)

@@ -30,6 +30,8 @@ COMMANDS = {
     "metrics": "measure whether it all helps",
     "hook": "what the installed hooks call",
 }
+# Of commands that also work alone. Each is a module of its own.
+_SUBCOMMANDS = {("review", "eval"), ("iterate", "status"), ("iterate", "install-skill")}
 _STATUSES = "exit status: 0 passed, 1 blocked, 2 misuse or bad configuration, 3 could not verify"
 
 
@@ -64,18 +66,20 @@ def main(argv: list[str] | None = None) -> int:
 
 def _dispatch(words: list[str]) -> int:
     if words and words[0] in COMMANDS:
-        command = import_module(f"{__name__}.{words[0]}")
-        parser = argparse.ArgumentParser(f"verify-gate {words[0]}", description=COMMANDS[words[0]], allow_abbrev=False)
+        name = words[:2] if tuple(words[:2]) in _SUBCOMMANDS else words[:1]
+        command = import_module(f"{__name__}.{'_'.join(name).replace('-', '_')}")
+        program = " ".join(["verify-gate", *name])
+        parser = argparse.ArgumentParser(program, description=COMMANDS[words[0]], allow_abbrev=False)
         command.configure(parser)
-        status: int = command.execute(parser.parse_args(words[1:]))
+        status: int = command.execute(parser.parse_args(words[len(name) :]))
         return status
     if words and not words[0].startswith("-"):
         raise UsageError(f"There is no command `{words[0]}`.", suggest(words[0], COMMANDS))
     parser = argparse.ArgumentParser("verify-gate", description="Verify a change before it leaves.", epilog=_STATUSES)
     parser.add_argument("--version", action="version", version=f"verify-gate {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary)
+    for word, summary in COMMANDS.items():
+        commands.add_parser(word, help=summary)
     parser.parse_args(words)
     parser.print_help(sys.stderr)
     return UsageError.exit_status

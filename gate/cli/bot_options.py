@@ -8,6 +8,9 @@ from collections.abc import Callable
 from gate.bots.limits import Limits
 from gate.core.errors import UsageError
 from gate.core.policy import BotPolicy
+from gate.forges import ci
+from gate.forges.protocol import Forge, PullRequest
+from gate.system.git import Repository
 from gate.system.llm import Llm
 
 DEFAULT_MODEL = "anthropic/claude-sonnet-4-5-20250929"
@@ -20,6 +23,25 @@ def add_forge_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--repo", metavar="OWNER/NAME", help="default: the CI event's, then the remote's")
     group.add_argument("--forge", choices=("github", "gitea", "forgejo"), help="needed for any host but github.com")
     group.add_argument("--forge-url", metavar="URL", help="the server's address (default: the remote's)")
+
+
+def add_pull_option(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--pr", metavar="N", nargs="?", const=0, type=positive(int), help=f"{meaning} (default: the CI event's)"
+    )
+
+
+def chosen_pull(repo: Repository, args: argparse.Namespace) -> tuple[Forge, PullRequest]:
+    from gate.forges.connection import connect
+
+    number = args.pr or ci.event_pull_number()
+    if number is None:
+        raise UsageError("No CI event names a pull request.", "Give its number: --pr N.")
+    forge = connect(repo, args.repo, args.forge, args.forge_url)
+    pull = forge.pull(number)
+    if not pull.is_open:
+        raise UsageError(f"Pull request {number} is closed.", "Reopen it, or use --base and --head on a clone.")
+    return forge, pull
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:

@@ -9,6 +9,7 @@ from gate.cli.output import confirm, why_not_a_person
 from gate.core.errors import UsageError
 from gate.core.policy import POLICY_FILE
 from gate.setup.starter_policy import detect_test_command, detected_runners, starter_policy
+from gate.setup.workflow_files import WORKFLOWS, write_workflow
 from gate.subject.snapshot import scratch_space, working_tree
 from gate.system.files import write_atomically
 from gate.system.git import Repository
@@ -16,12 +17,19 @@ from gate.system.git import Repository
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It never overwrites a policy. At a terminal it also adopts it, so that it governs your next push."
+    add = parser.add_argument
+    add("--workflow", choices=WORKFLOWS, action="append", default=[], help="write this workflow instead; repeatable")
+    add("--uses", metavar="OWNER/NAME@REF", help="where the actions are (default: where this gate was installed from)")
 
 
 def execute(args: argparse.Namespace) -> int:
     repo = Repository.find(Path.cwd())
     if repo.is_bare:
         raise UsageError("There is no working tree here.", "Run `verify-gate init` in a clone, and push the policy.")
+    if args.workflow:
+        for name in args.workflow:
+            print(write_workflow(repo.root, name, args.uses))
+        return 0
     obstacle = why_not_a_person()
     if file := _existing_policy(repo.root):
         print(f"{file.path} holds a valid policy, and is left as it is.")

@@ -6,12 +6,12 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from gate.core.change import FileChange
+from gate.core.change import SUBMODULE, FileChange
 from gate.core.errors import CannotVerify, UsageError
 
 # `git rev-parse --local-env-vars`, and what git adds for a hook. A test holds this against the installed git.
@@ -146,6 +146,24 @@ class Repository:
         listing = self.text("--literal-pathspecs", "ls-tree", "-z", tree, "--", path) if tree else ""
         fields = listing.partition("\t")[0].split()
         return self.run("cat-file", "blob", fields[2]) if fields[1:2] == ["blob"] else None
+
+    def read_files(self, tree: str, paths: Iterable[str], most_bytes: int) -> dict[str, bytes]:
+        """Many files in one go. Those that are absent or larger are left out."""
+        entries = self.entries(tree)
+        oids = {path: entries[path].oid for path in paths if path in entries and entries[path].mode != SUBMODULE}
+        if not oids:
+            return {}
+        contents = {}
+        with self.stream("cat-file", "--batch", stdin="".join(f"{oid}\n" for oid in oids.values()).encode()) as blobs:
+            for path in oids:
+                if not (size := blobs.readline().split()[-1]).isdigit():
+                    raise CannotVerify(f"This clone lacks the content of {path}.", "Fetch it.", "git-failed")
+                if int(size) <= most_bytes:
+                    contents[path] = blobs.read(int(size) + 1)[:-1]
+                else:
+                    for at in range(0, int(size) + 1, 1 << 20):
+                        blobs.read(min(1 << 20, int(size) + 1 - at))
+        return contents
 
     def grep(self, tree: str, search: Sequence[str], *pathspecs: str) -> list[str]:
         """The paths of a tree whose content matches. `search` holds the patterns, and the option for their syntax."""

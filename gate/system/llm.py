@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from importlib import import_module
@@ -192,6 +192,16 @@ def _reply(answer: Any) -> Reply:
     if thinking := getattr(answer, "thinking_blocks", None):
         message["thinking_blocks"] = thinking
     return Reply(message, calls)
+
+
+def load_in_background() -> None:
+    """The import takes seconds, which git and the linters can use."""
+
+    def load() -> None:
+        with suppress(CannotVerify):  # The first call reports it.
+            load_litellm()
+
+    threading.Thread(target=load, daemon=True).start()
 
 
 def load_litellm() -> Any:

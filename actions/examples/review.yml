@@ -1,0 +1,1 @@
+../../gate/setup/workflows/review.yml

@@ -1,0 +1,118 @@
+"""Where two trees differ, by line number. The text itself is read from the files, which are redacted whole."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from gate.core.change import ABSENT
+from gate.system.git import Repository, split_nul
+
+CONTEXT = 3
+_HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_OPTIONS = ("-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none")
+# As text whatever the attributes say, or a change could hide its lines by calling them binary.
+_PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--text", "--submodule=short")
+
+
+class Edit(NamedTuple):
+    """Old lines that became new ones. An empty range starts at the line after the gap."""
+
+    old: range
+    new: range
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    old_path: str | None
+    """None for an added file."""
+    is_deleted: bool
+    edits: tuple[Edit, ...]
+
+    @cached_property
+    def added(self) -> frozenset[int]:
+        return frozenset(line for edit in self.edits for line in edit.new)
+
+    @cached_property
+    def touched(self) -> frozenset[int]:
+        """The added lines, and those on both sides of a deletion."""
+        gaps = (line for edit in self.edits if not edit.new for line in (edit.new.start - 1, edit.new.start))
+        return self.added | frozenset(gaps)
+
+    def hunks(self, context: int = CONTEXT) -> list[list[Edit]]:
+        groups: list[list[Edit]] = []
+        for edit in self.edits:
+            if groups and edit.new.start - groups[-1][-1].new.stop <= 2 * context:
+                groups[-1].append(edit)
+            else:
+                groups.append([edit])
+        return groups
+
+    def shows(self, first: int, last: int) -> bool:
+        """Whether a forge has these lines of the head in one hunk, and so takes a comment on them."""
+        spans = ((hunk[0].new.start - CONTEXT, hunk[-1].new.stop + CONTEXT) for hunk in self.hunks())
+        return not self.is_deleted and any(start <= first and last < stop for start, stop in spans)
+
+    def follow(self, old_line: int) -> range:
+        """What became of a line: itself, or all that replaced it."""
+        shift = 0
+        for edit in self.edits:
+            if old_line in edit.old:
+                return edit.new
+            if edit.old.stop <= old_line:
+                shift = edit.new.stop - edit.old.stop
+        return range(old_line + shift, old_line + shift + 1)
+
+
+def read_diff(repo: Repository, old: str, new: str) -> dict[str, FileDiff]:
+    fields = iter(split_nul(repo.run("diff-tree", *_OPTIONS, "-z", "--raw", old, new)))
+    with repo.stream("diff-tree", *_OPTIONS, *_PATCH, old, new) as patch:
+        sections = iter(list(parse_patch(patch)))
+    files = {}
+    for info in fields:
+        old_mode, new_mode, _, _, status = info[1:].split()
+        old_path = next(fields)
+        path = next(fields) if status[0] == "R" else old_path
+        edits = next(sections)
+        if status == "T":  # A file that became a link is printed as a deletion, then an addition.
+            edits += next(sections)
+        files[path] = FileDiff(path, None if old_mode == ABSENT else old_path, new_mode == ABSENT, tuple(edits))
+    return files
+
+
+def parse_patch(lines: Iterable[bytes]) -> Iterator[list[Edit]]:
+    """Each file's edits, from a patch without context. There, every line of content starts with a sign."""
+    edits: list[Edit] | None = None
+    for line in lines:
+        if line.startswith(b"diff --git "):
+            if edits is not None:
+                yield edits
+            edits = []
+        elif edits is not None and (found := _HUNK.match(line)):
+            edits.append(Edit(_span(found[1], found[2]), _span(found[3], found[4])))
+    if edits is not None:
+        yield edits
+
+
+def show_hunks(file: FileDiff, old: Sequence[str], new: Sequence[str], context: int) -> Iterator[list[str]]:
+    """With the head's line numbers, which a model cannot be trusted to count."""
+
+    def rows(sign: str, numbers: Iterable[int]) -> list[str]:
+        return [f"{number:>5} {sign} {new[number - 1]}" for number in numbers if 0 < number <= len(new)]
+
+    for hunk in file.hunks(context):
+        shown, at = [], hunk[0].new.start - context
+        for edit in hunk:
+            shown += rows(" ", range(at, edit.new.start))
+            shown += [f"      - {line}" for line in old[edit.old.start - 1 : edit.old.stop - 1]]
+            shown += rows("+", edit.new)
+            at = edit.new.stop
+        yield shown + rows(" ", range(at, at + context))
+
+
+def _span(start: bytes, length: bytes | None) -> range:
+    size = 1 if length is None else int(length)
+    first = int(start) + (size == 0)
+    return range(first, first + size)

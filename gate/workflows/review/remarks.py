@@ -1,0 +1,126 @@
+"""What a review says, and its JSON form."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from gate.core.digest import digest
+from gate.core.rules import Severity
+from gate.forges.protocol import ReviewVerdict
+
+SCHEMA = 1
+QUOTE_IN_ID = 200
+GATE, MODEL = "gate", "model"
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+Category = Literal["correctness", "security", "style"]
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    status: Literal["reproduced", "not reproduced", "not attempted"]
+    reason: str
+    test: str = ""
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Remark:
+    """All its text is untrusted, and already redacted."""
+
+    source: str
+    """`GATE`, `MODEL`, or a tool's name."""
+    rule: str
+    severity: Severity
+    category: Category
+    path: str | None
+    line: int | None
+    title: str
+    detail: str = ""
+    start_line: int | None = None
+    quote: str = ""
+    suggestion: str | None = None
+    """What should stand in place of its lines."""
+    reproduction: Reproduction | None = None
+    is_checked: bool = True
+    """False for a model's claim that the second pass did not reach."""
+
+    @property
+    def id(self) -> str:
+        """It outlives a move of its lines, and a model's change of wording."""
+        what = " ".join(self.quote.split())[:QUOTE_IN_ID].rstrip() or self.title[:300]
+        return digest(self.source, self.rule, self.path, what)[:12]
+
+    @property
+    def lines(self) -> range:
+        return range(self.start_line or self.line, self.line + 1) if self.line else range(0)
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.path, self.line) if part) if self.path else ""
+
+    @property
+    def is_defect(self) -> bool:
+        return self.severity == "error" or (self.severity == "warning" and self.category != "style")
+
+    def to_json(self) -> dict[str, Any]:
+        facts = asdict(self)
+        message = f"{facts.pop('title')}\n{facts.pop('detail')}".strip()
+        return {"id": self.id, "checked": facts.pop("is_checked"), "message": message, **facts}
+
+
+@dataclass
+class Outcome:
+    base: str | None
+    head: str | None
+    tree: str
+    reviewer: str | None = None
+    summary: str = ""
+    remarks: list[Remark] = field(default_factory=list)
+    """New in this review."""
+    still_open: list[Remark] = field(default_factory=list)
+    """Raised by an earlier review, and neither fixed nor declined."""
+    fixed: list[str] = field(default_factory=list)
+    ran: list[str] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)
+    """The files that the model did not read, with the reason."""
+    gaps: list[str] = field(default_factory=list)
+    """Why the review is partial."""
+    doubts: list[str] = field(default_factory=list)
+    """What else stands against an approval."""
+    notices: list[str] = field(default_factory=list)
+    dropped: dict[str, int] = field(default_factory=dict)
+    """How many of the model's claims fell, by reason."""
+    guidelines: tuple[str, ...] = ()
+    cost: float = 0.0
+    posted: str | None = None
+    earlier_verdict: ReviewVerdict | None = None
+    """Set when this commit had been reviewed already."""
+
+    @property
+    def verdict(self) -> ReviewVerdict:
+        """It follows from the checked findings. No model is asked for it, so no text can talk it round."""
+        if any(remark.severity == "error" for remark in (*self.remarks, *self.still_open)):
+            return "request_changes"
+        if self.earlier_verdict:
+            return "approve" if self.earlier_verdict == "approve" else "comment"
+        is_clean = not (self.gaps or self.doubts or any(remark.is_defect for remark in self.remarks))
+        return "approve" if self.reviewer and is_clean else "comment"
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.verdict == "request_changes" else 3 if self.gaps else 0
+
+    def to_json(self) -> dict[str, Any]:
+        facts = {name: value for name, value in vars(self).items() if name not in ("remarks", "earlier_verdict")}
+        return {
+            "schema": SCHEMA,
+            "verdict": self.verdict,
+            "partial": bool(self.gaps),
+            "findings": [remark.to_json() for remark in self.remarks],
+            **facts,
+            "still_open": [remark.to_json() for remark in self.still_open],
+            "cost": round(self.cost, 6),
+        }
+
+
+def by_weight(remark: Remark) -> tuple[int, str, int]:
+    return SEVERITIES.index(remark.severity), remark.path or "", remark.line or 0

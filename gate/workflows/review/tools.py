@@ -1,0 +1,65 @@
+"""The part of a review that needs no model: the gate's findings, the linters', and SARIF."""
+
+from collections.abc import Sequence
+
+from gate.bots.linters import Lint
+from gate.bots.new_lints import new_lints
+from gate.core.findings import Finding
+from gate.core.run import Run
+from gate.core.words import some_of
+from gate.workflows.review.remarks import GATE, Category, Outcome, Remark
+from gate.workflows.review.sarif import lints_in_change, tool_names
+from gate.workflows.review.subject import Subject
+
+STATIC_CHECKS = ("paths", "secrets")
+_MERE_NOTES = ("uncovered-lines", "mutant-survived")
+_SECURITY_CHECKS = ("secrets", "paths")
+
+
+def add_gate_findings(subject: Subject, runs: Sequence[Run], outcome: Outcome) -> None:
+    seen: set[str] = set()
+    for check in (check for run in runs for check in run.checks if check.ran):
+        if check.status != "error" and f"gate: {check.name}" not in outcome.ran:
+            outcome.ran.append(f"gate: {check.name}")
+        for finding in check.findings:
+            if finding.id in seen or finding.severity == "note":
+                continue
+            seen.add(finding.id)
+            if finding.is_obstacle:
+                cause = subject.redact(finding.message).partition("\n")[0]
+                outcome.doubts.append(f"The gate could not verify `{check.name}`: {cause}")
+            else:
+                category: Category = "security" if check.name in _SECURITY_CHECKS else "correctness"
+                outcome.remarks.append(_from_finding(subject, finding, category))
+
+
+def add_lints(subject: Subject, sarif_logs: Sequence[object], outcome: Outcome) -> None:
+    diff = {path: file for path, file in subject.diff.items() if not subject.excluded.match(path)}
+    linted = new_lints(subject.repo, subject.change, diff, subject.temp / "lint", subject.policy.max_complexity)
+    lints = list(linted.new)
+    outcome.ran += linted.ran
+    outcome.gaps += map(subject.redact, linted.failures)
+    if linted.missing:
+        outcome.notices.append(f"Not installed: {some_of(linted.missing)}. Install verify-gate's extra `review`.")
+    for log in sarif_logs:
+        lints += lints_in_change(log, diff, subject.repo.entries(subject.change.tree))
+        outcome.ran += (name for name in tool_names(log) if name not in outcome.ran)
+    once = {(lint.tool, lint.code, lint.path, lint.line): lint for lint in reversed(lints)}
+    subject.reader.preload(lint.path for lint in once.values())
+    outcome.remarks += (_from_lint(subject, lint) for lint in once.values())
+
+
+def _from_finding(subject: Subject, finding: Finding, category: Category) -> Remark:
+    title, _, why = subject.redact(finding.message).partition("\n")
+    detail = "\n".join(filter(None, [why, subject.redact(finding.next_step)]))
+    severity = "note" if finding.rule in _MERE_NOTES and finding.severity != "error" else finding.severity
+    quote = subject.quote(finding.path, finding.line)
+    return Remark(GATE, finding.rule, severity, category, finding.path, finding.line, title, detail, quote=quote)
+
+
+def _from_lint(subject: Subject, lint: Lint) -> Remark:
+    category: Category = "security" if lint.tool == "bandit" else "style" if lint.severity == "note" else "correctness"
+    title, _, detail = subject.redact(lint.message)[:2000].partition("\n")
+    rule, line = subject.redact(f"{lint.tool}/{lint.code}"), lint.line or None
+    quote = subject.quote(lint.path, line)
+    return Remark(lint.tool, rule, lint.severity, category, lint.path, line, title, detail, quote=quote)
