@@ -1,10 +1,8 @@
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import venv
-from pathlib import Path
 
 import pytest
 from support import need, need_program, random_text, wait_until
@@ -29,14 +27,11 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "scratch"
 
 
-@pytest.fixture(params=["bubblewrap", pytest.param("container", marks=pytest.mark.slow)])
+@pytest.fixture(params=["bwrap", *os.environ.get("VERIFY_GATE_TEST_ENGINES", "").split()])
 def sandbox(request, folder):
-    if request.param == "bubblewrap":
-        return Bubblewrap(need_program("bwrap"))
-    engine = os.environ.get("VERIFY_GATE_TEST_ENGINE")
-    if not engine:  # Not `need`: CI has no engine.
-        pytest.skip("needs docker or podman named in VERIFY_GATE_TEST_ENGINE, with the sandbox's image")
-    return Container(Path(engine).name, shutil.which(engine))
+    """VERIFY_GATE_TEST_ENGINES adds docker or podman, on a machine where one runs and has the image."""
+    program = need_program(request.param)
+    return Bubblewrap(program) if request.param == "bwrap" else Container(request.param, program)
 
 
 def sh(sandbox, script, folder, **options):
@@ -161,3 +156,22 @@ def test_a_sandbox_that_is_installed_but_refuses_is_not_chosen(folder, monkeypat
     assert find_sandbox() is None
     with pytest.raises(CannotVerify, match="bubblewrap does not work here: bwrap: No permissions"):
         require_sandbox("")
+
+
+def test_an_engine_is_asked_for_a_closed_container_and_to_remove_it(folder, tmp_path, monkeypatch):
+    """The engine is a stand-in that notes its arguments, so this shows what is asked, and not that it is enforced."""
+    (tmp_path / "docker").write_text(
+        f'#!/bin/sh\necho "$@" >> {tmp_path}/asked\n[ "$1" = run ] || exit\n'
+        'until [ "$1" = own-image ]; do case $1 in --workdir=*) cd "${1#*=}";; esac; shift; done; shift; exec "$@"\n'
+    )
+    (tmp_path / "docker").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("VERIFY_GATE_SANDBOX_IMAGE", "own-image")
+
+    done = sh(find_sandbox(), "echo inside", folder, env={"GIVEN": "yes"}, readable=[tmp_path / "docker"])
+
+    run, removal = (line.split() for line in (tmp_path / "asked").read_text().splitlines()[-2:])
+    assert done == (0, "inside\n")
+    assert {"--network=none", "--cap-drop=ALL", "--read-only", "--pull=never", "--env=GIVEN=yes"} < set(run)
+    assert [word.endswith(",readonly") for word in run if word.startswith("--mount")] == [False, True]
+    assert (removal[:2], f"--name={removal[2]}" in run) == (["rm", "--force"], True)

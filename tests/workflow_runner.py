@@ -4,6 +4,7 @@ Scripts run for real, each job in its own clone. Other people's actions are stan
 """
 
 import json
+import operator
 import re
 import shutil
 import sys
@@ -15,6 +16,8 @@ from support import ROOT, Repo
 
 ACTION = ROOT / "actions" / "gate"
 EXAMPLES = ROOT / "actions" / "examples"
+_WORDS = {"&&": " and ", "||": " or ", "!": " not ", "true": "True", "false": "False"}
+_WORDS |= {name: name for name in ("contains", "fromJSON")}
 
 
 def load(path):
@@ -22,20 +25,22 @@ def load(path):
 
 
 def evaluate(expression, context):
-    """Lookups and quoted text, joined by ==, !=, && and ||."""
-    if "||" in expression or "&&" in expression:
-        operator = "||" if "||" in expression else "&&"
-        left, right = (evaluate(side, context) for side in expression.split(operator, 1))
-        return (left or right) if operator == "||" else (left and right)
-    if comparison := re.fullmatch(r"(.*)([=!])=(.*)", expression):
-        return (evaluate(comparison[1], context) == evaluate(comparison[3], context)) == (comparison[2] == "=")
-    expression = expression.strip()
-    if expression.startswith("'"):
-        return expression.strip("'")
-    value = context
-    for name in expression.split("."):
-        value = value.get(name, "") if value else ""
-    return value
+    """Lookups, quoted text, ==, !=, !, &&, ||, brackets, contains and fromJSON, translated to Python."""
+
+    def look_up(path):
+        value = context
+        for name in path.split("."):
+            value = value.get(name, "") if value else ""
+        return value
+
+    def translate(found):
+        word = found[0]
+        if word[0] == "'":
+            return repr(word[1:-1])
+        return _WORDS.get(word) or f"look_up({word!r})"
+
+    python = re.sub(r"'[^']*'|&&|\|\||!(?!=)|[A-Za-z_][\w.-]*(?:\(\))?", translate, " ".join(expression.split()))
+    return eval(python.strip(), {"look_up": look_up, "contains": operator.contains, "fromJSON": json.loads})
 
 
 def expand(values, context):
@@ -48,7 +53,7 @@ def expand(values, context):
 def is_due(step, context, ok, failed=False):
     condition = step.get("if", "success()")
     if not re.search(r"(success|always|failure)\(\)", condition):
-        condition = f"success() && {condition}"
+        condition = f"success() && ({condition})"
     return evaluate(condition, context | {"success()": ok, "always()": True, "failure()": failed})
 
 
@@ -83,7 +88,7 @@ class Runner:
             "GITHUB_REF": ref,
             "GITHUB_REF_NAME": ref.split("/", 2)[2],
         }
-        self.context = {"github": {"sha": self.sha, "run_id": "7"}, "inputs": inputs or {}}
+        self.context = {"github": {"sha": self.sha, "run_id": "7", "event": payload or {}}, "inputs": inputs or {}}
 
     def run(self, workflow):
         for name, definition in workflow["jobs"].items():
@@ -114,21 +119,22 @@ class Runner:
         return status
 
     def _step(self, job, step, context):
-        if step.get("name") in ("Install the project", "Install OpenCode and the gate"):
+        if step.get("name") in ("Install the project", "Install OpenCode and the gate", "Prepare the machine"):
             return 0, {}
         if step.get("name") == "Install the gate" and not self.really_install:
             return 0, {"python": sys.executable}
         if "run" in step:
             return self._script(job, step, context)
         action, inputs = step["uses"].partition("@")[0].rpartition("/")[2], expand(step.get("with"), context)
-        if action == "gate":
-            return self._gate(job, inputs)
+        if step["uses"].startswith("OWNER/verify-gate/"):
+            return self._composite(job, ACTION.with_name(action), inputs, context)
         return 0, getattr(self, "_" + action.replace("-", "_"))(job, inputs)
 
     def _script(self, job, step, context):
         output = job.temp / "output"
         output.write_text("")
-        files = {"GITHUB_OUTPUT": output, "GITHUB_STEP_SUMMARY": job.temp / "summary", "GITHUB_ACTION_PATH": ACTION}
+        files = {"GITHUB_OUTPUT": output, "GITHUB_STEP_SUMMARY": job.temp / "summary"}
+        files["GITHUB_ACTION_PATH"] = context["github"].get("action_path", "")
         env = expand(step.get("env", {}) | files, context)
         folder = job.checkout.path / expand(step, context).get("working-directory", ".")
         options = "-eo pipefail" if step.get("shell") == "bash" else "-e"
@@ -136,11 +142,11 @@ class Runner:
         job.log += done.stdout + done.stderr
         return done.returncode, dict(line.split("=", 1) for line in output.read_text().splitlines())
 
-    def _gate(self, job, inputs):
-        action = load(ACTION / "action.yml")
-        defaults = {name: definition["default"] for name, definition in action["inputs"].items()}
+    def _composite(self, job, folder, inputs, outer):
+        action = load(folder / "action.yml")
+        defaults = expand({name: definition["default"] for name, definition in action["inputs"].items()}, outer)
         assert set(inputs) <= set(defaults)
-        context = {"inputs": defaults | inputs, "steps": {}}
+        context = {"inputs": defaults | inputs, "steps": {}, "github": outer["github"] | {"action_path": folder}}
         status = self._steps(job, action["runs"]["steps"], context)
         return status, expand({name: output["value"] for name, output in action["outputs"].items()}, context)
 

@@ -151,6 +151,17 @@ class ReviewPolicy(BotPolicy):
 
 
 @dataclass(frozen=True)
+class QaPolicy(BotPolicy):
+    scenarios: str = ".verify-gate/qa"
+    """The folder of scenario files."""
+    network: Literal["setup", "always", "never"] = "setup"
+    setup_timeout: float = 900
+    """In seconds, for each command."""
+    prose: tuple[str, ...] = ("*.md", "*.rst", "LICENSE*")
+    """A change to these alone gives a model nothing to run."""
+
+
+@dataclass(frozen=True)
 class Policy:
     version: int = POLICY_VERSION
     profile: Profile | None = None
@@ -164,6 +175,7 @@ class Policy:
     archive: ArchivePolicy = ArchivePolicy()
     loop: LoopPolicy = LoopPolicy()
     review: ReviewPolicy = ReviewPolicy()
+    qa: QaPolicy = QaPolicy()
     rules: dict[str, Severity] = field(default_factory=dict)
 
     def severity(self, rule: str, profile: Profile) -> Severity:

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from gate.core.errors import UsageError
 from gate.core.policy import (
@@ -23,6 +23,7 @@ from gate.core.words import suggest
 
 MAX_POLICY_BYTES = 1_000_000
 Table = dict[str, Any]
+Schema = TypeVar("Schema")
 
 
 def policy_table(content: bytes, file: str) -> Table | None:
@@ -30,7 +31,7 @@ def policy_table(content: bytes, file: str) -> Table | None:
     is_pyproject = file.rpartition("/")[2] == "pyproject.toml"
     if is_pyproject and not re.search(rb"(?i)verify[-_]gate|\\u", content):
         return None  # The rest of that file is none of the gate's business, even when it is broken.
-    table = _load_toml(content, file)
+    table = load_toml(content, file)
     tools = table.get("tool")
     tools = tools if isinstance(tools, dict) else {}
     for name in tools:
@@ -54,11 +55,17 @@ def parse_policy(table: Table, file: str) -> Policy:
     return policy
 
 
-def _load_toml(content: bytes, file: str) -> Table:
+def read_as(kind: type[Schema], table: object, key: str = "") -> Schema:
+    """Any dataclass whose annotations are its schema, with the policy's tolerance and its errors."""
+    value: Schema = _convert(table, kind, key)
+    return value
+
+
+def load_toml(content: bytes, file: str) -> Table:
     import tomllib
 
     if len(content) > MAX_POLICY_BYTES:
-        raise UsageError(f"{file} is over {MAX_POLICY_BYTES:,} bytes.", "Keep the policy in a smaller file.")
+        raise UsageError(f"{file} is over {MAX_POLICY_BYTES:,} bytes.", "Keep it in a smaller file.")
     try:
         return tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -100,7 +107,9 @@ def _section(table: Table, kind: Any, section: str) -> object:
     for written, value in table.items():
         name = written.lower().replace("-", "_")
         if name not in fields:
-            raise UsageError(f"unknown key `{prefix}{written}`.", _nearest_key(name, prefix, fields))
+            is_policy = kind.__module__ == Policy.__module__
+            next_step = _nearest_key(name, prefix, fields) if is_policy else suggest(name, fields)
+            raise UsageError(f"unknown key `{prefix}{written}`.", next_step)
         if name in settings:
             raise UsageError(f"`{prefix}{name}` is set twice.", f"Remove `{written}`.")
         settings[name] = _convert(value, fields[name].type, prefix + name, fields[name].metadata.get("range"))
@@ -161,13 +170,15 @@ def _check_consistency(policy: Policy) -> None:
         _check_suite(suite, f"tests.suites[{index}]")
     if (report := policy.coverage.report) is not None and (report[:1] in ("", "/") or ".." in report.split("/")):
         raise UsageError("`coverage.report` is not a path in the repository.", "Use a relative path without `..`.")
+    if (folder := posixpath.normpath(policy.qa.scenarios)) == "." or folder[0] == "/" or ".." in folder.split("/"):
+        raise UsageError("`qa.scenarios` is not a folder in the repository.", "Use a relative path without `..`.")
     if 0 < (policy.coverage.minimum or 0) < 1:
         raise UsageError("`coverage.minimum` is a percentage, and this is under 1%.", "For 80%, write 80.")
     for name in tests.env:
         if not name or "=" in name or "\0" in name:
             raise UsageError(f"`tests.env` has an impossible variable name, {name!r}.", "Rename it.")
     patterns = (*policy.paths.forbid, *policy.paths.allow, *policy.secrets.exclude, *tests.borrow, *tests.may_change)
-    for pattern in patterns:
+    for pattern in (*patterns, *policy.qa.prose):
         if pattern.strip() == "!" or pattern.endswith("\\") or pattern.startswith("./") or re.search(r"\\\w", pattern):
             raise UsageError(
                 f"the pattern {pattern!r} would match nothing.",

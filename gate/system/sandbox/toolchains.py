@@ -73,16 +73,27 @@ def installation(programs: Path) -> list[Path]:
     return [prefix / name for name in (*_INSTALLED, *further)]
 
 
+def program_paths(program: str) -> list[Path]:
+    """What to make readable so that a program runs which may not be on PATH, such as the gate's own Python."""
+    stops = (stop for stop in (program, *_stops(program)) if not stop.startswith(("/bin/", "/usr/")))
+    return [path for stop in stops for path in installation(Path(stop).parent)]
+
+
 def _link_targets(folder: Path) -> Iterator[str]:
-    """Every stop on the way, since each must exist inside: a virtualenv's python leads through several."""
     with suppress(OSError), os.scandir(folder) as entries:
-        for path in (entry.path for entry in entries if entry.is_symlink()):
-            for _ in range(_MAX_LINKS):
-                path = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
-                if not path.startswith("/etc/"):
-                    yield path
-                if not os.path.islink(path):
-                    break
+        for entry in entries:
+            if entry.is_symlink():
+                yield from _stops(entry.path)
+
+
+def _stops(path: str) -> Iterator[str]:
+    """Every stop on a link's way, since each must exist inside: a virtualenv's python leads through several."""
+    for _ in range(_MAX_LINKS):
+        if not os.path.islink(path):
+            return
+        path = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
+        if not path.startswith("/etc/"):
+            yield path
 
 
 def _is_virtualenv(folder: Path) -> bool:

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Gives a runner that GitHub hosts a sandbox and a browser. Any other machine is its owner's to prepare.
+# A failure here is not fatal: QA itself says what is missing, and reports that it could not verify.
+set -uo pipefail
+
+[[ ${RUNNER_ENVIRONMENT:-} == github-hosted && ${RUNNER_OS:-} == Linux ]] || exit 0
+as_root=()
+[[ $(id -u) == 0 ]] || as_root=(sudo --non-interactive)
+
+if ! command -v bwrap >/dev/null; then
+  "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -qq --yes bubblewrap >/dev/null
+fi
+# Ubuntu 24.04 keeps user namespaces from unprivileged programs, and bubblewrap is made of them.
+if ! bwrap --unshare-all --ro-bind / / true 2>/dev/null; then
+  "${as_root[@]}" sysctl --quiet --write kernel.apparmor_restrict_unprivileged_userns=0
+fi
+if ! command -v chromium >/dev/null && ! command -v google-chrome >/dev/null; then
+  "$GATE_PYTHON" -I -m playwright install --with-deps chromium
+fi
+exit 0

@@ -1,0 +1,1 @@
+"""QA: run the software on the base and the head, and report only what was seen."""

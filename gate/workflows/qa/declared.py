@@ -1,0 +1,46 @@
+"""The scenarios that a repository declares. The base's govern; those that the change brings can only add to them."""
+
+import posixpath
+from typing import NamedTuple
+
+from gate.core.change import Change
+from gate.core.errors import UsageError
+from gate.system.git import Repository
+from gate.workflows.qa.record import Claim, Record
+from gate.workflows.qa.scenario import Plan
+from gate.workflows.qa.scenario_files import parse_scenarios
+
+
+class Declared(NamedTuple):
+    claim: Claim
+    plan: Plan
+
+
+def declare(repo: Repository, change: Change, folder: str, record: Record, *, accept: bool) -> list[Declared]:
+    """Adds a claim for each scenario. With `accept`, a maintainer has agreed to the change's edits."""
+    prefix = f"{posixpath.normpath(folder)}/"
+    touched = {file.path for file in change.files}
+    paths = {*(repo.entries(change.base) if change.base else ()), *touched}
+    declared = []
+    for path in sorted(path for path in paths if path.startswith(prefix) and path.lower().endswith(".toml")):
+        try:
+            old = _plans(repo, change.base, path)
+        except UsageError:
+            if path not in touched:
+                raise
+            old = []
+            record.notices.append(f"The base's {path} cannot be read, so only the change's version was used.")
+        new = _plans(repo, change.tree, path) if path in touched else old
+        if accept and path in touched:
+            record.notices.append(f"The change's edits to {path} were accepted, so they govern this run.")
+            old = new
+        for plan in old:
+            declared.append(Declared(record.add_claim(plan.scenario.name, "declared", path), plan))
+            declared[-1].claim.is_contested = plan not in new
+        declared += [Declared(record.add_claim(p.scenario.name, "proposed", path), p) for p in new if p not in old]
+    return declared
+
+
+def _plans(repo: Repository, tree: str | None, path: str) -> list[Plan]:
+    content = repo.read_file(tree, path)
+    return [] if content is None else parse_scenarios(content, path)
