@@ -11,6 +11,7 @@ from gate.agents.presets import Preset, Turn
 from gate.archive.logs import Log
 from gate.core.errors import UsageError
 from gate.core.trajectory import Transcript
+from gate.forges.tokens import TOKEN_VARIABLE
 from gate.secrets.redaction import Redactor
 from gate.system.files import lock
 from gate.system.git import LOCAL_VARIABLES
@@ -78,7 +79,7 @@ class Conversation:
         program = shutil.which(command[0])
         if program is None:
             raise UsageError(f"The agent's program, `{command[0]}`, was not found.", "Install it, or put it on PATH.")
-        env = {name: value for name, value in os.environ.items() if name not in LOCAL_VARIABLES}
+        env = {name: value for name, value in os.environ.items() if name not in (*LOCAL_VARIABLES, TOKEN_VARIABLE)}
         env |= preset.env(turn) | {IN_LOOP: "1"}
         pending = bytearray()
 

@@ -43,7 +43,7 @@ def write_csv(archive: Archive, summaries: Iterable[Summary], output: IO[str]) -
     for summary in summaries:
         label = archive.label_of(summary["id"]) if summary["label"] in JUDGEMENTS else None
         row = summary | {"rules": " ".join(summary["rules"]), "note": label.note if label else ""}
-        writer.writerow(_as_text(row[name]) for name in _CSV_COLUMNS)
+        writer.writerow(as_cell(row[name]) for name in _CSV_COLUMNS)
 
 
 def write_tasks(archive: Archive, summaries: Iterable[Summary], output: IO[str], repository: str) -> None:
@@ -93,6 +93,6 @@ def _patch(archive: Archive, run: Run | None) -> str:
     return file.read_bytes().decode(errors="replace") if file and file.exists() else ""
 
 
-def _as_text(value: Any) -> Any:
+def as_cell(value: Any) -> Any:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r\n]|\s*[=+@-]", value) else value

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from gate.core.change import Change
 from gate.core.rules import Profile
@@ -42,9 +43,14 @@ def choose_profile(
         return "agent", "a trajectory was given"
     if variable := agent_variable():
         return "agent", f"{variable} is set"
-    if change.commits:
-        identities = "--format=by: %an <%ae>%nby: %cn <%ce>%n%B"
-        log = repo.text("rev-list", "--no-walk", identities, "--stdin", stdin="\n".join(change.commits).encode())
-        if sign := re.search(_AGENT_IDENTITY, log):
-            return "agent", f"a commit names {sign[1]}"
+    if sign := agent_in_commits(repo, change.commits):
+        return "agent", f"a commit names {sign}"
     return "person", source
+
+
+def agent_in_commits(repo: Repository, commits: Sequence[str]) -> str | None:
+    if not commits:
+        return None
+    identities = "--format=by: %an <%ae>%nby: %cn <%ce>%n%B"
+    log = repo.text("rev-list", "--no-walk", identities, "--stdin", stdin="\n".join(commits).encode())
+    return sign[1] if (sign := re.search(_AGENT_IDENTITY, log)) else None

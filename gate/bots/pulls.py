@@ -16,6 +16,16 @@ def fetch(repo: Repository, forge: Forge, *names: str) -> None:
     repo.run("fetch", *quiet, *whole, "--", forge.clone_url(), *names, env=forge.git_variables())
 
 
+def fetch_tips(repo: Repository, forge: Forge, *branches: str) -> dict[str, str]:
+    """Those of the branches that the forge has, each with its commit."""
+    refs = {f"refs/heads/{name}": name for name in branches}
+    listing = repo.text("ls-remote", "--", forge.clone_url(), *refs, env=forge.git_variables())
+    found = {ref: tip for tip, ref in (row.split("\t") for row in listing.splitlines()) if ref in refs}
+    if missing := [ref for ref, tip in found.items() if not repo.resolve(tip)]:
+        fetch(repo, forge, *missing)
+    return {refs[ref]: tip for ref, tip in found.items()}
+
+
 def pull_change(repo: Repository, forge: Forge, pull: PullRequest) -> Change:
     """The pull request's head against its target. Call this outside `scratch_space`, so that the objects stay."""
     is_shallow = repo.text("rev-parse", "--is-shallow-repository") == "true"

@@ -55,7 +55,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--base-url", metavar="URL", help="where it is served (default: LLM_BASE_URL)")
     add("--no-model", action="store_true", help="call no model, whatever the environment says")
-    add("--price", metavar="DOLLARS", type=_number(float, 0), help="for a million tokens, if litellm does not know it")
+    add(
+        "--price", metavar="DOLLARS", type=not_negative(float), help="for a million tokens, if litellm does not know it"
+    )
     add("--max-budget", metavar="DOLLARS", type=positive(float), help="stop with a partial result at this cost")
     add("--timeout-minutes", metavar="N", type=positive(float), help="or after this time")
     add("--max-iterations", metavar="N", type=positive(int), help="or after this many calls to the model")
@@ -86,6 +88,10 @@ def chosen_limits(args: argparse.Namespace, policy: BotPolicy) -> Limits:
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
     return _number(kind, math.ulp(0))
+
+
+def not_negative(kind: Callable[[str], float]) -> Callable[[str], float]:
+    return _number(kind, 0)
 
 
 def _number(kind: Callable[[str], float], least: float) -> Callable[[str], float]:

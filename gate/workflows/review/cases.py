@@ -32,13 +32,17 @@ class Case(NamedTuple):
     """The lines that the fix would touch. Empty for a control."""
 
 
+def is_bug_fix(title: str) -> bool:
+    return bool(_FIX.search(title)) and not _NO_DEFECT.search(title)
+
+
 def find_cases(repo: Repository, temp: Path, most: int) -> Iterator[Case]:
     """Up to `most` of each kind, newest first. Only source is changed, or the tests would give the answer away."""
     left = {True: most, False: most}
     for entry in repo.text("log", "--no-merges", "--min-parents=1", "-z", "--format=%H %P %B", "HEAD").split("\0")[:-1]:
         commit, parent, message = entry.split(" ", 2)
         title = message.partition("\n")[0]
-        is_fix = bool(_FIX.search(title))
+        is_fix = is_bug_fix(title)
         if (
             not left[is_fix]
             or _NO_DEFECT.search(title)

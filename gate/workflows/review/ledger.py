@@ -1,7 +1,7 @@
 """What earlier reviews of a pull request raised, and what became of it. The forge holds it all, in our own markers."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -103,7 +103,7 @@ def read_ledger(repo: Repository, forge: Forge, pull: PullRequest) -> Ledger:
             entry.is_fixed = entry.is_fixed or entry.remark.id in _list(facts.get("fixed"))
         commit = facts["commit"]
         moves = _moves_since(repo, forge, commit, pull.head)
-        for remark in _remarks(_list(facts.get("raised"))):
+        for remark in raised_in(facts):
             ledger.entries.append(_entry(remark, commit, moves.get(remark.path), threads.get((remark.id, commit))))
     for entry in ledger.entries:
         people = set(_decliners(entry, me))
@@ -143,9 +143,9 @@ def _decliners(entry: Entry, me: str) -> Iterator[str]:
             yield thread.resolved_by
 
 
-def _remarks(records: Iterable[Any]) -> Iterator[Remark]:
+def raised_in(facts: dict[str, Any]) -> Iterator[Remark]:
     """Anyone with write access can edit our posts, so a record may be damaged."""
-    for each in records:
+    for each in _list(facts.get("raised")):
         with suppress(TypeError, KeyError):
             remark = Remark(
                 **{name: each[name] for name in (*_RECORDED, "title", "quote")}, detail=each.get("detail", "")

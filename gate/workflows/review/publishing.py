@@ -99,7 +99,7 @@ def _withdraw_outdated(forge: Forge, pull: PullRequest, ledger: Ledger, outcome:
     if not refused or outcome.verdict != "comment":
         return False
     if forge.location.kind == "gitea":
-        # Only its administrators may dismiss. But asking a reviewer again voids their verdict, and we may ask ourselves.
+        # Only its administrators may dismiss. But asking a reviewer again voids their verdict, even our own.
         with suppress(ForgeError):
             forge.request_review(pull.number, forge.me())
             return True

@@ -1,0 +1,88 @@
+"""What `iterate` must remember across a kill. All else is read again from git and the forge."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import IO
+
+from gate.core.digest import digest
+from gate.core.errors import CannotVerify, UsageError
+from gate.system.files import lock, write_atomically
+from gate.system.git import Repository
+
+JOURNAL_VERSION = 1
+
+
+@dataclass
+class Fix:
+    """One round of feedback, from the moment that it is handed over until its threads are answered."""
+
+    start: str
+    task: str
+    message: str
+    """For the commit."""
+    threads: list[int] = field(default_factory=list)
+    is_needed: bool = True
+    """False when it holds only comments that may be left as they are."""
+    is_task: bool = False
+    """It is the user's own request, and no feedback."""
+    is_done: bool = False
+    last_words: str = ""
+
+
+@dataclass
+class Watch:
+    """What has been done about one commit."""
+
+    commit: str = ""
+    since: float = 0.0
+    asked: list[str] = field(default_factory=list)
+    reruns: dict[str, list[str]] = field(default_factory=dict)
+    """By check, the attempts that were run again."""
+
+
+@dataclass
+class Journal:
+    pull: int | None = None
+    rounds: int = 0
+    cost: float = 0.0
+    tokens: int = 0
+    is_unpriced: bool = False
+    """The agent has run, and reported no cost."""
+    tasks_begun: list[str] = field(default_factory=list)
+    fix: Fix | None = None
+    watch: Watch = field(default_factory=Watch)
+
+    @classmethod
+    def load(cls, file: Path) -> "Journal":
+        try:
+            data = json.loads(file.read_bytes())
+            if (version := data.pop("version")) != JOURNAL_VERSION:
+                raise ValueError(f"it has format version {version}, and this gate reads {JOURNAL_VERSION}")
+            return cls(**data | {"fix": data["fix"] and Fix(**data["fix"]), "watch": Watch(**data["watch"])})
+        except FileNotFoundError:
+            return cls()
+        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+            next_step = "If a newer gate wrote it, upgrade. Otherwise delete it: only the counts of rounds are lost."
+            raise CannotVerify(f"Cannot read {file}: {error}.", next_step) from None
+
+    def save(self, file: Path) -> None:
+        write_atomically(file, json.dumps({"version": JOURNAL_VERSION, **asdict(self)}, indent=2).encode())
+
+    def save_if_unused(self, file: Path) -> None:
+        with suppress(UsageError), hold(file):
+            replace(Journal.load(file), watch=self.watch).save(file)
+
+
+def hold(file: Path) -> IO[bytes]:
+    try:
+        return lock(file.with_suffix(".lock"), 0.5)
+    except TimeoutError:
+        raise UsageError(
+            "Another `iterate` is driving this branch.", "Follow it with `verify-gate iterate status`."
+        ) from None
+
+
+def journal_file(repo: Repository, branch: str) -> Path:
+    return repo.state_dir / "iterate" / f"{digest(branch)[:16]}.json"

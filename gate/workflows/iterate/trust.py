@@ -1,0 +1,24 @@
+"""Whose words may reach the agent."""
+
+from collections.abc import Iterable
+
+from gate.forges.protocol import Forge
+
+# Only this repository's own workflows post under these names. A fork's run cannot.
+_WORKFLOW_ACCOUNTS = {"github": ("github-actions[bot]",), "gitea": ("gitea-actions", "forgejo-actions")}
+
+
+class Trust:
+    def __init__(self, forge: Forge, named: Iterable[str]) -> None:
+        self._forge = forge
+        self._known = {login.lower(): True for login in (*named, *_WORKFLOW_ACCOUNTS[forge.location.kind])}
+
+    def __call__(self, login: str) -> bool:
+        """By the whole login, never by a part of it."""
+        if login.lower() not in self._known:
+            self._known[login.lower()] = bool(login) and self._forge.may_write(login)
+        return self._known[login.lower()]
+
+    @property
+    def ignored(self) -> list[str]:
+        return sorted(login for login, is_trusted in self._known.items() if not is_trusted)
