@@ -104,7 +104,8 @@ def main() -> int:
     }
     medians = race(f"{_FILES} changed files", actions, args.rounds)
     ours = [name for name in actions if name.startswith("review")]
-    return int(not all([judged(f"{name}: under {_LIMIT_SECONDS} s", medians[name] < _LIMIT_SECONDS) for name in ours]))
+    met = [judged(f"{name}: under {_LIMIT_SECONDS} s", medians[name] < _LIMIT_SECONDS) for name in ours]
+    return int(not all(met))
 
 
 if __name__ == "__main__":
