@@ -134,6 +134,7 @@ def test_sarif_is_cut_down_to_the_added_lines(repo, tmp_path, encoding):
         ("some-lint/windows", "warning", "web/my app.js", 3),
         ("some-lint/called new", "note", "other.js", 1),
     ]
+    assert "1 result of some-lint" in reviewed.json["notices"][-1]
 
 
 @pytest.mark.slow

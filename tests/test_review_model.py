@@ -168,8 +168,9 @@ def test_budget_holds_for_a_model_with_no_known_price_and_an_unchecked_claim_doe
         (SILENCE, "time limit"),
         (Raw(401, {"error": {"message": "bad key-for-the-script-1"}}), "failed"),
         ("Fine!", "without calling"),
+        (Call("list_files", {}), "without calling"),
     ],
-    ids=["silent", "refusing", "chatty"],
+    ids=["silent", "refusing", "chatty", "endless"],
 )
 def test_a_failing_model_approves_nothing(shop, turn, said):
     shop.write({"shop.py": BUGGY})

@@ -10,6 +10,7 @@ from gate.agents import output
 from gate.agents.output import Account
 from gate.core.errors import UsageError
 from gate.core.words import suggest
+from gate.system.environment import home_of
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,6 @@ def _first(folder: Path, pattern: str) -> Path | None:
     return next(folder.glob(pattern), None)
 
 
-def _home(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default)
-
-
 def _claude_code(turn: Turn) -> list[str]:
     fixed = ["--print", "--verbose", "--output-format", "stream-json", "--permission-mode", "bypassPermissions"]
     chosen = [*_option("--model", turn.model), *_option("--resume", turn.session)]
@@ -92,7 +89,7 @@ def _openhands(turn: Turn) -> list[str]:
 
 
 def _openhands_folder(_: Turn, account: Account) -> Path | None:
-    conversations = _home("OPENHANDS_CONVERSATIONS_DIR", ".openhands/conversations")
+    conversations = home_of("OPENHANDS_CONVERSATIONS_DIR", ".openhands/conversations")
     return conversations / account.session.replace("-", "") if account.session else None
 
 
@@ -106,12 +103,12 @@ PRESETS: dict[str, Preset] = {
     "claude-code": Preset(
         _claude_code,
         output.claude_code,
-        lambda _, account: _first(_home("CLAUDE_CONFIG_DIR", ".claude"), f"projects/*/{account.session}.jsonl"),
+        lambda _, account: _first(home_of("CLAUDE_CONFIG_DIR", ".claude"), f"projects/*/{account.session}.jsonl"),
     ),
     "codex": Preset(
         _codex,
         output.codex,
-        lambda _, account: _first(_home("CODEX_HOME", ".codex"), f"sessions/*/*/*/rollout-*{account.session}.jsonl"),
+        lambda _, account: _first(home_of("CODEX_HOME", ".codex"), f"sessions/*/*/*/rollout-*{account.session}.jsonl"),
         totals_are_cumulative=True,
     ),
     "mini-swe-agent": Preset(
@@ -124,7 +121,7 @@ PRESETS: dict[str, Preset] = {
     "opencode": Preset(
         _opencode,
         output.opencode,
-        lambda *_: _first(_home("XDG_DATA_HOME", ".local/share"), "opencode/opencode*.db"),
+        lambda *_: _first(home_of("XDG_DATA_HOME", ".local/share"), "opencode/opencode*.db"),
     ),
     "openhands": Preset(
         _openhands,

@@ -15,6 +15,7 @@ MAX_RESULT = 30_000
 _MAX_CONVERSATION = 400_000
 _MAX_IDLE_TURNS = 3
 _LAST_TURNS = 3
+_TURNS_OF_GRACE = 10
 _JSON_TYPES: dict[str, type | tuple[type, ...]] = {
     "string": str,
     "integer": int,
@@ -94,7 +95,7 @@ def work(
         {"role": "user", "content": llm.redact(task)},
     ]
     idle_turns = 0
-    while idle_turns < _MAX_IDLE_TURNS:
+    while idle_turns < _MAX_IDLE_TURNS and hurry_after > -_TURNS_OF_GRACE:
         limits.count_iteration()
         hurry_after -= 1
         if (hurry_after < 0 or limits.iterations_left() < _LAST_TURNS) and messages[-1]["role"] == "tool":

@@ -14,6 +14,7 @@ from gate.core.trajectory import Trajectory, Transcript
 from gate.critics.trace import Trace
 from gate.readers import opencode_store, read_trajectory
 from gate.readers.records import as_text, dig, parse
+from gate.system.environment import home_of
 from gate.system.git import Repository
 
 _MOST_READ = 40
@@ -50,16 +51,13 @@ def _readable(root: Path) -> Iterator[tuple[float, Transcript, Trajectory]]:
 
 
 def _candidates(root: Path) -> Iterator[_Dated]:
-    def place(variable: str, default: str) -> Path:
-        return Path(os.environ.get(variable) or Path.home() / default)
-
-    gemini = place("GEMINI_CLI_HOME", "") / ".gemini/tmp"
-    mini = place("MSWEA_GLOBAL_CONFIG_DIR", str(place("XDG_CONFIG_HOME", ".config") / "mini-swe-agent"))
+    gemini = home_of("GEMINI_CLI_HOME", "") / ".gemini/tmp"
+    mini = home_of("MSWEA_GLOBAL_CONFIG_DIR", str(home_of("XDG_CONFIG_HOME", ".config") / "mini-swe-agent"))
     paths = [
-        *place("CLAUDE_CONFIG_DIR", ".claude").glob("projects/*/*.jsonl"),
-        *place("CODEX_HOME", ".codex").glob("sessions/*/*/*/rollout-*.jsonl"),
+        *home_of("CLAUDE_CONFIG_DIR", ".claude").glob("projects/*/*.jsonl"),
+        *home_of("CODEX_HOME", ".codex").glob("sessions/*/*/*/rollout-*.jsonl"),
         *gemini.glob("*/chats/session-*.json*"),
-        *place("OPENHANDS_CONVERSATIONS_DIR", ".openhands/conversations").glob("*/events"),
+        *home_of("OPENHANDS_CONVERSATIONS_DIR", ".openhands/conversations").glob("*/events"),
         *root.glob("trajectories/*/*/*/*.traj"),
         root / ".aider.chat.history.md",
         mini / "last_mini_run.traj.json",
@@ -67,7 +65,7 @@ def _candidates(root: Path) -> Iterator[_Dated]:
     for path in paths:
         with suppress(OSError):
             yield path.stat().st_mtime, Transcript(path.parent if path.name == "events" else path, was_found=True)
-    for database in place("XDG_DATA_HOME", ".local/share").glob("opencode/opencode*.db"):
+    for database in home_of("XDG_DATA_HOME", ".local/share").glob("opencode/opencode*.db"):
         with suppress(CannotVerify):
             for session in opencode_store.sessions(database):
                 if _is_related(session.folder, root):

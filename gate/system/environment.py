@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from gate.core.policy import TestsPolicy
 from gate.system.git import LOCAL_VARIABLES
@@ -29,6 +30,11 @@ _VOLATILE = re.compile(
 def in_ci() -> bool:
     flags = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "JENKINS_URL", "TEAMCITY_VERSION")
     return any(os.environ.get(flag, "").lower() not in ("", "0", "false") for flag in flags)
+
+
+def home_of(variable: str, default: str) -> Path:
+    """Where a program keeps its files: the folder that its variable names, or else that one in the home folder."""
+    return Path(os.environ.get(variable) or Path.home() / default)
 
 
 def looks_secret(name: str) -> bool:

@@ -189,6 +189,11 @@ def _reply(answer: Any) -> Reply:
     message: Message = {"role": "assistant", "content": answer.content or (None if calls else "(nothing)")}
     if calls:
         message["tool_calls"] = [call.model_dump(exclude_none=True) for call in asked]
+        for call in message["tool_calls"]:
+            try:
+                dict(json.loads(call["function"]["arguments"]))
+            except (ValueError, TypeError, KeyError, RecursionError):  # Cut short. Providers refuse to take it back.
+                call["function"]["arguments"] = "{}"
     if thinking := getattr(answer, "thinking_blocks", None):
         message["thinking_blocks"] = thinking
     return Reply(message, calls)

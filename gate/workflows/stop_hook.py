@@ -16,6 +16,7 @@ from gate.core.policy import LoopPolicy
 from gate.core.run import Origin
 from gate.core.trajectory import Transcript
 from gate.subject.base import find_base, remotes
+from gate.system.environment import home_of, secret_values
 from gate.system.files import lock, write_atomically
 from gate.system.git import Repository
 from gate.workflows import briefing
@@ -58,7 +59,6 @@ class Session:
         if briefing.FEEDBACK_MARK in prompt:  # Some agents hand the hook's own words back as a prompt.
             return
         from gate.secrets.redaction import Redactor
-        from gate.system.environment import secret_values
 
         state = self._load()
         if not state.is_open:  # Or the work of an interrupted turn would never be judged.
@@ -128,7 +128,7 @@ class Session:
 
 def transcript_of(agent: str, path: object, session: str) -> Transcript | None:
     if agent == "openhands" and session.replace("-", "").isalnum():  # Its hooks are given no path.
-        folder = os.environ.get("OPENHANDS_CONVERSATIONS_DIR") or Path.home() / ".openhands/conversations"
+        folder = home_of("OPENHANDS_CONVERSATIONS_DIR", ".openhands/conversations")
         path = str(Path(folder, session.replace("-", "")))
     return Transcript(Path(path), was_found=True) if isinstance(path, str) and os.path.exists(path) else None
 

@@ -92,8 +92,8 @@ def _settle(subject: Subject, claims: list[Entry], outcome: Outcome, opinion: Op
     for entry in claims:
         if entry.commit == subject.change.head:
             is_fixed = False
-        elif entry.remark.severity == "error" and outcome.reviewer:
-            is_fixed = opinion is not None and opinion.is_fixed(entry.remark)
+        elif entry.remark.severity == "error" and opinion:
+            is_fixed = opinion.is_fixed(entry.remark)
         else:
             is_fixed = not _is_still_there(subject, entry)
         if is_fixed:

@@ -38,23 +38,36 @@ def tool_names(log: object) -> list[str]:
 
 
 def lints_in_change(log: object, diff: Mapping[str, FileDiff], known_paths: Mapping[str, object]) -> Iterator[Lint]:
-    """The results on added lines, and those that the tool itself calls new."""
+    """The results on added lines or on a changed file as a whole, and those that the tool itself calls new."""
     for run in _items(dig(log, "runs")):
         rules = _items(dig(run, "tool", "driver", "rules"))
         by_id = {str(dig(rule, "id")): rule for rule in rules}
         for result in filter(_is_live, _items(dig(run, "results"))):
             rule = _at(rules, dig(result, "ruleIndex")) or by_id.get(str(dig(result, "ruleId")))
-            place = dig(_at(_items(dig(result, "locations")), 0), "physicalLocation")
+            place = _place(result)
             path = _path(run, dig(place, "artifactLocation"), known_paths)
             first, last = (_line(dig(place, "region", key)) for key in ("startLine", "endLine"))
             added = diff[path].added if path in diff else frozenset()
-            is_new_file = path in diff and diff[path].old_path is None
+            is_of_file = path in diff and (diff[path].old_path is None or not first)
             line = min((each for each in added if first <= each <= max(first, last)), default=0)
-            if path and (line or is_new_file or dig(result, "baselineState") == "new"):
+            if path and (line or is_of_file or dig(result, "baselineState") == "new"):
                 level = dig(result, "level") or dig(rule, "defaultConfiguration", "level") or "warning"
                 severity = _LEVELS.get(str(level).lower(), "warning")
                 code = str(dig(result, "ruleId") or dig(rule, "id") or "finding")[:100]
                 yield Lint(_tool_name(run), code, severity, path, line or first, _message(result, rule))
+
+
+def count_unplaced(log: object, known_paths: Mapping[str, object]) -> int:
+    """Results that name no file of this tree, as when the tool ran in a subfolder."""
+    return sum(
+        not _path(run, dig(_place(result), "artifactLocation"), known_paths)
+        for run in _items(dig(log, "runs"))
+        for result in filter(_is_live, _items(dig(run, "results")))
+    )
+
+
+def _place(result: object) -> object:
+    return dig(_at(_items(dig(result, "locations")), 0), "physicalLocation")
 
 
 def _tool_name(run: object) -> str:

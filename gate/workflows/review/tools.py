@@ -6,9 +6,9 @@ from gate.bots.linters import Lint
 from gate.bots.new_lints import new_lints
 from gate.core.findings import Finding
 from gate.core.run import Run
-from gate.core.words import some_of
+from gate.core.words import count, some_of
 from gate.workflows.review.remarks import GATE, Category, Outcome, Remark
-from gate.workflows.review.sarif import lints_in_change, tool_names
+from gate.workflows.review.sarif import count_unplaced, lints_in_change, tool_names
 from gate.workflows.review.subject import Subject
 
 STATIC_CHECKS = ("paths", "secrets")
@@ -42,7 +42,11 @@ def add_lints(subject: Subject, sarif_logs: Sequence[object], outcome: Outcome) 
     if linted.missing:
         outcome.notices.append(f"Not installed: {some_of(linted.missing)}. Install verify-gate's extra `review`.")
     for log in sarif_logs:
-        lints += lints_in_change(log, diff, subject.repo.entries(subject.change.tree))
+        paths = subject.repo.entries(subject.change.tree)
+        lints += lints_in_change(log, diff, paths)
+        if unplaced := count_unplaced(log, paths):
+            left_out = f"{count(unplaced, 'result')} of {some_of(tool_names(log))}"
+            outcome.notices.append(f"Left out, for naming no file from the top of this repository: {left_out}.")
         outcome.ran += (name for name in tool_names(log) if name not in outcome.ran)
     once = {(lint.tool, lint.code, lint.path, lint.line): lint for lint in reversed(lints)}
     subject.reader.preload(lint.path for lint in once.values())
