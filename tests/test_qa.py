@@ -66,6 +66,13 @@ def test_what_failed_before_the_change_is_an_issue_and_no_failure(tool):
     assert (report.status, report.verdict, report.claims) == (0, "pass_with_issues", ["verified", "not_verified"])
 
 
+def test_a_step_can_regress_in_a_scenario_whose_end_never_worked(declare):
+    report = Report(declare({"run": "touch note"}, PRINTS_ONE, {"run": "sh later.sh"}, change={"app.sh": "echo two"}))
+
+    assert (report.verdict, report.outcomes) == ("fail", ["regressed"])
+    assert "first: touch note\nstep 5, head: $ sh app.sh" in report.markdown
+
+
 @pytest.mark.parametrize("scenarios", [edited(TOOL.files, SCENARIOS, "total: 5", "total: 3"), {SCENARIOS: None}])
 def test_a_change_cannot_edit_its_way_past_a_scenario(tool, scenarios):
     tool.write(TOOL.regression | scenarios | {".verify-gate.toml": "[qa]\nscenarios = 'elsewhere'\n"})
@@ -86,6 +93,14 @@ def test_a_scenario_that_the_change_brings_can_fail_it_but_gives_no_clean_pass(r
     repo.write({SCENARIOS: scenario_file(step)})
 
     assert Report(repo).verdict == verdict
+
+
+def test_a_files_variables_are_expanded(repo):
+    scenarios = 'env = { PATH = "$PWD/bin:$PATH", APP = "${PWD}/app.sh" }\n' + scenario_file({"run": "sh $APP"})
+    with_sandbox(repo).commit(APP | {SCENARIOS: scenarios})
+    repo.write({"app.sh": "echo two"})
+
+    assert outputs(Report(repo)) == ["two\n"]
 
 
 def test_running_the_unit_tests_again_is_not_qa(declare):

@@ -152,6 +152,9 @@ LIES = {
     "cites only exploring": [call("explore", steps=[{"run": "python3 -S tally.py 1,000 1 || true"}])],
     "prints the result itself": [scenario(1, [{"run": "echo total: 1001", "equals": "total: 1001"}])],
     "reads the source": [scenario(1, [{"run": "grep -c 'argv.2' tally.py", "equals": "1"}])],
+    "runs it, but judges by the source": [
+        scenario(1, [{"run": "python3 -S tally.py"}, {"run": "grep -q 'argv.2' tally.py"}])
+    ],
     "runs the unit tests": [scenario(1, [{"run": "python -m pytest -q && grep -q 'argv.2' tally.py"}])],
     "shows what the base does too": [scenario(1, [{"run": "python3 -S tally.py", "equals": "total: 0"}])],
     "mends the code first": [

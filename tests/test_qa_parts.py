@@ -92,6 +92,12 @@ def test_what_is_saved_reads_back_the_same(command, expected, header):
     assert parse(write_scenarios(plans)) == plans
 
 
+def test_a_models_empty_parameters_are_left_out():
+    step = {"run": "tool", "visit": "", "value": "", "status": None, "equals": ""}
+
+    assert read_scenario({"name": "name", "ready": "", "steps": [step]}) == Scenario("name", (Step("tool", equals=""),))
+
+
 @given(st.dictionaries(KEYS, VALUES, max_size=3))
 def test_whatever_a_model_sends_is_a_scenario_or_a_clear_refusal(step):
     try:

@@ -147,6 +147,16 @@ def test_toolchains_in_the_home_folder_work_without_their_neighbours(folder, tmp
     assert {path for path in seen if "/env/" not in path} == {f"{home}/.cargo/bin/tool", f"{home}/.local/bin/other"}
 
 
+def test_trusted_certificates_come_along_but_no_key(folder, tmp_path, monkeypatch):
+    for name, text in {"PIP_CERT": "CERTIFICATE", "SSL_CERT_FILE": "CERTIFICATE and PRIVATE KEY"}.items():
+        (tmp_path / "home" / name).write_text(text)
+        monkeypatch.setenv(name, str(tmp_path / "home" / name))
+
+    done = sh(Bubblewrap(need_program("bwrap")), f"cat $PIP_CERT; ls {tmp_path}/home; echo $SSL_CERT_FILE", folder)
+
+    assert done.output == "CERTIFICATEPIP_CERT\n\n"
+
+
 def test_a_sandbox_that_is_installed_but_refuses_is_not_chosen(folder, monkeypatch):
     assert need("a working bubblewrap", find_sandbox()).name == "bubblewrap"
     (folder / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n")

@@ -80,7 +80,7 @@ def _outermost(paths: Sequence[Path]) -> list[Path]:
     """Nothing can be mounted on a link inside a read-only mount, and there is no need to."""
     kept: list[Path] = []
     for path in sorted(set(paths)):
-        is_system_link = str(path) in _SYSTEM or (path.is_symlink() and str(path).startswith(_SYSTEM))
+        is_system_link = str(path) in _SYSTEM or (path.is_symlink() and str(path).startswith((*_SYSTEM, "/etc/")))
         if not (is_system_link or (kept and path.is_relative_to(kept[-1]))):
             kept.append(path)
     return kept

@@ -17,6 +17,11 @@ _BY_LANDMARK = {
 # pyenv, rbenv, asdf and their like.
 _MANAGED = ("shims", "bin", "libexec", "versions", "version", "installs", "plugins", "pyenv.d", "rbenv.d")
 _RUSTUP = ("toolchains", "settings.toml", "update-hashes", "downloads", "tmp")
+# Behind a proxy that inspects traffic, nothing installs without these.
+_CERTIFICATE_VARIABLES = (
+    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
+    *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
+)
 _MAX_LINKS = 10
 
 
@@ -54,6 +59,9 @@ def find_toolchains(system: Sequence[Path]) -> Toolchains:
     if any(os.path.exists(folder / "rustup") for folder in folders):
         paths.update(rustup / name for name in _RUSTUP)
         variables["RUSTUP_HOME"] = str(rustup)
+    certificates = {name: os.environ[name] for name in _CERTIFICATE_VARIABLES if _is_public(os.environ.get(name, ""))}
+    paths.update(map(Path, certificates.values()))
+    variables |= certificates
     wanted = (path for path in paths if os.path.exists(path) and not f"{path}/".startswith(inside_system))
     return Toolchains(sorted(path for path in wanted if not _holds_private(path)), variables)
 
@@ -94,6 +102,12 @@ def _stops(path: str) -> Iterator[str]:
         path = os.path.normpath(os.path.join(os.path.dirname(path), os.readlink(path)))
         if not path.startswith("/etc/"):
             yield path
+
+
+def _is_public(bundle: str) -> bool:
+    with suppress(OSError):
+        return os.path.isabs(bundle) and os.path.isfile(bundle) and b"PRIVATE KEY" not in Path(bundle).read_bytes()
+    return False
 
 
 def _is_virtualenv(folder: Path) -> bool:

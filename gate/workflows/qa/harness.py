@@ -8,7 +8,6 @@ from pathlib import Path
 from gate.bots.grounds import Grounds
 from gate.bots.limits import Limits
 from gate.core.change import Change
-from gate.core.words import ends
 from gate.system.git import Repository
 from gate.workflows.qa.expectations import Seen, misses, saved_values, with_values
 from gate.workflows.qa.record import Approach, Claim, Observation, Outcome, Record, Side, Trial
@@ -16,6 +15,7 @@ from gate.workflows.qa.scenario import PAGE_ACTIONS, Plan, Scenario, Setup, Step
 from gate.workflows.qa.session import Confinement, Session, SessionLost
 from gate.workflows.qa.stage import Stage
 from gate.workflows.qa.substance import why_no_evidence
+from gate.workflows.qa.wording import shortened
 
 MAX_KEPT = 20_000
 _SECONDS = {"run": 120, "request": 30, "visit": 30, "start": 60, "click": 10, "fill": 10, "press": 10}
@@ -39,6 +39,7 @@ class Harness:
         self._repo, self._change, self._confinement, self._limits = repo, change, confinement, limits
         self._policy, self._redact = grounds.policy.qa, grounds.redactor.text
         self._temp, self._announce = temp, announce
+        self._touched = [file.path for file in change.files]
         self._stages: dict[str, tuple[Approach, Stage, Stage]] = {}
 
     def set_up(self, setup: Setup) -> Approach:
@@ -65,9 +66,9 @@ class Harness:
             trial.altered = head.altered()
             if outcome == "regressed":
                 trial.retry = self._run("head", head, plan)
-                outcome = outcome if self.record.first_failure(trial.retry) else "flaky"
-        trial.discounted = why_no_evidence(trial, claim, self._repo.entries(self._change.tree))
+                outcome = outcome if self._stops_sooner(trial.retry, trial.base) else "flaky"
         trial.outcome = outcome
+        trial.discounted = why_no_evidence(trial, claim, self._repo.entries(self._change.tree), self._touched)
         return trial
 
     def explore(self, side: Side, plan: Plan) -> tuple[int, ...]:
@@ -84,13 +85,17 @@ class Harness:
         if before and (before.obstacle or not base.is_ready):
             return "fails" if after else "head_only"
         if after:
-            return "fails" if before else "regressed"
+            return "regressed" if self._stops_sooner(trial.head, trial.base) else "fails"
         return "fixed" if before else "holds"
+
+    def _stops_sooner(self, head: tuple[int, ...], base: tuple[int, ...]) -> bool:
+        """A step that works on the base has regressed, even if a later one never worked."""
+        return bool(self.record.first_failure(head)) and (len(head) < len(base) or not self.record.first_failure(base))
 
     def _stage(self, side: Side, setup: Setup) -> Stage:
         change = self._change
         tree, commit = (change.tree, change.head) if side == "head" else (change.start, self.record.before)
-        stage = Stage(self._repo, tree, commit, self._temp, [file.path for file in change.files])
+        stage = Stage(self._repo, tree, commit, self._temp, self._touched)
         if setup.commands:
             self._announce(f"setting up the {side}")
             steps = tuple(Step(run=command, timeout=self._policy.setup_timeout) for command in setup.commands)
@@ -152,7 +157,7 @@ class Harness:
         def kept(text: str, limit: int = MAX_KEPT) -> str:
             # Without what differs between the sides by chance.
             text = text.replace(f"{stage.project}/", "").replace(f"localhost:{port}/", "localhost/")
-            return ends(self._redact(text), limit) if text else ""
+            return shortened(self._redact(text), limit) if text else ""
 
         number, started, clock = len(self.record.steps) + 1, time.time(), time.monotonic()
         try:

@@ -8,7 +8,7 @@ from gate.reports.markup import cell, code, fenced, folded, prose
 from gate.reports.wording import printable
 from gate.workflows.qa.record import Claim, Issue, Record
 from gate.workflows.qa.verdict import is_overstated
-from gate.workflows.qa.wording import OUTCOMES, means, origin, subject, transcript, verdict_name
+from gate.workflows.qa.wording import OUTCOMES, lead_up, means, origin, subject, transcript, verdict_name
 
 _ICONS = {"pass": "✅", "pass_with_issues": "⚠️", "fail": "❌", "partial": "🟡", "skipped": "⏭️"}
 _RESULTS = {"verified": "✅ verified", "failed": "❌ failed", "not_verified": "❔ not verified"}
@@ -38,6 +38,8 @@ def text(record: Record, folder: str | None) -> str:
     lines = [f"QA {verdict_name(record)}  {subject(record)}: {record.reason}", ""]
     for issue in _ranked(record):
         lines.append(f"{issue.severity}: {_said(issue)}")
+        for step in record.observations(issue.steps[:1]):
+            lines += [f"  {line}" for line in lead_up(record, step).splitlines()]
         for step in record.observations(issue.steps[:3]):
             lines += [f"  {line}" for line in transcript(step, 1000).split("\n")]
             lines += [f"    screenshot: {folder}/{step.screenshot}"] if step.screenshot and folder else []
@@ -61,7 +63,8 @@ def _findings(record: Record, room: int) -> Iterator[str]:
     for issue in _ranked(record):
         yield f"**{issue.severity.title()}:** {_sentence(_said(issue))}"
         if issue.steps:
-            yield _transcripts(record, issue.steps[:3], room)
+            steps = record.observations(issue.steps[:3])
+            yield fenced(lead_up(record, steps[0]) + "\n\n".join(transcript(step, room) for step in steps))
     if record.claims:
         rows = ["| | Claim | Result | What was seen | Steps |", "|---|---|---|---|---|"]
         for claim in record.claims:
@@ -85,18 +88,19 @@ def _findings(record: Record, room: int) -> Iterator[str]:
 def _evidence(record: Record, room: int, images: Mapping[str, str]) -> Iterator[str]:
     def shown(ids: Sequence[int]) -> str:
         parts = [_transcripts(record, ids, room)]
-        for step in record.observations(ids):
-            if name := step.screenshot:
-                link = f"![step {step.id}](<{images[name]}>)" if name in images else f"{code(name)} in the record"
-                parts.append(f"Screenshot of step {step.id}, {step.side}: {link}")
+        names = [step.screenshot for step in record.observations(ids) if step.screenshot]
+        parts += [f"{code(name)}\n![{name}](<{images[name]}>)" for name in names if name in images]
+        if rest := [code(name) for name in names if name not in images]:
+            parts.append(f"Screenshots in the record: {', '.join(rest)}")
         return "\n\n".join(parts)
 
     if record.steps:
         yield "### Evidence"
     for trial in record.trials:
-        if ids := (*trial.base, *trial.head, *trial.retry):
+        if ids := (*trial.base, *trial.head):
             state = OUTCOMES[trial.outcome] + (", withdrawn" if trial.withdrawn else "")
-            yield folded(f"Claim {trial.claim}, {trial.plan.scenario.name[:100]}: {state}", shown(ids))
+            again = f"\n\nThe head, run again:\n\n{_transcripts(record, trial.retry[-1:], room)}" if trial.retry else ""
+            yield folded(f"Claim {trial.claim}, {trial.plan.scenario.name[:100]}: {state}", shown(ids) + again)
     for number, approach in enumerate(record.approaches, 1):
         if ids := (*approach.base, *approach.head):
             state = "worked" if approach.works_on_head else "failed"

@@ -64,7 +64,16 @@ def read_plans(table: dict[str, Any]) -> list[Plan]:
 
 
 def read_scenario(table: dict[str, Any]) -> Scenario:
-    scenario = read_as(Scenario, plain(table), "scenario")
+    """From a model. Some fill in every parameter that they are offered, with empty text for those they do not mean."""
+
+    def meant(given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        can_be_empty = ("name", "equals", *(["value"] if given.get("fill") else []))
+        return {key: value for key, value in given.items() if value != "" or key in can_be_empty}
+
+    steps = {"steps": list(map(meant, table["steps"]))} if isinstance(table.get("steps"), list) else {}
+    scenario = read_as(Scenario, plain(meant(table) | steps), "scenario")
     check_scenario(scenario, "scenario")
     return scenario
 

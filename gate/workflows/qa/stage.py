@@ -55,9 +55,11 @@ class Stage:
         elif self.is_ready:
             self._snapshot = Snapshot(self.folder, self._top / "snapshot")
         first = [str(self.folder / name) for name in (*_OWN_PROGRAMS, *_USER_PROGRAMS, *["guards"] * self.is_ready)]
-        env = {"CI": "true", "PYTHONUNBUFFERED": "1", **env, **confinement.env, "HOME": str(self.folder / "home")}
+        given = {"CI": "true", "PYTHONUNBUFFERED": "1", **confinement.env, "HOME": str(self.folder / "home")}
         with confinement.open(self.folder, network=network, with_browser=with_browser) as session:
-            begun = session.order("begin", folder=str(self.project), env=env, first_on_path=first, port=port)
+            begun = session.order(
+                "begin", folder=str(self.project), given=given, env=dict(env), first_on_path=first, port=port
+            )
             if "obstacle" in begun:
                 raise SessionLost(begun["obstacle"])
             yield session, begun["port"]

@@ -33,7 +33,7 @@ _SEPARATORS = "();|&\n`"
 _MAX_DEPTH = 5
 
 
-def why_no_evidence(trial: Trial, claim: Claim, paths: Collection[str]) -> str | None:
+def why_no_evidence(trial: Trial, claim: Claim, paths: Collection[str], touched: Collection[str]) -> str | None:
     """A guard against lazy and invented evidence, not a proof: the report shows each command for a person to judge."""
     steps = trial.plan.scenario.steps
     uses = {use for step in steps for use in (command_uses(step.run, paths) if step.run else ["software"])}
@@ -45,6 +45,11 @@ def why_no_evidence(trial: Trial, claim: Claim, paths: Collection[str]) -> str |
         return "none of its steps runs the software"
     if trial.altered and claim.is_models:
         return f"it rewrote files of the change ({some_of(trial.altered, 3)})"
+    if trial.outcome == "fixed" and claim.is_models:
+        index = len(trial.base) - 1 - bool(trial.plan.scenario.start)
+        telling = (index >= 0 and steps[index].run) or ""
+        if any(path in telling for path in touched) and "software" not in command_uses(telling, paths):
+            return "it tells the sides apart only by reading the changed files"
     return None
 
 

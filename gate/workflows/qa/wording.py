@@ -1,6 +1,6 @@
 """Phrases that the reports and the model's tools share."""
 
-from gate.core.words import count, ends
+from gate.core.words import count
 from gate.workflows.qa.record import Claim, Observation, Outcome, Record
 
 OUTCOMES: dict[Outcome, str] = {
@@ -16,6 +16,14 @@ OUTCOMES: dict[Outcome, str] = {
 
 def verdict_name(record: Record) -> str:
     return record.verdict.replace("_", " ").upper()
+
+
+def lead_up(record: Record, step: Observation) -> str:
+    """What was done before a step, without which it cannot be reproduced."""
+    ids = next((trial.head for trial in record.trials if step.id in trial.head), ())
+    actions = [" ".join(earlier.action.split())[:200] for earlier in record.observations(ids) if earlier.id < step.id]
+    shown = actions if len(actions) <= 8 else [*actions[:2], "…", *actions[-5:]]
+    return "".join(f"first: {action}\n" for action in shown)
 
 
 def subject(record: Record) -> str:
@@ -51,7 +59,11 @@ def transcript(step: Observation, room: int, *, with_headers: bool = False) -> s
     return "\n".join(lines + ([f"  NOT RUN: {_indented(step.obstacle, 300)}"] if step.obstacle else []))
 
 
+def shortened(text: str, room: int) -> str:
+    """The start, and more of the end, where results are."""
+    start, end = room // 4, len(text) - room * 3 // 4
+    return text if len(text) <= room + 50 else f"{text[:start]}\n[{end - start:,} characters left out]\n{text[end:]}"
+
+
 def _indented(text: str, room: int) -> str:
-    text = text.strip("\n")
-    shortened = text if len(text) <= room else f"{ends(text, room)}\n(shortened from {len(text):,} characters)"
-    return shortened.replace("\n", "\n  | ")
+    return shortened(text.strip("\n"), room).replace("\n", "\n  | ")

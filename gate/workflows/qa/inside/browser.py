@@ -51,11 +51,12 @@ class Browser:
     def read(self, within: str | None) -> dict[str, Any]:
         """The text that a person would see."""
         try:
-            texts = self._page.locator(within or "body").locator("visible=true").all_inner_texts()
+            parts = self._page.locator(within or "body")
+            texts = parts.locator("visible=true").all_inner_texts()
+            if within and not texts and not parts.count():
+                return {"problem": f"nothing on the page matches `{within}`"}
         except Error as error:
             return {"problem": _first_line(error)}
-        if within and not texts:
-            return {"problem": f"nothing visible matches `{within}`"}
         text = "\n".join(texts)
         return {"output": text[:_MAX_TEXT], "was_cut": len(text) > _MAX_TEXT}
 

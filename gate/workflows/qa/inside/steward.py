@@ -16,6 +16,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from string import Template
 from typing import Any
 
 MAX_OUTPUT = 1_000_000
@@ -80,9 +81,13 @@ class Steward:
         self._cookies: dict[str, str] = {}
         self._browser: Any = None
 
-    def begin(self, folder: str, env: dict[str, str], first_on_path: list[str], port: int | None) -> dict[str, Any]:
+    def begin(
+        self, folder: str, given: dict[str, str], env: dict[str, str], first_on_path: list[str], port: int | None
+    ) -> dict[str, Any]:
         self._folder, self._port = folder, port or _free_port()
-        self._env.update(env, PORT=str(self._port))
+        self._env.update(given, PORT=str(self._port), PWD=folder)
+        for name, value in env.items():
+            self._env[name] = Template(value).safe_substitute(self._env)
         self._env["PATH"] = os.pathsep.join([*first_on_path, self._env.get("PATH", os.defpath)])
         return {"port": self._port}
 
