@@ -30,7 +30,7 @@ def event(action, association="MEMBER", draft=False, **further):
     ],
 )
 def test_triggers(payload, is_due):
-    context = {"github": {"event": payload}, "vars": {"QA_BOT": "bot"}}
+    context = {"github": {"event": payload}, "vars": {"VERIFY_GATE_BOT": "bot"}}
 
     assert bool(evaluate(WORKFLOW["jobs"]["qa"]["if"], context)) == is_due
 

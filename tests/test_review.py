@@ -112,6 +112,16 @@ def test_ruff_settings_come_from_the_base(repo):
     assert review(repo, "--no-tests").places == [("ruff/T201", "note", "a.py", 5)]
 
 
+@pytest.mark.slow
+def test_one_habit_gets_three_comments(project):
+    need_linters()
+    project.write({"a.py": "".join(f"import module_{n}\n" for n in range(10))})
+
+    findings = review(project, "--no-tests").findings
+
+    assert (len(findings), findings[-1]["message"].endswith("7 more of this kind.")) == (3, True)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_sarif_is_cut_down_to_the_added_lines(repo, tmp_path, encoding):
     repo.commit({"web/my app.js": "one\ntwo\n", "other.js": "one\n"})

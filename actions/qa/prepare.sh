@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Gives a runner that GitHub hosts a sandbox and a browser. Any other machine is its owner's to prepare.
-# A failure here is not fatal: QA itself says what is missing, and reports that it could not verify.
+# Gives a runner that GitHub hosts a sandbox, and for QA a browser. Any other machine is its owner's affair.
+# A failure here is not fatal: the review and QA say what is missing.
 set -uo pipefail
 
 [[ ${RUNNER_ENVIRONMENT:-} == github-hosted && ${RUNNER_OS:-} == Linux ]] || exit 0
@@ -14,7 +14,7 @@ fi
 if ! bwrap --unshare-all --ro-bind / / true 2>/dev/null; then
   "${as_root[@]}" sysctl --quiet --write kernel.apparmor_restrict_unprivileged_userns=0
 fi
-if ! command -v chromium >/dev/null && ! command -v google-chrome >/dev/null; then
+if [[ ${1:-} != sandbox-only ]] && ! command -v chromium >/dev/null && ! command -v google-chrome >/dev/null; then
   "$GATE_PYTHON" -I -m playwright install --with-deps chromium
 fi
 exit 0

@@ -62,6 +62,11 @@ runs:
         GATE_EXTRAS: ${{ (inputs.llm-api-key != '' || inputs.llm-base-url != '') && 'llm,review' || 'review' }}
       run: bash "$GITHUB_ACTION_PATH/../gate/install.sh"
 
+    - name: Prepare the machine
+      if: inputs.llm-api-key != '' || inputs.llm-base-url != '' || inputs.acp-command != ''
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/../qa/prepare.sh" sandbox-only
+
     - id: review
       name: Review
       shell: bash

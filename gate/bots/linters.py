@@ -21,7 +21,7 @@ _TIMEOUT = 120
 _RUFF_DEFAULTS = ("--isolated", "--select=E9,F,B,PLE", "--ignore=F403,F405,B007,B008,B009,B010,B028,B904,B905")
 # The code fails when it is reached.
 _RUFF_CERTAIN = re.compile(r"invalid-syntax|E999|F50[1235679]|F52[145]|F70[12467]|F82[123]|PLE(010[01]|011[58]|1142)")
-_RUFF_LIKELY = re.compile(r"F(?!401|541|841)\d+|B0\d\d|PLE\d+")
+_RUFF_LIKELY = re.compile(r"F(?!40[135]|541|841)\d+|B0\d\d|PLE\d+")
 # These look at the files around, and ruff is given only the changed ones.
 _RUFF_NEEDS_LAYOUT = re.compile(r"(I|INP|EXE|TCH?|TID)\d+|N999|PLC2701")
 # Sure of the pattern, though not that it matters: MD5 of a cache key, or FTP on purpose.

@@ -17,6 +17,7 @@ permissions:
 
 jobs:
   review:
+    # By this name the review and `iterate` tell it from CI.
     name: verify-gate/review
     if: >-
       (github.event.action == 'labeled' && github.event.label.name == 'review-this') ||

@@ -1,5 +1,6 @@
 """One round of review: the tools, then the reviewer, less all that earlier rounds have said."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from gate.workflows.review.reviewers import Reviewer
 from gate.workflows.review.subject import Subject
 from gate.workflows.review.tools import add_gate_findings, add_lints
 
+_OF_A_KIND = 3
 FindReviewer = Callable[[Subject, Outcome], Reviewer | None]
 
 
@@ -43,8 +45,22 @@ def examine(
         _settle(subject, open_claims, outcome, None)
     if not subject.policy.approve:
         outcome.doubts.append("The policy leaves approval to people.")
-    outcome.remarks = merge(outcome.remarks)
+    outcome.remarks = _without_floods(merge(outcome.remarks))
     return outcome
+
+
+def _without_floods(remarks: list[Remark]) -> list[Remark]:
+    """One habit can trip a linter on every line of a file. All errors stay."""
+    totals = Counter((remark.rule, remark.path) for remark in remarks)
+    seen, kept = Counter[tuple[str, str | None]](), []
+    for remark in remarks:
+        seen[key := (remark.rule, remark.path)] += 1
+        if remark.source in (GATE, MODEL) or remark.severity == "error" or seen[key] < _OF_A_KIND:
+            kept.append(remark)
+        elif seen[key] == _OF_A_KIND:
+            more = f"This file has {totals[key] - _OF_A_KIND} more of this kind." * (totals[key] > _OF_A_KIND)
+            kept.append(replace(remark, detail=f"{remark.detail}\n{more}".strip()))
+    return kept
 
 
 def _leave_out_repeats(subject: Subject, ledger: Ledger, outcome: Outcome) -> None:
