@@ -33,6 +33,9 @@ class Call:
 
     def announce(self, pull, action, **more):
         pull.updated = now()
+        if action in ("labeled", "unlabeled", "review_requested"):
+            requester = {"review_requester": self.account.json} if action == "review_requested" else {}
+            pull.events.append({"id": new_id(), "event": action, "actor": self.account.json} | requester | more)
         self.server.announce(self.repo, pull, action, self.account, **more)
 
 
@@ -198,6 +201,11 @@ def remove_label(call):
     call.pull.labels.remove(call.path["name"])
     call.announce(call.pull, "unlabeled", label={"name": call.path["name"]})
     return [{"name": name} for name in call.pull.labels]
+
+
+@operation("issues/list-events")
+def events(call):
+    return call.pull.events
 
 
 @operation("issues/create", 201)

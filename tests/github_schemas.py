@@ -95,10 +95,13 @@ def _completed(schema, value):
     """Also refuses a field that the schema lacks, which is how a misspelt name would pass."""
     if value is None:
         return None
+    if "allOf" in schema:
+        return _completed(schema["allOf"][0], value)
     if "properties" not in schema and (choices := schema.get("anyOf") or schema.get("oneOf")):
         kind = {dict: "object", list: "array"}.get(type(value))
         fitting = [each for each in choices if each.get("type", kind) == kind and each.get("maxProperties") != 0]
-        return _completed(fitting[0], value) if fitting else value
+        named = [each for each in fitting if kind == "object" and set(value) <= set(each.get("properties", ()))]
+        return _completed((named or fitting)[0], value) if fitting else value
     if isinstance(value, list):
         return [_completed(schema["items"], each) for each in value]
     if not isinstance(value, dict) or "properties" not in schema:

@@ -55,6 +55,7 @@ class GitHubServer(ThreadingHTTPServer):
         }
         self.tokens = {name: secrets.token_hex(20) for name in self.accounts}
         self.app_public_key = None
+        self.before_git = lambda: None
         self.repositories, self.files = {}, {}
         self.requests, self.violations, self.faults = [], [], []
         self.lock = threading.RLock()
@@ -207,6 +208,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def _git(self, path, query, content):
         server, account = self.server, self._account()
+        server.before_git()
         if not (repo := server.repositories.get(path[1:].partition(".git/")[0])):
             return 404, {}, b""
         is_push = "git-receive-pack" in self.path

@@ -65,6 +65,7 @@ class Pull:
     updated: str = field(default_factory=now)
     merged: str | None = None
     merge_commit: str | None = None
+    events: list = field(default_factory=list)
     labels: list = field(default_factory=list)
     reviewers: list = field(default_factory=list)
     reviews: list = field(default_factory=list)

@@ -34,6 +34,7 @@ def test_a_draft_is_opened_labelled_made_ready_and_merged(forge):
         ("review-this",),
         None,
     )
+    assert [author.labelled_by(draft.number, name) for name in ("review-this", "other")] == ["author", None]
     assert author.pull_commits(draft.number) == commits
     merged = forge.merge(draft.number)
     assert (merged.is_open, merged.base, merged.merged >= merged.created) == (False, base, True)
@@ -82,6 +83,7 @@ def test_a_review_is_posted_once_and_its_threads_are_read_back(forge):
     inline = [InlineComment("prices.py", line, f"About {line}", start_line=line - 1) for line in range(2, 7)]
     forge.client("author").request_review(pull.number, "bot")
     assert bot.pull(pull.number).requested_reviewers == ("bot",)
+    assert [bot.requested_by(pull.number, login) for login in ("bot", "maintainer")] == ["author", None]
 
     first, again = (bot.post_review(pull.number, pull.head, "request_changes", "Rework\r\n", inline) for _ in range(2))
 

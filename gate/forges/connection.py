@@ -18,10 +18,10 @@ def connect(repo: Repository, name: str | None, kind: str | None, url: str | Non
         name = name or os.environ["GITHUB_REPOSITORY"]
     else:
         url = url or os.environ.get("VERIFY_GATE_FORGE_URL", "").strip()
-        server, is_chosen = _server(wanted, url, remote), bool(url)
+        server, is_chosen = chosen_server(kind, url, remote), bool(url)
     if not (name := name or (remote.name if remote else None)):
         raise UsageError("No remote names a repository on a forge.", "Pass --repo OWNER/NAME.")
-    return forge_at(server, repository_name(name), _token(server, is_chosen, is_ci=server is ci))
+    return forge_at(server, repository_name(name), token_for(server, is_chosen=is_chosen, is_ci=server is ci))
 
 
 def forge_at(server: Server, name: str, token: str) -> Forge:
@@ -56,11 +56,11 @@ def _ci_server() -> Server | None:
     return server._replace(api=api or server.api)
 
 
-def _server(kind: ForgeKind | None, url: str, remote: Remote | None) -> Server:
-    if not kind and (word := os.environ.get("VERIFY_GATE_FORGE", "").strip()):
-        kind = _kind(word)
+def chosen_server(word: str | None, url: str, remote: Remote | None) -> Server:
+    word = word or os.environ.get("VERIFY_GATE_FORGE", "").strip()
+    kind = _kind(word) if word else None
     if not (url or remote) and kind == "gitea":
-        raise UsageError("No remote says where the forge is.", "Pass --forge-url https://HOST.")
+        raise UsageError("Nothing says where the forge is.", "Pass --forge-url https://HOST.")
     server = Server.at(kind or "github", url or (remote.address if remote else GITHUB))
     if not kind and server.web != GITHUB:
         next_step = "Pass --forge github, gitea or forgejo, or set VERIFY_GATE_FORGE."
@@ -68,7 +68,7 @@ def _server(kind: ForgeKind | None, url: str, remote: Remote | None) -> Server:
     return server
 
 
-def _token(server: Server, is_chosen: bool, *, is_ci: bool) -> str:
+def token_for(server: Server, *, is_chosen: bool, is_ci: bool = False) -> str:
     if server.kind == "gitea":
         token = token_in(TOKEN_VARIABLE, *GITEA_VARIABLES, *(["GITHUB_TOKEN"] if is_ci else []))
         other_way = "GITEA_TOKEN"

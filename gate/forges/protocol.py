@@ -168,6 +168,15 @@ class Forge(Protocol):
 
     def request_review(self, number: int, login: str) -> None: ...
 
+    def labelled_by(self, number: int, label: str) -> str | None:
+        """Who last added it."""
+
+    def labels_just_added(self, number: int, login: str) -> tuple[str, ...]:
+        """By the latest change of labels, if it was theirs and no push followed. Empty where deliveries name them."""
+
+    def requested_by(self, number: int, reviewer: str) -> str | None:
+        """Who last asked for this reviewer."""
+
     def issue(self, number: int) -> Issue | None: ...
 
     def comments(self, number: int) -> list[Comment]: ...

@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from gate.forges import answers
 from gate.forges.answers import reads_answer
+from gate.forges.ci import dig
 from gate.forges.gitea.access import may_write
 from gate.forges.gitea.actions import find_job, job_page
 from gate.forges.gitea.threads import read_threads
@@ -67,6 +69,25 @@ class Gitea(RestForge):
     def remove_label(self, number: int, label: str) -> None:
         if (found := _label_id(self._http.get(f"{self._root}/issues/{number}/labels"), label)) is not None:
             self._http.call("DELETE", f"{self._root}/issues/{number}/labels/{found}")
+
+    def labelled_by(self, number: int, label: str) -> str | None:
+        events = (each for each in self._timeline(number, "label") if each.get("body") == "1")  # Removals have none.
+        added = [each for each in events if dig(each, "label", "name") == label]
+        return answers.login(added[-1].get("user")) if added else None
+
+    @reads_answer
+    def labels_just_added(self, number: int, login: str) -> tuple[str, ...]:
+        events = self._timeline(number, "label", "pull_push")[::-1]
+        latest = takewhile(
+            lambda each: (each["type"], each["created_at"]) == ("label", events[0]["created_at"]), events
+        )
+        added = (each for each in latest if each["body"] == "1" and answers.login(each["user"]) == login)
+        return tuple(each["label"]["name"] for each in added if each["label"])
+
+    def requested_by(self, number: int, reviewer: str) -> str | None:
+        events = (each for each in self._timeline(number, "review_request") if not each.get("removed_assignee"))
+        asked = [each for each in events if dig(each, "assignee", "login") == reviewer]
+        return answers.login(asked[-1].get("user")) if asked else None
 
     @reads_answer
     def attach(self, number: int, name: str, content: bytes) -> str | None:
@@ -147,6 +168,13 @@ class Gitea(RestForge):
                 self._http.waiting_out_limits(lambda: self._http.once("POST", path))
                 return True
         return False
+
+    @reads_answer
+    def _timeline(self, number: int, *kinds: str) -> list[Any]:
+        # Whole, in one request: its pages are filtered after they are cut, so a short one is not the last.
+        return [
+            each for each in self._http.get(f"{self._root}/issues/{number}/timeline") or () if each["type"] in kinds
+        ]
 
     @reads_answer
     def _own_login(self) -> str:

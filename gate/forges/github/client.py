@@ -59,6 +59,20 @@ class GitHub(RestForge):
         with unless_refused(404):
             self._http.call("DELETE", f"{self._root}/issues/{number}/labels/{segment(label)}")
 
+    def labelled_by(self, number: int, label: str) -> str | None:
+        events = self._http.pages(f"{self._root}/issues/{number}/events")
+        added = [each for each in events if (each.get("event"), dig(each, "label", "name")) == ("labeled", label)]
+        return answers.login(added[-1].get("actor")) if added else None
+
+    def labels_just_added(self, number: int, login: str) -> tuple[str, ...]:
+        return ()
+
+    def requested_by(self, number: int, reviewer: str) -> str | None:
+        events = self._http.pages(f"{self._root}/issues/{number}/events")
+        requests = (each for each in events if each.get("event") == "review_requested")
+        asked = [each for each in requests if dig(each, "requested_reviewer", "login") == reviewer]
+        return answers.login(asked[-1].get("review_requester")) if asked else None
+
     def attach(self, number: int, name: str, content: bytes) -> str | None:
         return None
 

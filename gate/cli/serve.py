@@ -1,0 +1,74 @@
+"""`verify-gate serve`."""
+
+import argparse
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from gate.core.errors import UsageError
+from gate.forges.protocol import ForgeError
+from gate.reports.wording import printable
+from gate.system.sandbox import require_sandbox
+from gate.workflows.service.config import CONFIG_FILE, Config, read_config
+from gate.workflows.service.setup import STATUS_VARIABLE, WEBHOOK_VARIABLE, Setup, read_setup, uses_model
+
+_LIBRARIES = ("aiohttp", "dbos", "jwt", "prometheus_client")
+_VARIABLES = f"""environment:
+  VERIFY_GATE_FORGE_TOKEN     the bot account's token, unless the service is a GitHub App
+  {WEBHOOK_VARIABLE}  turns on POST /webhook
+  {STATUS_VARIABLE}    turns on the page at /status
+  VERIFY_GATE_DATABASE_URL    postgresql://... (default: SQLite, in the service's folder)
+  LLM_API_KEY                 for the review and QA"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog, parser.formatter_class = _VARIABLES, argparse.RawDescriptionHelpFormatter
+    add = parser.add_argument
+    add("--config", metavar="FILE", type=Path, help=f"default: {CONFIG_FILE}; with no file, review every repository")
+    add("--listen", metavar="HOST:PORT", help=f"default: the file's, then {Config.listen}")
+    add("--role", choices=("all", "web", "worker"), default="all", help="only answer HTTP, or only run jobs")
+    add("--check", action="store_true", help="check the settings and the token, say what would run, and stop")
+
+
+def execute(args: argparse.Namespace) -> int:
+    if not all(map(find_spec, _LIBRARIES)):
+        raise UsageError("The service's libraries are not installed.", "Install verify-gate[serve], or [all].")
+    file = args.config or Path(CONFIG_FILE)
+    config = read_config(file) if args.config or file.exists() else Config()
+    setup = read_setup(replace(config, listen=args.listen or config.listen))
+    listens, works = args.role != "worker", args.role != "web"
+    if listens and not (setup.webhook_secret or config.forge.poll_seconds):
+        next_step = f"Set {WEBHOOK_VARIABLE}, or `forge.poll_seconds` above 0."
+        raise UsageError("With neither webhooks nor polling, nothing would ever run.", next_step)
+    if works:
+        _check_worker(setup, is_strict=args.check)
+    if args.check:
+        print(*map(printable, _plan(setup)), sep="\n")
+        return 0
+    from gate.workflows.service.lifetime import serve
+
+    return serve(setup, listens=listens, works=works)
+
+
+def _check_worker(setup: Setup, *, is_strict: bool) -> None:
+    if any(each.run != "review" for each in setup.config.automations):
+        require_sandbox("The service runs no repository's code outside one.")
+    try:
+        setup.account.check()
+    except ForgeError as error:
+        if is_strict or error.status in (200, 401, 403, 404):
+            raise UsageError(error.cause, error.next_step.replace("--forge and --forge-url", "[forge]")) from None
+        print(f"{printable(error.cause)} The service starts all the same.", file=sys.stderr)
+
+
+def _plan(setup: Setup) -> list[str]:
+    config, reachable = setup.config, sorted(setup.account.repositories())
+    polling = f"every {config.forge.poll_seconds:g} s" if config.forge.poll_seconds else "off"
+    lines = [f"{setup.server.web}: webhooks {'on' if setup.webhook_secret else 'off'}, polling {polling}"]
+    for automation in config.automations:
+        model = f" with a model, up to ${automation.max_budget:g} a job" if uses_model(automation) else ""
+        lines.append(f"{automation.run}{model}, on {', '.join(automation.events)}")
+        covered = list(filter(automation.covers, reachable))
+        lines += [f"  {name}" for name in covered or ["(no repository that this account may write to)"]]
+    return lines

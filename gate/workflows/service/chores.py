@@ -1,0 +1,51 @@
+"""What one worker does for all, now and then: polling the forge, and forgetting old work."""
+
+import os
+from datetime import UTC, datetime, timedelta
+
+from gate.forges.protocol import ForgeError
+from gate.forges.refusals import RateLimited
+from gate.workflows.service.context import Service, log
+from gate.workflows.service.database import jobs, leases
+from gate.workflows.service.events import Event
+from gate.workflows.service.jobs import DAY
+from gate.workflows.service.sightings import Sighting, last_seen, remember
+
+# A new service leaves pull requests that were idle before it alone, until they change.
+_FIRST_LOOK_BACK = 3600
+# Longer than GitHub's three days for delivering again.
+_WORKFLOWS_KEPT = timedelta(days=7)
+_JOBS_KEPT = 90 * DAY
+
+
+def poll(service: Service) -> None:
+    for repository in filter(service.config.covers, service.setup.account.repositories()):
+        try:
+            _poll_repository(service, repository.lower())
+        except RateLimited:
+            raise
+        except ForgeError as error:
+            log.warning("%s was not polled. %s %s", repository, error.cause, error.next_step)
+
+
+def tidy(service: Service) -> None:
+    database = service.database
+    database.change(jobs.delete().where(jobs.c.finished < database.now - _JOBS_KEPT))
+    database.change(leases.delete().where(leases.c.expires < database.now - DAY))
+    before = (datetime.now(UTC) - _WORKFLOWS_KEPT).isoformat()
+    while old := service.engine.list_workflows(completed_before=before, limit=500, load_input=False, load_output=False):
+        service.engine.delete_workflows([workflow.workflow_id for workflow in old])
+
+
+def _poll_repository(service: Service, repository: str) -> None:
+    seen, changed = last_seen(service.database, repository), []
+    forge = service.forge(repository)
+    for pull in forge.pulls("open"):
+        before, now = seen.pop(pull.number, None), Sighting.of(pull)
+        if before is None and now.updated < service.database.created - _FIRST_LOOK_BACK:
+            remember(service.database, repository, pull)
+        # Gitea's listing also names reviewers who have answered, so a difference is confirmed first.
+        elif now != before and (before is None or Sighting.of(forge.pull(pull.number)) != before):
+            changed.append(pull.number)
+    for number in (*changed, *seen):  # What is left has been closed.
+        service.store_event(Event(f"poll-{os.urandom(12).hex()}", repository, number))

@@ -1,0 +1,84 @@
+"""What every part of a running service shares, and the one place where work is handed to DBOS."""
+
+import logging
+import os
+import threading
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+
+import sqlalchemy as sa
+from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import error as engine_errors
+
+from gate.forges.connection import forge_at
+from gate.forges.protocol import CheckState, Forge
+from gate.secrets.redaction import Redactor
+from gate.system.environment import secret_values
+from gate.workflows.service.database import DATABASE_VARIABLE, Database, jobs
+from gate.workflows.service.events import Event
+from gate.workflows.service.jobs import Job
+from gate.workflows.service.setup import Setup
+
+APPLICATION = "verify-gate"
+EVENTS, JOBS, CHORES = "events", "jobs", "chores"
+"""Each names a queue, and the workflow that runs on it."""
+
+log = logging.getLogger("verify-gate")
+
+
+class Service:
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.config = setup, setup.config
+        self.folder = Path(self.config.folder).absolute()
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds clones of private repositories.
+        self.database = Database(os.environ.get(DATABASE_VARIABLE, "").strip(), self.folder)
+        self.stopping = threading.Event()
+        self._login: str | None = None
+
+    @cached_property
+    def engine(self) -> DBOSClient:
+        return DBOSClient(
+            system_database_engine=self.database.engine,
+            application_name=APPLICATION,
+            serializer=DBOSPortableJSONSerializer(),
+            retry_connection_errors=False,
+            lazy=True,
+        )
+
+    def forge(self, repository: str) -> Forge:
+        return forge_at(self.setup.server, repository, self.setup.account.token(repository))
+
+    def login(self, forge: Forge) -> str:
+        self._login = self._login or forge.me()
+        return self._login
+
+    def redacted(self, text: str, *tokens: str) -> str:
+        text = Redactor({*secret_values({}), *tokens}).text(text)
+        return text.encode(errors="replace").decode().replace("\0", "")
+
+    def set_status(self, job: Job, state: CheckState, summary: str) -> None:
+        page = f"{self.config.public_url.rstrip('/')}/status/{job.id}" if self.config.public_url else ""
+        self.forge(job.repository).set_status(job.head, f"verify-gate/{job.kind}", state, summary, page)
+
+    def store_event(self, event: Event, patience: float = float("inf")) -> bool:
+        """False for a repeat."""
+        options = _options(EVENTS, f"event:{event.id}", event.repository) | {"workflow_id_reuse_policy": "reject"}
+        try:
+            self.database.run(lambda link: self.engine.enqueue_in_transaction(link, options, asdict(event)), patience)
+        except engine_errors.DBOSWorkflowIDInUseError:
+            return False
+        return True
+
+    def store_job(self, job: Job) -> None:
+        row = asdict(job) | {"kind": job.kind, "created": self.database.now}
+
+        def store(connection: sa.Connection) -> None:
+            connection.execute(self.database.insert(jobs).values(row).on_conflict_do_nothing())
+            self.engine.enqueue_in_transaction(connection, _options(JOBS, f"job:{job.id}", job.repository), job.id)
+
+        self.database.run(store)
+
+
+def _options(queue: str, workflow: str, repository: str) -> EnqueueOptions:
+    return {"queue_name": queue, "workflow_name": queue, "workflow_id": workflow, "queue_partition_key": repository}

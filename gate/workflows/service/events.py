@@ -1,0 +1,89 @@
+"""A webhook's delivery as an `Event`. It keeps no title or description, and is only a reason to ask the forge."""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import parse_qs
+
+from gate.forges.answers import commit_id, moment
+from gate.forges.ci import dig
+from gate.forges.servers import is_repository_name
+
+_SIGNATURES = {"X-Hub-Signature-256": "sha256=", "X-Forgejo-Signature": "", "X-Gitea-Signature": ""}
+_EVENT_NAMES = ("X-Forgejo-Event", "X-Gitea-Event", "X-GitHub-Event")
+# Any other action, such as Gitea's edit of a draft's title, shows when the pull request is compared with what it was.
+_TRIGGERS = {
+    "opened": "opened",
+    "reopened": "opened",
+    "synchronize": "pushed",
+    "synchronized": "pushed",
+    "ready_for_review": "ready",
+    "labeled": "labeled",
+    "label_updated": "labeled",
+    "review_requested": "review_requested",
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    id: str
+    repository: str
+    number: int
+    trigger: str = ""
+    head: str = ""
+    """The commit that the sender saw."""
+    updated: float = 0
+    sender: str = ""
+    names: tuple[str, ...] = ()
+    """The labels that were added, or the reviewer who was asked. Gitea does not say which label."""
+
+
+def is_signed(body: bytes, headers: Mapping[str, str], secret: str) -> bool:
+    digest = hmac.new(secret.encode(errors="surrogateescape"), body, "sha256").hexdigest()
+    return any(
+        hmac.compare_digest(headers.get(name, "").encode(errors="replace"), (prefix + digest).encode())
+        for name, prefix in _SIGNATURES.items()
+    )
+
+
+def read_event(body: bytes, headers: Mapping[str, str]) -> Event | None:
+    """None for one that is not about a pull request. Raises ValueError, with words that quote nothing of it."""
+    try:
+        # A form is what GitHub sends unless told otherwise.
+        payload = json.loads(parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body)
+    except (ValueError, KeyError, RecursionError):
+        raise ValueError("The body is not JSON.") from None
+    if not isinstance(payload, dict):
+        raise ValueError("The body is not a JSON object.")
+    if next((headers[name] for name in _EVENT_NAMES if name in headers), "") != "pull_request":
+        return None
+    repository, pull = dig(payload, "repository", "full_name"), payload.get("pull_request")
+    number = dig(pull, "number")
+    if not (isinstance(repository, str) and len(repository) <= 200 and is_repository_name(repository)):
+        raise ValueError("The event names no repository.")
+    if type(number) is not int or not 0 < number < 2**31:
+        raise ValueError("The event names no pull request.")
+    try:
+        head, updated = dig(pull, "head", "sha"), moment(dig(pull, "updated_at")).timestamp()
+        head = commit_id(head) if head else ""
+    except (TypeError, ValueError, AttributeError, OverflowError):
+        raise ValueError("The event's pull request has no usable head or date.") from None
+    names = (dig(payload, "label", "name"), dig(payload, "requested_reviewer", "login"))
+    return Event(
+        # Not the delivery's own id: that is not signed, and Gitea gives a repeat a new one.
+        id=hashlib.sha256(body).hexdigest(),
+        repository=repository.lower(),
+        number=number,
+        trigger=_TRIGGERS.get(_word(payload.get("action")), ""),
+        head=head,
+        updated=updated,
+        sender=_word(dig(payload, "sender", "login")),
+        names=tuple(filter(None, map(_word, names))),
+    )
+
+
+def _word(value: object) -> str:
+    """Fit to be stored."""
+    return value[:200].encode(errors="replace").decode().replace("\0", "") if isinstance(value, str) else ""
