@@ -258,6 +258,25 @@ def test_another_worker_takes_over_and_the_review_is_posted_once(github, tmp_pat
     assert states(github, pull.head, "review")[-1] == "success"
 
 
+def test_a_status_that_was_set_just_before_a_kill_does_not_stay_pending(github, tmp_path):
+    service = RunningService(github, tmp_path / "service", "limits.lease_seconds = 3\n")
+
+    class KillingList(list):
+        def append(self, status):
+            super().append(status)
+            if len(self) == 1:
+                service.process.kill()
+
+    github.state.statuses = KillingList()
+    with service:
+        first = github.open_pull(HONEST)
+        service.process.wait(60)
+    github.push(first.number, {"other.py": "x = 1\n"})
+
+    with service:
+        assert service.wait_for(first.head, "review").summary == "Cancelled: a newer commit was pushed"
+
+
 def test_a_stopped_service_goes_on_where_it_was(github, tmp_path):
     pull, held = github.open_pull(HONEST), HeldReview(github)
     service = RunningService(github, tmp_path / "service", "limits.lease_seconds = 6\n")

@@ -70,7 +70,8 @@ def tethered(command: list[str], folder: Path, env: dict[str, str], temp: Path, 
     with open(theirs), open(ours, "w"), (temp / "out").open("wb") as out, (temp / "err").open("wb") as err:
         words = [sys.executable, "-Pm", tether.__name__, str(theirs), str(until), *command]
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, "pass_fds": [theirs]}
-        child = Child(subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams), ours)
+        # Not a session of its own: Linux shares the processor out by session, and `nice` would do nothing.
+        child = Child(subprocess.Popen(words, cwd=folder, env=env, process_group=0, **streams), ours)
         try:
             yield child
         finally:

@@ -70,14 +70,15 @@ class Service:
             return False
         return True
 
-    def store_job(self, job: Job) -> None:
-        row = asdict(job) | {"kind": job.kind, "created": self.database.now}
+    def enqueue_jobs(self, repository: str, number: int) -> None:
+        """Those of this pull request that have not begun. DBOS ignores one that it has already."""
+        waiting = sa.select(jobs.c.id).filter_by(repository=repository, number=number, state="queued")
 
-        def store(connection: sa.Connection) -> None:
-            connection.execute(self.database.insert(jobs).values(row).on_conflict_do_nothing())
-            self.engine.enqueue_in_transaction(connection, _options(JOBS, f"job:{job.id}", job.repository), job.id)
+        def enqueue(connection: sa.Connection) -> None:
+            for job in connection.scalars(waiting.order_by(jobs.c.created)).all():
+                self.engine.enqueue_in_transaction(connection, _options(JOBS, f"job:{job}", repository), job)
 
-        self.database.run(store)
+        self.database.run(enqueue)
 
 
 def _options(queue: str, workflow: str, repository: str) -> EnqueueOptions:

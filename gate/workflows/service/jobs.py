@@ -1,6 +1,6 @@
 """The record of each job: its state, its outcome and its cost. DBOS decides when it runs."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -42,6 +42,11 @@ class Job:
 
     def __str__(self) -> str:
         return f"{self.kind} of {self.repository}#{self.number} at {self.head[:7]}"
+
+
+def add_job(database: Database, job: Job) -> None:
+    row = asdict(job) | {"kind": job.kind, "created": database.now}
+    database.change(database.insert(jobs).values(row).on_conflict_do_nothing())
 
 
 def job_by_id(database: Database, job_id: str, patience: float = float("inf")) -> Job:

@@ -13,7 +13,7 @@ from gate.forges.protocol import Forge, ForgeError, PullRequest
 from gate.workflows.service.config import Automation, matches
 from gate.workflows.service.context import Service, log
 from gate.workflows.service.events import Event
-from gate.workflows.service.jobs import Job, cancel_others, jobs_like
+from gate.workflows.service.jobs import Job, add_job, cancel_others, jobs_like
 from gate.workflows.service.sightings import Sighting, last_seen, remember
 
 MOVED, CLOSED = "a newer commit was pushed", "the pull request was closed"
@@ -21,6 +21,14 @@ _LAG_PAUSES = (0.5, 1.5)
 
 
 def route(service: Service, event: Event) -> None:
+    """A job is recorded, shown as pending, then enqueued. Wherever that is cut off, its status still gets an end."""
+    try:
+        _decide(service, event)
+    finally:
+        service.enqueue_jobs(event.repository, event.number)
+
+
+def _decide(service: Service, event: Event) -> None:
     forge, database = service.forge(event.repository), service.database
     pull = _caught_up(forge, event)
     head, why = (pull.head, MOVED) if pull.is_open else (None, CLOSED)
@@ -100,9 +108,9 @@ class _Router:
             if is_known or not self._adds_to(earlier[-1], job, [name for _, name in by_writer]):
                 return
             job = replace(job, is_trusted=is_trusted or earlier[-1].is_trusted)
+        add_job(self._service.database, job)
         with suppress(ForgeError):  # The job tries again when it starts.
             self._service.set_status(job, "pending", "Queued")
-        self._service.store_job(job)
         log.info("%s: queued", job)
 
     def _adds_to(self, last: Job, job: Job, writers_asks: list[str]) -> bool:

@@ -24,7 +24,7 @@ def _watch(pipe: int, safe_until: float) -> None:
 
 def main(pipe: str, safe_until: str, module: str, *words: str) -> int:
     os.set_inheritable(int(pipe), False)
-    os.nice(5)  # Deliveries and heartbeats come first on a busy machine.
+    os.nice(10)  # Deliveries and heartbeats come first on a busy machine.
     threading.Thread(target=_watch, args=(int(pipe), float(safe_until)), daemon=True).start()
     status: int = import_module(module).main(list(words))
     return status
