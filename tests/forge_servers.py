@@ -24,6 +24,7 @@ from gate.forges.servers import Server
 
 ACCOUNTS = {"author": "write", "bot": "write", "maintainer": "admin", "stranger": None}
 OWNER = "team"
+BOT_SCOPES = ["read:user", "write:repository", "write:issue", "read:organization"]  # Those that the manual names.
 
 
 def free_port():
@@ -252,7 +253,7 @@ class GiteaServer:
             user = {"username": account, "email": f"{account}@example.com", "must_change_password": False}
             self.as_admin("POST", "/admin/users", user | {"password": self.tokens["admin"]}, tolerated=[422, 500])
             basic = b64encode(f"{account}:{self.tokens['admin']}".encode()).decode()
-            request = {"name": secrets.token_hex(4), "scopes": ["all"]}
+            request = {"name": secrets.token_hex(4), "scopes": BOT_SCOPES if account == "bot" else ["all"]}
             made = call("POST", f"{self.api}/users/{account}/tokens", request, {"Authorization": f"Basic {basic}"})
             self.tokens[account] = made["sha1"]
 

@@ -10,12 +10,13 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from forge_servers import free_port
-from support import GATE, need_program, wait_until
+from support import GATE, need, need_program, wait_until
 
 FINAL = ("success", "failure", "broken")
 
@@ -23,7 +24,8 @@ FINAL = ("success", "failure", "broken")
 class RunningService:
     """Serves `hosted` as its `bot`. Several with one `folder` share their settings and, on SQLite, their database."""
 
-    def __init__(self, hosted, folder, config="", *, role="all", env=None, webhook=True):
+    def __init__(self, hosted, folder, config="version = 1", *, role="all", env=None, webhook=True):
+        need("the extra `serve`", find_spec("dbos"))
         self.hosted, self.folder, self.role = hosted, Path(folder), role
         self.secret, self.status_token = secrets.token_hex(16), secrets.token_hex(16)
         self.url = f"http://127.0.0.1:{free_port()}"

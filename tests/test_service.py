@@ -3,15 +3,17 @@
 import json
 import secrets
 import signal
+import sqlite3
 import threading
 from base64 import b64encode
+from importlib.util import find_spec
 
 import pytest
 from qa_projects import TOOL
 from scripted_model import SILENCE, ScriptedModel
 from scripted_reviewer import BUGGY, ScriptedReviewer, claim
 from service_runner import Postgres, RunningService
-from support import Repo, is_running, need_program, wait_until
+from support import Repo, is_running, need, need_program, wait_until
 
 pytestmark = pytest.mark.slow
 HONEST = {"prices.py": "PRICE = 3\n"}
@@ -51,14 +53,18 @@ def test_each_push_is_gated_in_the_sandbox_and_reviewed(forge, tmp_path):
         details = service.page(blocked.url.removeprefix("https://gate.example.com"))
         pages = service.page("/status") + service.page("/status.json") + details + service.request("/metrics")[1]
 
-    assert (blocked.state, rejected.state, rejected.summary) == ("failure", "failure", "Request changes")
+    assert (blocked.state, rejected.state, rejected.summary) == ("failure", "failure", "Changes requested")
     assert blocked.summary.startswith("Blocked: test_cart.py:5 [test-failed]")
     assert (passed.state, accepted.state) == ("success", "success"), passed.summary
     assert states(forge, second.head, "gate") == ["pending", "pending", "success"]
     assert [review.commit for review in forge.client().reviews(first.number)] == [first.head, second.head]
     clone = service.folder / f"verify-gate-service/repositories/{forge.name}.git"
     assert forge.repo.git("rev-parse", "refs/seen/head", cwd=clone) == second.head  # So the next fetch is small.
-    assert "test_total" in details
+    assert ("test_total" in details, "add the label `waive:ID`" in details, "evidence:" in details) == (
+        True,
+        True,
+        False,
+    )
     assert 'verify_gate_jobs{kind="gate",state="failure"} 1.0' in pages
     assert "<script>" not in pages
     stored = b"".join(path.read_bytes() for path in service.folder.rglob("*") if path.is_file()) + pages.encode()
@@ -277,7 +283,7 @@ def test_a_status_that_was_set_just_before_a_kill_does_not_stay_pending(github, 
         assert service.wait_for(first.head, "review").summary == "Cancelled: a newer commit was pushed"
 
 
-def test_a_stopped_service_goes_on_where_it_was(github, tmp_path):
+def test_a_stopped_service_goes_on_where_it_was_and_forgets_old_work(github, tmp_path):
     pull, held = github.open_pull(HONEST), HeldReview(github)
     service = RunningService(github, tmp_path / "service", "limits.lease_seconds = 6\n")
 
@@ -289,11 +295,21 @@ def test_a_stopped_service_goes_on_where_it_was(github, tmp_path):
     held.released.set()
     with service:
         assert service.wait_for(pull.head, "review").state == "success"
-
     assert len(github.client().reviews(pull.number)) == 1
+
+    database = sqlite3.connect(service.folder / "verify-gate-service/jobs.sqlite", isolation_level=None)
+    database.execute("UPDATE verify_gate_jobs SET finished = 1")
+    database.execute("UPDATE workflow_status SET completed_at = 1, status = 'SUCCESS'")
+    for table in ("workflow_status", "operation_outputs"):  # So that it is due again.
+        database.execute(f"DELETE FROM {table} WHERE workflow_uuid LIKE 'tidying:%'")
+    with service:
+        wait_until(lambda: not database.execute("SELECT 1 FROM workflow_status WHERE completed_at = 1").fetchall())
+        assert service.jobs() == []
+    assert database.execute("SELECT * FROM operation_outputs WHERE workflow_uuid LIKE 'job:%'").fetchall() == []
 
 
 def test_as_a_github_app(github, tmp_path):
+    need("the extra `serve`", find_spec("cryptography"))
     from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric import rsa
 

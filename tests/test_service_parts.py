@@ -37,7 +37,7 @@ def test_the_manuals_example_reads_the_same_however_it_was_saved():
 
     assert [each.run for each in config.automations] == ["gate", "review", "qa"]
     assert parse_config(typed.encode("utf-8-sig"), "file") == parse_config(typed.encode("utf-16"), "file") == config
-    assert parse_config(b"", "file").automations == (Automation("review"),)
+    assert parse_config(b"version = 1", "file").automations == (Automation("review"),)
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,7 @@ def test_the_manuals_example_reads_the_same_however_it_was_saved():
         ("[forge]\ntoken = 'x'", "Secrets come from the environment"),
         ("[forge]\napp_id = 1", "needs both"),
         ("listen = 'everywhere'", "HOST:PORT"),
+        ("# Nothing yet", "holds no setting"),
         ("automations = []", "no automation"),
         ("[[automations]]\nrun = 'reveiw'", "Did you mean `review`"),
         (REVIEW + "events = ['push']", "Did you mean `pushed`"),

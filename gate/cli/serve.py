@@ -58,7 +58,8 @@ def _check_worker(setup: Setup, *, is_strict: bool) -> None:
         setup.account.check()
     except ForgeError as error:
         if is_strict or error.status in (200, 401, 403, 404):
-            raise UsageError(error.cause, error.next_step.replace("--forge and --forge-url", "[forge]")) from None
+            next_step = "Check `kind` and `url` under [forge], and the token with its scopes, or the App's id and key."
+            raise UsageError(error.cause, next_step) from None
         print(f"{printable(error.cause)} The service starts all the same.", file=sys.stderr)
 
 

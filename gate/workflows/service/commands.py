@@ -23,6 +23,12 @@ from gate.workflows.service.jobs import Ending, Job, State
 # The service's own secrets, other tokens, and whatever CI run the service itself may be part of.
 _WITHHELD = re.compile(r"VERIFY_GATE_(?!SANDBOX_IMAGE$).*|(GH|GITHUB|GITEA|FORGEJO|GITLAB|DBOS|CI)_.*|PG[A-Z]+")
 _STATES: dict[int | None, State] = {0: "success", 1: "failure"}
+_VERDICTS = {
+    "approve": "Approved",
+    "comment": "Reviewed, and nothing blocks",
+    "request_changes": "Changes requested",
+    "pass_with_issues": "Pass with issues",
+}
 _GRACE_SECONDS = 2
 _MOST_OUTPUT = 32 << 20
 _MOST_DETAIL = 20_000
@@ -99,7 +105,7 @@ def read_ending(status: int | None, temp: Path) -> Ending:
     # QA that turned a pull request away ends with 0 too, having looked at no tree.
     state = "broken" if verdict == "skipped" and not report.get("tree") else _STATES.get(status, "broken")
     reasons = report.get("gaps") or [report.get("reason")]  # The review's, or QA's.
-    words = "Partial" if state == "broken" and report.get("partial") else verdict.replace("_", " ").capitalize()
+    words = "Partial" if state == "broken" and report.get("partial") else _VERDICTS.get(verdict, verdict.capitalize())
     summary = report.get("status_line") or ": ".join(str(part) for part in (words, reasons[0]) if part)
     detail = report.get("detail") or json.dumps(report, indent=2, ensure_ascii=False)
     return Ending(state, str(summary), str(detail), cost if is_cost else None)

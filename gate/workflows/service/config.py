@@ -105,7 +105,8 @@ def read_config(file: Path) -> Config:
 
 
 def parse_config(content: bytes, file: str) -> Config:
-    table = policy_table(content, file) or {}
+    if not (table := policy_table(content, file)):  # The defaults cover every repository: too much for an accident.
+        raise UsageError(f"{file} holds no setting.", f"Write `version = {CONFIG_VERSION}` in it to take the defaults.")
     try:
         version = next((value for key, value in table.items() if key.lower() == "version"), CONFIG_VERSION)
         if isinstance(version, int) and version > CONFIG_VERSION:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -12,7 +13,7 @@ from gate.archive.store import read_run
 from gate.bots.pulls import pull_change, why_untrusted
 from gate.core.errors import CannotVerify, GateError
 from gate.core.run import EXIT_STATUS, Run
-from gate.forges.ci import LABEL_PREFIX
+from gate.forges.ci import LABEL_PREFIX, how_to_waive
 from gate.forges.connection import connect
 from gate.forges.protocol import Forge, PullRequest
 from gate.reports.text import render
@@ -110,4 +111,7 @@ def _description(run: Run) -> dict[str, str]:
     findings = [finding for check in run.checks for finding in check.findings]
     errors = [f"{place(each)} [{each.rule}] {each.message}".strip() for each in findings if each.severity == "error"]
     verdict = {"passed": "Passed", "blocked": "Blocked", "error": "Could not verify"}[run.verdict]
-    return {"status_line": f"{verdict}: {errors[0]}" if errors else verdict, "detail": render(run)}
+    # The sandbox's evidence is gone by now, and here a waiver is a label.
+    report = re.sub(r"(?m)^evidence: .*\n?", "", render(run))
+    report = report.replace(how_to_waive(), f"add the label `{LABEL_PREFIX}ID` to the pull request")
+    return {"status_line": f"{verdict}: {errors[0]}" if errors else verdict, "detail": report}
