@@ -96,6 +96,8 @@ def test_status_tells_not_started_from_absent_and_counts_no_older_or_untrusted_r
     post_as_bot(forge, old, "qa", "pass")
     post_as_bot(forge, old, "review", "approve")
     assert status(forge) == ("mark_ready", {"ci": "green", "review": "green", "qa": "green"})
+    forge.set_status(old.head, "verify-gate/qa", "pending")
+    assert status(forge)[0] == "wait"
 
     pull = forge.push(old.number, {"a.txt": "b\n"})
     forge.set_check(pull.head, "lint", "success")

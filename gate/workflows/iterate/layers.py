@@ -50,6 +50,9 @@ class LayerReader:
         checks = self.forge.checks(self.pull.head)
         own = {name: [check for check in checks if layer_of(check) == name] for name in LAYERS}
         layers = [self._ci(own["ci"]), self._review(own["review"], reviews), self._qa(own["qa"])]
+        for layer in layers:  # Such as QA, which runs once more when a draft turns ready.
+            if layer.state == "green" and any(check.state == "pending" for check in own[layer.name]):
+                layer.state, layer.detail = "running", "it has not ended"
         return layers + [self._reviewer(login, reviews) for login in reviewers]
 
     def _ci(self, checks: list[Check]) -> Layer:
