@@ -34,6 +34,8 @@ def add_pull_option(parser: argparse.ArgumentParser, meaning: str) -> None:
 def chosen_pull(repo: Repository, args: argparse.Namespace) -> tuple[Forge, PullRequest]:
     from gate.forges.connection import connect
 
+    if args.base or args.head:
+        raise UsageError("A pull request has its own base and head.", "Drop --base and --head, or --pr.")
     number = args.pr or ci.event_pull_number()
     if number is None:
         raise UsageError("No CI event names a pull request.", "Give its number: --pr N.")

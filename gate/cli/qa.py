@@ -9,14 +9,19 @@ from pathlib import Path
 from gate.bots.grounds import grounds_for
 from gate.bots.pulls import pull_change, why_untrusted
 from gate.bots.skills import SKILL_FOLDERS, Skill, read_skills
-from gate.cli.bot_options import add_forge_options, add_model_options, chosen_limits, chosen_model, positive
+from gate.cli.bot_options import (
+    add_forge_options,
+    add_model_options,
+    add_pull_option,
+    chosen_limits,
+    chosen_model,
+    chosen_pull,
+)
 from gate.cli.qa_machine import add_machine_options, chosen_confinement
 from gate.cli.qa_output import add_output_options, deliver
 from gate.cli.qa_records import add_record_commands, replay_record, save_record
 from gate.core.change import Change
 from gate.core.errors import GateError, UsageError
-from gate.forges.ci import event_pull_number
-from gate.forges.connection import connect
 from gate.forges.protocol import ForgeError, PullRequest
 from gate.secrets.redaction import Redactor
 from gate.subject.base import find_base
@@ -30,16 +35,12 @@ from gate.workflows.qa.record import Record, Verdict
 from gate.workflows.qa.runner import Assignment, examine
 from gate.workflows.qa.store import new_record
 
-_OF_THE_EVENT = 0
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--base", metavar="REF", help="the target branch (default: the CI event's base, then the remote's default)")
-    subject = parser.add_mutually_exclusive_group().add_argument
-    subject("--head", metavar="REF", help="try this commit, not the working tree")
-    about = "try this pull request (default: the CI event's), and report there"
-    subject("--pr", metavar="N", type=positive(int), nargs="?", const=_OF_THE_EVENT, help=about)
+    add("--head", metavar="REF", help="try this commit, not the working tree")
+    add_pull_option(parser, "try this pull request, and report there")
     add("--description", metavar="TEXT", help="what the change is meant to do, for the model")
     add("--trust", action="store_true", help="a maintainer asked for this run, so its author need not be known")
     add("--no-post", action="store_true", help="leave the pull request's comment as it is")
@@ -70,12 +71,7 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _on_pull_request(args: argparse.Namespace, repo: Repository) -> int:
-    if args.base:
-        raise UsageError("A pull request has a base of its own.", "Leave out --base.")
-    if not (number := args.pr or event_pull_number()):
-        raise UsageError("This CI event names no pull request.", "Give its number: --pr N.")
-    forge = connect(repo, args.repo, args.forge, args.forge_url)
-    pull = forge.pull(number)
+    forge, pull = chosen_pull(repo, args)
     reporter = None if args.no_post else Reporter(forge, pull)
 
     def post() -> str | None:

@@ -64,8 +64,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    if args.pr is not None and (args.base or args.head):
-        raise UsageError("A pull request has its own base and head.", "Drop --base and --head, or --pr.")
     start_loading(args)
     repo, logs = Repository.find(Path.cwd()), list(map(read_sarif, args.sarif))
     with redirect_stdout(sys.stderr):

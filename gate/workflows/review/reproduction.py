@@ -109,11 +109,13 @@ class Reproducer:
                 raise Refused("`path` must name a new file inside the repository.")
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(code, errors="replace")
-            lend(repo.root, folder, ["node_modules"])
+            # The working tree may be the change's own, and a link in it could point anywhere.
+            modules = [] if (repo.root / "node_modules").is_symlink() else ["node_modules"]
+            lend(repo.root, folder, modules)
             python, mark = self._python(sandbox), f"{os.urandom(8).hex()}:"
             place = (path, str(claim.path), str(claim.lines[0]), str(claim.line), mark)
             words = ["/bin/sh", "-c", command] if command else [python, "-c", _PROBE.read_text(), *place]
-            readable = [repo.root / "node_modules", *([Path(python).parent.parent] if "/" in python else [])]
+            readable = [repo.root / name for name in modules] + ([Path(python).parent.parent] if "/" in python else [])
             done = sandbox.run(words, folder, timeout=_SECONDS, readable=readable, env={"PYTHONPATH": "src"})
         except (OSError, ValueError, CannotVerify) as error:
             return "broken", str(error)
