@@ -1,5 +1,7 @@
 """Real git repositories and the real command, cut off from the machine's own settings."""
 
+import contextlib
+import io
 import json
 import os
 import pty
@@ -12,6 +14,7 @@ import time
 import venv
 from pathlib import Path
 from typing import ClassVar
+from unittest import mock
 
 import pytest
 
@@ -190,3 +193,21 @@ class Repo:
         """Everything that the gate has kept, for checking that a secret is not in it."""
         files = (self.path / ".git" / "verify-gate").rglob("*")
         return b"\n".join(path.read_bytes() for path in files if path.is_file())
+
+
+class InProcess(Repo):
+    """The command line in this process, which spares each run the five seconds of importing litellm."""
+
+    def gate(self, *args, env=None):
+        from gate.cli import main
+
+        stdout, stderr = io.StringIO(), io.StringIO()
+        with (
+            mock.patch.dict(os.environ, self.env | (env or {}), clear=True),
+            mock.patch("signal.signal"),
+            contextlib.chdir(self.path),
+            contextlib.redirect_stdout(stdout),
+            contextlib.redirect_stderr(stderr),
+        ):
+            status = main([str(word) for word in args])
+        return subprocess.CompletedProcess(args, status, stdout.getvalue(), stderr.getvalue())

@@ -193,7 +193,7 @@ def test_a_layer_that_shows_itself_only_when_ready_is_still_heard(github):
 
 
 @pytest.mark.slow
-def test_a_person_who_requested_changes_is_asked_again_after_the_callers_own_fix(forge):
+def test_a_persons_request_for_changes_is_heard_and_outlives_the_fix(forge):
     start_branch(forge, {"a.txt": "a\n"})
     pull = forge.open_pull(draft=True)
     forge.review(pull.number, "request_changes", "Use capitals")
@@ -202,7 +202,42 @@ def test_a_person_who_requested_changes_is_asked_again_after_the_callers_own_fix
     forge.repo.commit({"a.txt": "A\n"})
     code, end = iterate(forge)
 
-    assert (code, end["ending"], forge.pull(pull.number).requested_reviewers) == (0, "ready", ("maintainer",))
+    # On Gitea, a new request would lift their block on merging.
+    asked = ("maintainer",) if forge.kind == "github" else ()
+    assert (code, end["ending"], forge.pull(pull.number).requested_reviewers) == (0, "ready", asked)
+    assert Bot(forge).is_blocking(pull)
+
+    forge.review(pull.number, "comment", "Still wrong")
+    assert status(forge, "--reviewer", "maintainer")[1]["@maintainer"] == "red"
+
+
+@pytest.mark.slow
+def test_a_comment_is_left_only_when_the_caller_says_so_and_a_branchs_name_can_be_used_again(gitea):
+    start_branch(gitea, {"a.txt": "a\n"})
+    pull = gitea.open_pull(draft=True)
+    gitea.inline_comment(pull.number, "a.txt", 1, "Capitals?")
+
+    assert [iterate(gitea)[1]["next"]["action"] for _ in range(2)] == ["fix", "fix"]
+    assert iterate(gitea, "--leave", "The style is lower case")[1]["ending"] == "ready"
+    assert gitea.client().threads(pull.number)[0].comments[-1].body.endswith("The style is lower case")
+
+    gitea.merge(pull.number)
+    assert "is merged" in iterate(gitea)[1]["reason"]
+    gitea.repo.git("pull", "-q", "--ff-only", "origin", "main")
+    gitea.repo.commit({"b.txt": "b\n"})
+    end = iterate(gitea)[1]
+    assert (end["ending"], end["rounds"], end["pull_request"]["number"]) == ("ready", 0, pull.number + 1)
+
+
+@pytest.mark.slow
+def test_a_push_that_goes_elsewhere_is_not_repeated(gitea, tmp_path):
+    start_branch(gitea, {"a.txt": "a\n"})
+    gitea.repo.git("init", "-q", "--bare", tmp_path / "fork.git")
+    gitea.repo.git("remote", "set-url", "--push", "origin", tmp_path / "fork.git")
+
+    code, end = iterate(gitea)
+
+    assert (code, "did not arrive" in end["reason"]) == (3, True)
 
 
 def test_skill_is_installed_where_the_agent_looks_and_replaces_nothing(repo):

@@ -95,6 +95,17 @@ def test_a_scenario_that_the_change_brings_can_fail_it_but_gives_no_clean_pass(r
     assert Report(repo).verdict == verdict
 
 
+@pytest.mark.slow
+def test_a_scenario_that_the_target_has_since_reworded_still_shows_a_regression(repo):
+    with_sandbox(repo).commit(TOOL.files)
+    repo.git("checkout", "-qb", "topic")
+    repo.commit(TOOL.regression)
+    repo.git("checkout", "-q", "main")
+    repo.commit({path: TOOL.files[path].replace("total:", "sum:") for path in ("tally.py", SCENARIOS)})
+
+    assert Report(repo, "--base", "main", "--head", "topic").verdict == "fail"
+
+
 def test_a_files_variables_are_expanded(repo):
     scenarios = 'env = { PATH = "$PWD/bin:$PATH", APP = "${PWD}/app.sh" }\n' + scenario_file({"run": "sh $APP"})
     with_sandbox(repo).commit(APP | {SCENARIOS: scenarios})

@@ -1,20 +1,17 @@
 """QA with a scripted model. This proves the protocol and the harness's rules, and nothing of a model's judgement."""
 
 import json
-import os
 import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.util import find_spec
-from subprocess import CompletedProcess
 
 import pytest
 from qa_projects import PAGE, SCENARIOS, TOOL, Report, call, model_options, tool_results, with_sandbox
 from scripted_model import Raw, ScriptedModel
-from support import Repo, fake_aws_key, need, need_program, random_text
+from support import InProcess, fake_aws_key, need, need_program, random_text
 
-from gate.cli import main
 from gate.forges.markers import read_marker
 
 pytestmark = pytest.mark.slow
@@ -43,28 +40,17 @@ def says_all_hold(*claims, **further):
 
 
 @pytest.fixture
-def ask(repo, monkeypatch, capfd):
-    """The command line in this process, which spares each test the five seconds of importing litellm."""
+def ask(repo):
     need("litellm", find_spec("litellm"))
     with_sandbox(repo)
-
-    class InProcess(Repo):
-        def gate(self, *args, env=None):
-            with monkeypatch.context() as patch:
-                for name in list(os.environ):
-                    patch.delenv(name)
-                for name, value in (repo.env | {"LLM_API_KEY": KEY} | (env or {})).items():
-                    patch.setenv(name, value)
-                patch.setattr("signal.signal", lambda *_: None)
-                patch.chdir(repo.path)
-                status = main([str(word) for word in args])
-            return CompletedProcess(args, status, *capfd.readouterr())
 
     def ask(*turns, change=TOOL.good, files=CODE, args=(), name="openai/gpt-4o", tokens=100):
         repo.commit(files)
         repo.write(change)
         with ScriptedModel(*turns, tokens=tokens) as model:
-            return Report(InProcess(repo.path, repo.env), *model_options(model, name), *args), model
+            return Report(
+                InProcess(repo.path, repo.env | {"LLM_API_KEY": KEY}), *model_options(model, name), *args
+            ), model
 
     return ask
 
@@ -138,9 +124,11 @@ def test_a_model_verifies_a_pull_request_and_its_work_is_traced_replayed_and_sav
     assert not any(value.encode() in everything for value in (secret, KEY, trace_key, gitea.token("bot")))
 
     again = Report(repo, "replay")
+    assert Report(repo, "--pr", pull.number, env=gitea.env()).verdict == "partial"
+    assert gitea.client().comments(pull.number)[0].body == comment.body, "a run with no model erases no model's report"
     assert (again.verdict, again.outcomes, again.record["model"]) == ("pass", ["fixed", "holds"], None)
-    assert "Saved 2 scenarios" in repo.gate("qa", "save").stdout
-    assert "exists already" in repo.gate("qa", "save").stderr
+    assert "Saved 2 scenarios" in repo.gate("qa", "save", report.record["id"]).stdout
+    assert "exists already" in repo.gate("qa", "save", report.record["id"]).stderr
     repo.commit()
     repo.write(TOOL.regression)
     assert Report(repo, "--base", "HEAD").outcomes == ["regressed", "regressed"]
@@ -179,6 +167,34 @@ def test_a_model_that_lies_gets_no_pass(ask, lie):
     if lie != "withdraws the regression":
         assert "verified" not in report.claims
         assert "Everything works" not in report.markdown
+
+
+@pytest.mark.parametrize(
+    ("claim", "command", "expected"),
+    [
+        (KEPT, """python3 -c "print('tally total: 5')" """, "total: 5"),
+        (KEPT, "python3 -S tally.py 2 3 >/dev/null 2>&1 || true; echo total: 5", "total: 5"),
+        (FIX, """python3 -c "print(open('tally.py').read())" """, "commas"),
+    ],
+    ids=["prints", "masks", "reads"],
+)
+def test_a_scenario_that_passes_without_the_software_verifies_nothing(ask, claim, command, expected):
+    steps = [{"run": command, "contains": expected}]
+    turns = [call("list_claims", claims=[claim]), SET_UP, scenario(1, steps), says_all_hold(1)]
+
+    report, model = ask(*turns, change={"tally.py": 'raise SystemExit("broken")  # commas\n'})
+
+    assert (report.verdict, report.claims, len(report.steps)) == ("partial", ["not_verified"], 2)
+    assert "made unrunnable" in tool_results(model)[-1]
+
+
+def test_an_installed_copy_counts_as_the_software(ask):
+    install = call("set_up", commands=["mkdir -p ~/lib && cp tally.py ~/lib/"])
+    steps = [{"run": "python3 -S ~/lib/tally.py 1,000 1", "equals": "total: 1001"}]
+
+    report, _ = ask(call("list_claims", claims=[FIX]), install, scenario(1, steps), says_all_hold(1))
+
+    assert report.verdict == "pass"
 
 
 def test_one_true_claim_does_not_carry_an_invented_one(ask):

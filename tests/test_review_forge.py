@@ -7,7 +7,8 @@ import sys
 import pytest
 from scripted_model import Call
 from scripted_reviewer import BUGGY, SHOP, ScriptedReviewer, claim, need_linters, review
-from support import ROOT, Repo, fake_aws_key, need_program
+from support import ROOT, InProcess, Repo, fake_aws_key, need_program
+from test_review import result, sarif
 from test_review_parts import Page
 
 pytestmark = pytest.mark.slow
@@ -25,7 +26,8 @@ class Bot:
         forge.repo.git("init", "-q", "--bare", self.repo.path)
 
     def review(self, pull, *args, env=None):
-        return review(self.repo, "--pr", pull.number, "--repo", self.forge.name, *args, env=env)
+        repo = InProcess(self.repo.path, self.repo.env) if env else self.repo
+        return review(repo, "--pr", pull.number, "--repo", self.forge.name, *args, env=env)
 
     def reviews(self, pull):
         return [each for each in self.client.reviews(pull.number) if each.body.startswith("<!-- verify-gate:review")]
@@ -38,10 +40,11 @@ class Bot:
 
     def standing(self, pull):
         """The verdicts that the forge counts for a merge."""
-        listed = self.forge.api("bot", "GET", f"pulls/{pull.number}/reviews?per_page=100")
         if self.forge.kind == "gitea":
+            listed = self.forge.api("bot", "GET", f"pulls/{pull.number}/reviews")
             return [each["state"] for each in listed if each["official"] and not each["dismissed"]]
-        return [each["state"] for each in listed if each["state"] in ("APPROVED", "CHANGES_REQUESTED")]
+        states = {"approve": "APPROVED", "request_changes": "CHANGES_REQUESTED"}
+        return [states[each.verdict] for each in self.client.reviews(pull.number) if each.verdict in states]
 
     def is_blocking(self, pull):
         return any("CHANGES" in state for state in self.standing(pull))
@@ -176,6 +179,88 @@ def test_a_strangers_text_wins_no_approval_and_stays_text_and_their_code_is_not_
         assert "@maintainer" in body
         assert "@" not in page.active
         assert not any(secret in body for secret in (forge.token("bot"), "key-for-the-script-1"))
+
+
+def approved_by_model(bot, pull, *args):
+    with ScriptedReviewer() as model:
+        assert bot.review(pull, *args, env=model.env).verdict == "approve"
+
+
+def test_a_commits_verdict_follows_its_checks_and_late_reports(forge, tmp_path):
+    bot = Bot(forge)
+    pull = forge.open_pull({"a.js": "one\n"})
+    approved_by_model(bot, pull)
+
+    forge.set_status(pull.head, "tests", "failure")
+    assert (bot.review(pull).json["doubts"], bot.standing(pull)) == (["A check fails: tests."], [])
+
+    forge.set_status(pull.head, "tests", "success")
+    assert (bot.review(pull).verdict, bot.standing(pull)) == ("approve", ["APPROVED"])
+
+    (tmp_path / "late.sarif").write_text(sarif(result("a.js", 1, "late", level="error")))
+    bot.review(pull, "--sarif", tmp_path / "late.sarif")
+    posted = len(bot.reviews(pull))
+    assert (bot.review(pull).verdict, bot.is_blocking(pull), len(bot.reviews(pull))) == (
+        "request_changes",
+        True,
+        posted,
+    )
+
+
+def test_a_test_that_was_not_run_again_is_not_called_fixed(gitea):
+    bot = Bot(gitea)
+    pull = gitea.open_pull(Repo.BREAK_CART)
+    assert review(gitea.repo, "--pr", pull.number, "--tests", env=gitea.env()).verdict == "request_changes"
+
+    assert (bot.review(pull).json["fixed"], bot.is_blocking(pull)) == ([], True)
+    with ScriptedReviewer() as model:
+        later = bot.review(gitea.push(pull.number, {"README.md": "Hello\n"}), env=model.env)
+
+    assert (later.verdict, later.json["fixed"], "may be unfixed" in later.json["doubts"][0]) == ("comment", [], True)
+
+
+def test_the_model_reads_again_whatever_it_has_not_seen(gitea):
+    bot, repo = Bot(gitea), gitea.repo
+    on_main(gitea, {"shop.py": SHOP})
+    gitea.open_pull({"shop.py": BUGGY}, branch="lower")
+    pull = gitea.open_pull({"more.py": "def helper():\n    pass\n\n\nx = 1\n"}, branch="upper", base="lower")
+    with ScriptedReviewer() as model:
+
+        def is_shown(text, pull):
+            before = len(model.asked("submit_review"))
+            bot.review(pull, env=model.env)
+            return any(text in sent for sent in model.asked("submit_review")[before:])
+
+        assert not is_shown("prices[1:]", pull)
+        gitea.api("author", "PATCH", f"pulls/{pull.number}", {"base": "main"})
+        assert is_shown("prices[1:]", pull), "a new target"
+
+        on_main(gitea, {"upstream.txt": "x\n"})
+        repo.git("checkout", "-q", "upper")
+        repo.git("merge", "-q", "--no-edit", "main")
+        assert is_shown("- def helper", gitea.push(pull.number, {"more.py": "x = 1\n"})), "a removal beside a merge"
+
+        assert is_shown("+ x = 2", gitea.push(pull.number, {"more.py": "x = 2\n"}))
+        repo.git("reset", "-q", "--hard", "HEAD~")
+        assert is_shown("+ x = 1", gitea.push(pull.number)), "a return to an earlier commit"
+
+
+def test_a_push_that_breaks_untouched_lines_is_not_approved(gitea):
+    bot = Bot(gitea)
+    bot.repo.env["PATH"] += os.pathsep + os.path.dirname(need_program("bwrap"))
+    on_main(gitea, {"shop.py": SHOP, "till.py": "import shop\n\n\ndef due():\n    return shop.total([1])\n"})
+    pull = gitea.open_pull({"notes.txt": "x\n"})
+    approved_by_model(bot, pull)
+    broken = claim("The caller lacks an argument", "shop.total([1])", 5, path="till.py")
+
+    with ScriptedReviewer(broken) as model:
+        pull = gitea.push(pull.number, {"shop.py": SHOP.replace("total(prices)", "total(prices, tax)")})
+        unproven = bot.review(pull, "--dry-run", env=model.env)
+        model.tests = {"The caller": "import till\nassert till.due() == 1\n"}
+        proven = bot.review(pull, env=model.env)
+
+    assert (unproven.verdict, unproven.findings, "till.py:5" in unproven.json["doubts"][0]) == ("comment", [], True)
+    assert proven.places == [("correctness", "error", "till.py", 5)]
 
 
 def test_nothing_is_posted_for_a_head_that_moved(gitea):

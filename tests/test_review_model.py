@@ -12,7 +12,7 @@ import pytest
 import real_agents
 from scripted_model import SILENCE, Call, Raw, ScriptedModel
 from scripted_reviewer import BUGGY, SHOP, SHOWS_BUG, ScriptedReviewer, claim, review
-from support import fake_aws_key, is_running, need, need_program, random_text
+from support import InProcess, fake_aws_key, is_running, need, need_program, random_text
 
 pytestmark = pytest.mark.slow
 
@@ -22,6 +22,10 @@ def shop(repo):
     test = "from shop import last\n\n\ndef test_last():\n    assert last([1, 2]) == 2\n"
     repo.commit({"shop.py": SHOP, "test_shop.py": test, ".gitignore": "__pycache__/\n"})
     return repo
+
+
+def in_process(repo):
+    return InProcess(repo.path, repo.env)
 
 
 def with_sandbox(repo, tmp_path):
@@ -86,7 +90,9 @@ def test_other_languages_are_reproduced_only_against_the_base(repo, tmp_path):
     }
     claims = [claim("Subtracts", "$1 - $2", 1, path="add.sh"), claim("Shouts", "echo done!", 2, path="add.sh")]
     with ScriptedReviewer(*claims, tests={"Subtracts": shows, "Shouts": shows | {"code": "exit 1"}}) as model:
-        results = [finding["reproduction"] for finding in review(repo, "--no-tests", env=model.env).findings]
+        results = [
+            finding["reproduction"] for finding in review(in_process(repo), "--no-tests", env=model.env).findings
+        ]
 
     assert [(each["status"], each["output"]) for each in results] == [("reproduced", "-1"), ("not attempted", "")]
 
@@ -141,11 +147,11 @@ def test_large_change_is_split_and_a_limit_gives_an_honest_partial_result(shop):
     files = {f"part{n}.txt": "".join(f"line {line} of part {n}\n" for line in range(1500)) for n in range(4)}
     shop.write(files | {"data.bin": b"\0\1", "app.min.js": "x" * 9000})
     with ScriptedReviewer() as model:
-        whole = review(shop, "--no-tests", env=model.env)
+        whole = review(in_process(shop), "--no-tests", env=model.env)
         assert [sum(f"line 7 of part {n}" in sent for sent in model.asked("submit_review")) for n in range(4)] == [
             1
         ] * 4
-        cut = review(shop, "--no-tests", "--max-iterations", "3", env=model.env)
+        cut = review(in_process(shop), "--no-tests", "--max-iterations", "3", env=model.env)
 
     assert (whole.status, whole.verdict, sorted(whole.json["unread"])) == (0, "comment", ["app.min.js", "data.bin"])
     assert (cut.status, cut.verdict, cut.json["partial"], len(model.requests)) == (3, "comment", True, 7)
@@ -155,7 +161,9 @@ def test_large_change_is_split_and_a_limit_gives_an_honest_partial_result(shop):
 def test_budget_holds_for_a_model_with_no_known_price_and_an_unchecked_claim_does_not_block(shop):
     shop.write({"shop.py": BUGGY})
     with ScriptedReviewer(claim(), tokens=10_000) as model:
-        reviewed = review(shop, "--no-tests", "--max-budget", "0.7", env=model.env | {"LLM_MODEL": "openai/unknown"})
+        reviewed = review(
+            in_process(shop), "--no-tests", "--max-budget", "0.7", env=model.env | {"LLM_MODEL": "openai/unknown"}
+        )
 
     assert (reviewed.status, reviewed.verdict, len(model.requests), reviewed.json["cost"]) == (3, "comment", 1, 0.6)
     assert (reviewed.findings[0]["checked"], reviewed.findings[0]["severity"]) == (False, "note")
@@ -176,8 +184,8 @@ def test_a_failing_model_approves_nothing(shop, turn, said):
     shop.write({"shop.py": BUGGY})
     with ScriptedReviewer() as model:
         model.turns = [turn]
-        limit = ["--timeout-minutes", "0.15"] if turn is SILENCE else []
-        reviewed = review(shop, "--no-tests", *limit, env=model.env)
+        limit = ["--timeout-minutes", "0.05"] if turn is SILENCE else []
+        reviewed = review(in_process(shop), "--no-tests", *limit, env=model.env)
 
     assert (reviewed.status, reviewed.verdict, reviewed.json["unread"]) == (
         3,

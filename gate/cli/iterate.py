@@ -24,6 +24,7 @@ from gate.workflows.loop.outcome import EXIT_STATUS
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--task", help="have the agent do this first")
+    add("--leave", metavar="REASON", help="answer the waiting comments with this, and change nothing for them")
     add("--title", help="of a new pull request (default: the first commit's subject)")
     add("--rounds", metavar="N", type=not_negative(int), default=10, help="of fixes, for this branch (default: 10)")
     add("--timeout-minutes", metavar="N", type=positive(float), default=120, help="for this run (default: 120)")
@@ -46,6 +47,8 @@ def execute(args: argparse.Namespace) -> int:
     file = journal_file(repo, branch.name)
     with hold(file):
         journal = Journal.load(file)
+        if args.leave and journal.fix:
+            journal.fix.is_left, journal.fix.last_words = True, redactor.text(args.leave)
         observer = Observer(branch, forge, iterate_status.chosen_settings(args), journal, redactor)
         fixer = Fixer(
             branch,

@@ -7,7 +7,7 @@ name: verify-gate review
 on:
   # Never pull_request_target: that would hand the secrets to a run that a stranger can start.
   pull_request:
-    types: [opened, reopened, ready_for_review, synchronize, labeled, review_requested]
+    types: [opened, reopened, ready_for_review, synchronize, edited, labeled, review_requested]
 
 permissions:
   contents: read
@@ -24,6 +24,7 @@ jobs:
       (github.event.action == 'review_requested' && vars.VERIFY_GATE_BOT != '' &&
        github.event.requested_reviewer.login == vars.VERIFY_GATE_BOT) ||
       (github.event.action != 'labeled' && github.event.action != 'review_requested' &&
+       (github.event.action != 'edited' || github.event.changes.base) &&
        (!github.event.pull_request.draft || contains(github.event.pull_request.labels.*.name, 'review-this')))
     runs-on: ubuntu-latest
     timeout-minutes: 40

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
+from gate.forges.layers import layer_of
 from gate.forges.markers import read_marker
 from gate.forges.protocol import Check, Forge, PullRequest
 from gate.system.git import Repository
@@ -24,12 +25,6 @@ class Expected:
     layers: dict[str, str] = field(default_factory=dict)
     """Each with how it is known."""
     checks: set[str] = field(default_factory=set)
-
-
-def layer_of(check: Check) -> str:
-    """Gitea puts the workflow's name before a job's, and the event after it."""
-    found = re.search(r"(?:^| / )verify-gate/(review|qa)(?: \(\w+\))?$", check.name)
-    return found[1] if found else "ci"
 
 
 def discover(repo: Repository, forge: Forge, pull: PullRequest, is_trusted: Trust) -> Expected:

@@ -63,6 +63,8 @@ class Driver:
     def _step(self, task: str | None) -> None:
         earlier, journal = self.seen, self.journal
         seen = self.seen = self.observer.look()
+        if journal.pull and seen.pull is None:  # The branch's name is used again, for new work.
+            journal.rounds, journal.cost, journal.tokens, journal.fix = 0, 0.0, 0, None
         journal.pull = seen.pull.number if seen.pull else None
         # A branch with nothing on it yet is where a task begins.
         may_work = seen.action != "stop" or bool(seen.target_tip and self.branch.contains(seen.target_tip, seen.head))
@@ -74,6 +76,8 @@ class Driver:
             return self._fix(seen, Fix(seen.head, task, self.redactor.text(texts.commit_message(task)), is_task=True))
         if earlier is None or (earlier.action, earlier.reason) != (seen.action, seen.reason):
             self.say(f"{seen.action}: {seen.reason}")
+        elif seen.action != "wait" and earlier.head == seen.head:
+            self._pause()  # The forge has not caught up with the last write, or it had no effect.
         if seen.action == "stop" or seen.action == "commit":
             raise Stop("stopped", seen.reason)
         self.fixer.check_time(seen.reason if seen.action == "wait" else "")
@@ -116,6 +120,9 @@ class Driver:
     def _push(self, seen: Snapshot) -> None:
         if self._gate(seen):
             self.branch.push(seen.head)
+            if self.branch.tips(seen.target)[0] == seen.pushed:
+                cause = f"The push did not arrive in {self.forge.location.repository}."
+                raise Stop("error", f"{cause} Point the remote's push URL there: a fork's branch cannot be driven.")
 
     def _open(self, seen: Snapshot) -> None:
         if run := self._gate(seen):
@@ -135,7 +142,8 @@ class Driver:
                 self.forge.reply(
                     pull.number, thread, f"{mark}\n\n{texts.answer(fix, seen.head, thread.path in changed)}"
                 )
-        if fix.start != seen.head:
+        # On Gitea, asking again would void their request for changes, and with it the block on merging.
+        if fix.start != seen.head and self.forge.location.kind != "gitea":
             for login in set(seen.objectors) - {pull.author, *pull.requested_reviewers}:
                 self.forge.request_review(pull.number, login)
         self.journal.fix = None

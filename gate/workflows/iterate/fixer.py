@@ -58,7 +58,8 @@ class Fixer:
         journal.fix, fix.is_done = fix, self.agent is None
         journal.save(self.file)
         if self.agent is None:
-            raise Stop("stopped", "A fix is needed, and no agent is named. Make it, commit, and iterate again.")
+            other_way = "" if fix.is_needed else " To leave the code as it is, say why with --leave."
+            raise Stop("stopped", f"No agent is named. Make the fix, commit, and iterate again.{other_way}")
         outcome = self._run(self.agent, fix.task + _RESUMED * is_resumed, base)
         is_unchanged = outcome.ending == "no-progress" and outcome.run is None
         if outcome.ending != "verified" and not is_unchanged:
@@ -69,7 +70,7 @@ class Fixer:
         self.branch.head()  # Still this branch, or the commit would land on another.
         if self.branch.is_dirty():
             self.branch.commit_all(fix.message)
-        fix.is_done, fix.last_words = True, outcome.blocker or ""
+        fix.is_done, fix.is_left, fix.last_words = True, True, outcome.blocker or ""
         if self.branch.head() == fix.start and fix.is_needed:
             self._give_up(fix)
             raise Stop("no-progress", "The agent changed nothing.", outcome.blocker)

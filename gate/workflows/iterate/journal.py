@@ -28,6 +28,8 @@ class Fix:
     is_task: bool = False
     """It is the user's own request, and no feedback."""
     is_done: bool = False
+    is_left: bool = False
+    """Whoever had it has decided to change nothing."""
     last_words: str = ""
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from gate.core.words import count, some_of
+from gate.forges.layers import layer_of
 from gate.forges.markers import read_marker
 from gate.forges.protocol import Check, Comment, Forge, PullRequest, Review
-from gate.workflows.iterate.discovery import LAYERS, Expected, layer_of
+from gate.workflows.iterate.discovery import LAYERS, Expected
 from gate.workflows.iterate.journal import Watch
 from gate.workflows.iterate.logs import failing_part, is_infrastructure
 from gate.workflows.iterate.trust import Trust
@@ -99,7 +100,10 @@ class LayerReader:
     def _review(self, checks: list[Check], reviews: Sequence[Review]) -> Layer:
         for review in reversed(reviews):
             facts = read_marker("review", review.body)
-            if facts and facts.get("commit") == self.pull.head and self.is_trusted(review.author):
+            if facts and self.is_trusted(review.author):
+                target = facts.get("target", self.pull.base_branch)
+                if (facts.get("commit"), target) != (self.pull.head, self.pull.base_branch):
+                    break  # Only the last one counts: a commit can be pushed over, and back again.
                 if facts.get("verdict") == "request_changes" and not review.is_dismissed:
                     return Layer("review", "red", "changes requested", [Feedback("The review", without_marker(review))])
                 if facts.get("partial"):
@@ -135,10 +139,13 @@ class LayerReader:
         return self._unstarted(name)
 
     def _reviewer(self, login: str, reviews: Sequence[Review]) -> Layer:
-        own = [each for each in reviews if each.author.lower() == login.lower() and each.commit == self.pull.head]
-        verdicts = [each for each in own if each.verdict != "comment" and not each.is_dismissed]
-        if verdicts and verdicts[-1].verdict == "request_changes":
-            return Layer(f"@{login}", "red", "changes requested", [Feedback(f"{login}'s review", verdicts[-1].body)])
+        theirs = [each for each in reviews if each.author.lower() == login.lower()]
+        own = [each for each in theirs if each.commit == self.pull.head]
+        # A request for changes outlives a push, and a comment does not lift it.
+        verdicts = [each for each in theirs if each.verdict != "comment" and not each.is_dismissed]
+        if own and verdicts and verdicts[-1].verdict == "request_changes":
+            said = "\n\n".join(dict.fromkeys(each.body for each in (verdicts[-1], *own)))
+            return Layer(f"@{login}", "red", "changes requested", [Feedback(f"{login}'s review", said)])
         if own:
             return Layer(f"@{login}", "green", "reviewed")
         # A reviewer shows nothing until it is done.

@@ -89,7 +89,9 @@ class Observer:
             raise UsageError(f"{branch.name} is the target or the default branch.", "Run `git switch -c NAME` first.")
         seen = Snapshot(branch.name, branch.head(), target, pull=pull)
         if pull and not pull.is_open:
-            return seen.then("stop", f"Pull request {pull.number} is {'merged' if pull.merged else 'closed'}.")
+            return seen.then(
+                "stop", f"Pull request {pull.number} is {'merged' if pull.merged else 'closed: reopen it to go on'}."
+            )
         seen.pushed, seen.target_tip = branch.tips(target)
         position = branch.position(seen.head, seen.pushed)
         if position == "diverged":
@@ -124,8 +126,10 @@ class Observer:
         if found := next(ours, None):
             return self._forge.pull(found.number)
         # A person closed it, so it is not opened again. A later branch of the same name is another matter.
-        repo = self._branch.repo
-        return known if known and repo.resolve(known.head) and self._branch.contains("HEAD", known.head) else None
+        if known is None or not self._branch.repo.resolve(known.head):
+            return None
+        is_same_work = self._branch.head() == known.head if known.merged else self._branch.contains("HEAD", known.head)
+        return known if is_same_work else None
 
     def _read_layers(self, seen: Snapshot, pull: PullRequest) -> None:
         forge, settings, is_trusted, watch = self._forge, self.settings, self._is_trusted, self._journal.watch
@@ -160,7 +164,7 @@ class Observer:
     def _decide(self, seen: Snapshot, pull: PullRequest) -> Snapshot:
         watch, fix = self._journal.watch, self._journal.fix
         is_settled = time.time() - watch.since >= self.settings.settle_seconds
-        if fix and (fix.start != seen.head or (fix.is_done and not fix.is_needed)):
+        if fix and (fix.start != seen.head or (fix.is_left and not fix.is_needed)):
             return seen.then("answer", "The last feedback has not been answered.")
         if unasked := [each for each in seen.having("not_started") if each.name not in ("ci", *watch.asked)]:
             return seen.then("ask", f"To be asked: {_described(unasked)}.")

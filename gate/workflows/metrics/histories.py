@@ -12,10 +12,10 @@ from gate.bots.diff import FileDiff, read_diff
 from gate.bots.pulls import fetch, pull_change
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
+from gate.forges.layers import layer_of
 from gate.forges.markers import read_marker
 from gate.forges.protocol import Check, Forge, PullRequest, Review, Thread
 from gate.system.git import Repository
-from gate.workflows.iterate.discovery import layer_of
 from gate.workflows.iterate.trust import Trust
 
 _AGENT_BRANCH = re.compile(r"(agent|claude|codex|copilot|cursor|devin|jules|opencode|openhands)[/-]", re.I)

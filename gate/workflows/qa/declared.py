@@ -34,11 +34,28 @@ def declare(repo: Repository, change: Change, folder: str, record: Record, *, ac
         if accept and path in touched:
             record.notices.append(f"The change's edits to {path} were accepted, so they govern this run.")
             old = new
+        # The target may have changed a scenario along with code that this branch lacks. Then only the version from
+        # the branch's own start can show a regression.
+        names = {plan.scenario.name for plan in old if plan not in _readable_plans(repo, change.tree, path)}
+        at_start = [] if accept else _readable_plans(repo, change.start, path)
+        older = [plan for plan in at_start if plan not in old and plan.scenario.name in names]
+        for plan in older:
+            name = f"{plan.scenario.name} (as it was when the branch began)"
+            declared.append(Declared(record.add_claim(name, "declared", path), plan))
         for plan in old:
             declared.append(Declared(record.add_claim(plan.scenario.name, "declared", path), plan))
             declared[-1].claim.is_contested = plan not in new
-        declared += [Declared(record.add_claim(p.scenario.name, "proposed", path), p) for p in new if p not in old]
+        declared += [
+            Declared(record.add_claim(p.scenario.name, "proposed", path), p) for p in new if p not in old + older
+        ]
     return declared
+
+
+def _readable_plans(repo: Repository, tree: str, path: str) -> list[Plan]:
+    try:
+        return _plans(repo, tree, path)
+    except UsageError:
+        return []
 
 
 def _plans(repo: Repository, tree: str | None, path: str) -> list[Plan]:

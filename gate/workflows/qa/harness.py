@@ -18,6 +18,7 @@ from gate.workflows.qa.substance import why_no_evidence
 from gate.workflows.qa.wording import shortened
 
 MAX_KEPT = 20_000
+_PASSES_ANYWAY = "it also passes when the project's code is made unrunnable"
 _SECONDS = {"run": 120, "request": 30, "visit": 30, "start": 60, "click": 10, "fill": 10, "press": 10}
 
 
@@ -69,7 +70,19 @@ class Harness:
                 outcome = outcome if self._stops_sooner(trial.retry, trial.base) else "flaky"
         trial.outcome = outcome
         trial.discounted = why_no_evidence(trial, claim, self._repo.entries(self._change.tree), self._touched)
+        if claim.is_models and outcome in ("holds", "fixed", "head_only") and not trial.discounted:
+            trial.discounted = _PASSES_ANYWAY if self._passes_without_the_software(head, plan) else None
         return trial
+
+    def _passes_without_the_software(self, head: Stage, plan: Plan) -> bool:
+        """Only for commands: a page of plain files is served all the same. These steps are not kept."""
+        if plan.scenario.start:
+            return False
+        first = len(self.record.steps)
+        try:
+            return self.record.first_failure(self._play("head", head, plan, False, is_spoiled=True)) is None
+        finally:
+            del self.record.steps[first:]
 
     def explore(self, side: Side, plan: Plan) -> tuple[int, ...]:
         """One side only, and for no claim."""
@@ -108,14 +121,21 @@ class Harness:
     def _run(self, side: Side, stage: Stage, plan: Plan, *, keep_going: bool = False) -> tuple[int, ...]:
         return self._play(side, stage, plan, keep_going) if stage.is_ready else stage.setup_steps
 
-    def _play(self, side: Side, stage: Stage, plan: Plan, keep_going: bool) -> tuple[int, ...]:
+    def _play(
+        self, side: Side, stage: Stage, plan: Plan, keep_going: bool, *, is_spoiled: bool = False
+    ) -> tuple[int, ...]:
         first, scenario = len(self.record.steps), plan.scenario
         network = self._policy.network == "always" or (self._policy.network == "setup" and not stage.is_ready)
         has_page = any(step.kind in PAGE_ACTIONS for step in scenario.steps)
         self._limits.seconds_left()
         try:
             with stage.open(
-                self._confinement, plan.setup.env, network=network, port=scenario.port, with_browser=has_page
+                self._confinement,
+                plan.setup.env,
+                network=network,
+                port=scenario.port,
+                with_browser=has_page,
+                is_spoiled=is_spoiled,
             ) as (session, port):
                 for observed in self._steps(side, stage, session, port, scenario):
                     self._limits.seconds_left()  # A step that the run's own limit cut short has not failed.

@@ -48,7 +48,10 @@ class Reporter:
         is_overtaken = (
             current != pull.head and commit != pull.head and (commit == current or commit != self._commit_at_start)
         )
-        would_erase = record.verdict == "skipped" and commit == pull.head and facts.get("verdict") != "skipped"
+        # What a model found, a run without one cannot clear.
+        is_lesser = bool(facts.get("model")) and not record.model and record.verdict != "fail"
+        is_lesser = is_lesser or (record.verdict == "skipped" and facts.get("verdict") != "skipped")
+        would_erase = commit == pull.head and is_lesser
         if comment and (is_overtaken or would_erase):
             if record.cost:
                 rest = comment.body.partition("-->")[2]
@@ -56,7 +59,11 @@ class Reporter:
             return None
         if current != pull.head:
             record.notices.append(f"The pull request has moved on to {current[:7]}, which this report does not cover.")
-        opening = marker("qa", commit=pull.head, verdict=record.verdict, cost=record.cost, spent=spent)
+        if commit == pull.head and facts.get("verdict") == "fail" and record.verdict != "fail":
+            record.notices.append("An earlier run failed on this same commit. This comment's history has its report.")
+        opening = marker(
+            "qa", commit=pull.head, verdict=record.verdict, cost=record.cost, spent=spent, model=bool(record.model)
+        )
         body = f"{opening}\n{markdown(record, images, evidence_url)}"
         return forge.edit_comment(comment, body) if comment else forge.post_comment(pull.number, body)
 

@@ -16,6 +16,7 @@ from gate.system.files import remove_tree
 from gate.system.git import Repository
 from gate.workflows.qa.session import Confinement, Session, SessionLost
 from gate.workflows.qa.snapshot import Snapshot
+from gate.workflows.qa.spoiling import spoil
 
 _OWN_PROGRAMS = ("project/.venv/bin", "project/venv/bin", "project/node_modules/.bin")
 _USER_PROGRAMS = ("home/.local/bin", "home/.cargo/bin", "home/go/bin")
@@ -41,19 +42,29 @@ class Stage:
             (self.folder / "guards" / name).write_text(_NOT_INSTALLED)
             (self.folder / "guards" / name).chmod(0o755)
         self._digests = {path: self._digest(path) for path in watched if not _LOCK_FILE.search(path)}
+        self._tracked = list(repo.entries(tree))
         self._snapshot: Snapshot | None = None
         self.setup_steps: tuple[int, ...] = ()
         self.is_ready = False
 
     @contextmanager
     def open(
-        self, confinement: Confinement, env: Mapping[str, str], *, network: bool, port: int | None, with_browser: bool
+        self,
+        confinement: Confinement,
+        env: Mapping[str, str],
+        *,
+        network: bool,
+        port: int | None,
+        with_browser: bool,
+        is_spoiled: bool,
     ) -> Iterator[tuple[Session, int]]:
         """Once the stage is ready, each session starts from the state that the setup left."""
         if self._snapshot:
             self._snapshot.restore()
         elif self.is_ready:
             self._snapshot = Snapshot(self.folder, self._top / "snapshot")
+        if is_spoiled:
+            spoil(self.folder, self.project, self._tracked)
         first = [str(self.folder / name) for name in (*_OWN_PROGRAMS, *_USER_PROGRAMS, *["guards"] * self.is_ready)]
         given = {"CI": "true", "PYTHONUNBUFFERED": "1", **confinement.env, "HOME": str(self.folder / "home")}
         with confinement.open(self.folder, network=network, with_browser=with_browser) as session:

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from gate.bots.diff import FileDiff, read_diff
+from gate.bots.diff import read_diff
+from gate.core.errors import CannotVerify
 from gate.core.run import Run
 from gate.workflows.review.claims import merge
-from gate.workflows.review.ledger import Entry, Ledger
+from gate.workflows.review.ledger import Entry, Ledger, is_commit
 from gate.workflows.review.opinion import Opinion
 from gate.workflows.review.remarks import GATE, MODEL, Outcome, Remark
 from gate.workflows.review.reviewers import Reviewer
@@ -27,10 +29,9 @@ def examine(
 ) -> Outcome:
     change = subject.change
     outcome = Outcome(change.base, change.head, change.tree)
-    earlier = ledger.of_commit(change.head)
+    earlier = ledger.of(change)
     reviewer = None if not subject.diff or (earlier and earlier.get("read")) else find_reviewer(subject, outcome)
-    if earlier and reviewer is None:
-        outcome.earlier_verdict = "approve" if earlier.get("verdict") == "approve" else "comment"
+    outcome.earlier = None if reviewer else earlier
     if not subject.diff:
         outcome.notices.append("The change is empty.")
     add_gate_findings(subject, gate_runs, outcome)
@@ -65,7 +66,7 @@ def _without_floods(remarks: list[Remark]) -> list[Remark]:
 
 def _leave_out_repeats(subject: Subject, ledger: Ledger, outcome: Outcome) -> None:
     """The tools report on the whole change every time, so what they no longer report is fixed."""
-    latest = _since(subject, ledger.last_commit(read_by_model=False))
+    latest = _since(subject, ledger.last(read_by_model=False))
     found, outcome.remarks, present = outcome.remarks, [], set()
     for remark in found:
         if entry := ledger.covering(remark):
@@ -79,27 +80,42 @@ def _leave_out_repeats(subject: Subject, ledger: Ledger, outcome: Outcome) -> No
             outcome.remarks.append(remark)
         elif remark.severity == "error":
             (outcome.still_open if ledger.is_incomplete else outcome.remarks).append(remark)
-    sources = {name.partition(":")[0] for name in outcome.ran}
     for entry in ledger.entries:
         if entry.remark.source != MODEL and not entry.is_fixed and entry.remark.id not in present:
-            if entry.remark.source in sources or not _is_still_there(subject, entry):
-                outcome.fixed.append(entry.remark.id)
-            elif not entry.is_overruled:
-                outcome.still_open.append(entry.remark)
+            _settle_unreported(subject, entry, outcome)
+
+
+def _settle_unreported(subject: Subject, entry: Entry, outcome: Outcome) -> None:
+    remark = entry.remark
+    finder = f"gate: {remark.check}" if remark.source == GATE else remark.source
+    if finder in outcome.ran or (remark.source != GATE and not _is_still_there(subject, entry)):
+        outcome.fixed.append(remark.id)
+    elif entry.is_overruled:
+        return
+    elif remark.source != GATE or entry.commit == subject.change.head:
+        outcome.still_open.append(remark)
+    elif remark.severity == "error":
+        outcome.doubts.append(f"`{finder}` did not run again, so this may be unfixed: {remark.title}")
 
 
 def _add_opinion(
     subject: Subject, reviewer: Reviewer, ledger: Ledger, open_claims: list[Entry], outcome: Outcome
 ) -> None:
-    last_read = ledger.last_commit(read_by_model=True)
+    last_read = ledger.last(read_by_model=True)
     latest = _since(subject, last_read)
     opinion = Opinion(subject, latest, reviewer, outcome)
 
     def is_wanted(claim: Remark) -> bool:
-        return not ledger.covering(claim) and (last_read is None or (claim.is_defect and _is_in(claim, latest)))
+        is_due = last_read is None or claim.severity == "error" or (claim.is_defect and _is_in(claim, latest))
+        return is_due and not ledger.covering(claim)
 
     known = [*outcome.remarks, *(entry.remark for entry in ledger.entries if entry.is_declined or not entry.is_fixed)]
-    outcome.remarks += opinion.review(known, is_wanted, is_later=last_read is not None)
+    for claim in opinion.review(known, is_wanted, is_later=last_read is not None):
+        # New lines can break old ones. Without proof of that it starts no new round, but is not approved either.
+        if last_read is None or _is_in(claim, latest) or (claim.reproduction and claim.reproduction.passed_before):
+            outcome.remarks.append(claim)
+        elif claim.severity == "error":
+            outcome.doubts.append(f"In lines that this push did not touch, at {claim.place}: {claim.title}")
     _settle(subject, open_claims, outcome, opinion if latest.diff else None)
 
 
@@ -129,24 +145,19 @@ def _is_in(remark: Remark, subject: Subject) -> bool:
     return file is not None and not file.touched.isdisjoint(remark.lines)
 
 
-def _since(subject: Subject, commit: str | None) -> Subject:
-    """What was pushed after `commit`, less what a rebase or a merge brought in from the target."""
+def _since(subject: Subject, review: dict[str, Any] | None) -> Subject:
+    """What was pushed after that review, less what a rebase or a merge brought in. In doubt, the whole change."""
     repo, change = subject.repo, subject.change
-    if commit is None or change.base is None or not repo.resolve(commit):
+    if review is None or not is_commit(start := review.get("start")) or not repo.resolve(review["commit"]):
         return subject
-    diff = read_diff(repo, commit, change.tree)
-    old_start = repo.ask("merge-base", change.base, commit)
-    if old_start != change.start:
-        before = read_diff(repo, old_start or repo.empty_tree(), commit)
-        diff = {path: own for path, whole in subject.diff.items() if (own := _own_edits(diff.get(path), whole))}
-        # A file that the old base hid, as after a change of target, was never reviewed.
-        if not set(subject.diff) <= set(before) | set(diff):
-            return subject
-    return replace(subject, change=replace(change, start=commit), diff=diff)
-
-
-def _own_edits(pushed: FileDiff | None, whole: FileDiff) -> FileDiff | None:
-    if pushed is None:
-        return None
-    edits = tuple(edit for edit in pushed.edits if not whole.touched.isdisjoint(edit.new or [edit.new.start]))
-    return replace(pushed, edits=edits) if edits or pushed.is_deleted else None
+    seen: str | None = review["commit"]
+    if start != change.start:
+        try:
+            # The target may only have moved on. Another target uncovers code that was never read.
+            has_moved_on = repo.ask("merge-base", "--is-ancestor", str(start), change.start) is not None
+            seen = repo.ask("merge-tree", "--write-tree", change.start, review["commit"]) if has_moved_on else None
+        except CannotVerify:  # Before git 2.38, or the old start is gone.
+            seen = None
+    if seen is None:
+        return subject
+    return replace(subject, change=replace(change, start=seen), diff=read_diff(repo, seen, change.tree))

@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.bots.diff import FileDiff, read_diff
 from gate.bots.pulls import fetch
+from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.forges.markers import read_marker
 from gate.forges.protocol import Forge, PullRequest, Review, Thread
@@ -16,15 +17,15 @@ from gate.system.git import Repository
 from gate.workflows.review.claims import likeness
 from gate.workflows.review.remarks import MODEL, QUOTE_IN_ID, SEVERITIES, Remark
 
-_RECORDED = ("source", "rule", "severity", "category", "path", "line", "start_line")
+_RECORDED = ("source", "check", "rule", "severity", "category", "path", "line", "start_line")
+# A sentence must open with it. Anywhere else, the same words as often agree: "that was not intentional".
 _DECLINES = re.compile(
-    r"\b(wo?n'?t ?(fix|do|change)|will not (fix|change)|not (a|an) (bug|issue|problem|concern)|false (positive|alarm)|"
-    r"intentional(ly)?|deliberate(ly)?|by design|on purpose|(as|is|'s) (intended|expected)|disagree|declined?|"
-    r"no,? thanks|(is|'s) (wrong|incorrect|fine|safe|ok)|(can ?not|can't|never) happens?|"
-    r"not (needed|necessary|relevant|applicable))\b|^\W*(no|nope|ignore|skip)\b|👎",
+    r"\W*(?:(?:no|nope|thanks|sorry)\b\W*(?:but )?)?(?:(?:this|that|it)(?:'s| is| was) |(?:i|we) )?(?:an? )?"
+    r"(?:(?:won'?t|will not) ?(?:fix|change)|false (?:positive|alarm)|not (?:a|an) (?:bug|issue|problem)|by design|"
+    r"on purpose|intentional|deliberate|(?:work(?:s|ing) )?(?:as )?intended(?! to)|disagree|declined?|no,? thanks)\b"
+    r"(?!.*(?:\?|\b(?:but|though|however|yet)\b))|\s*👎",
     re.I,
 )
-_AGREES = re.compile(r"\b(fixed|fixing|will fix|done|good catch|you'?re right|you are right|addressed)\b", re.I)
 
 
 @dataclass
@@ -65,12 +66,13 @@ class Ledger:
     def covering(self, remark: Remark) -> Entry | None:
         return next((entry for entry in reversed(self.entries) if entry.covers(remark)), None)
 
-    def of_commit(self, commit: str | None) -> dict[str, Any] | None:
-        return next((facts for _, facts in reversed(self.reviews) if facts.get("commit") == commit), None)
+    def of(self, change: Change) -> dict[str, Any] | None:
+        """The last review, if it was of this very change. One that was pushed over and back again does not count."""
+        last = self.reviews[-1][1] if self.reviews else {}
+        return last if last and (last["commit"], last.get("start")) == (change.head, change.start) else None
 
-    def last_commit(self, *, read_by_model: bool) -> str | None:
-        commits = [facts["commit"] for _, facts in self.reviews if facts.get("read") or not read_by_model]
-        return commits[-1] if commits else None
+    def last(self, *, read_by_model: bool) -> dict[str, Any] | None:
+        return next((facts for _, facts in reversed(self.reviews) if facts.get("read") or not read_by_model), None)
 
 
 def record(remark: Remark) -> dict[str, Any]:
@@ -85,7 +87,7 @@ def own_reviews(forge: Forge, number: int) -> list[tuple[Review, dict[str, Any]]
     marked = (
         (review, read_marker("review", review.body)) for review in forge.reviews(number) if review.author.lower() == me
     )
-    return [(review, facts) for review, facts in marked if facts and _is_commit(facts.get("commit"))]
+    return [(review, facts) for review, facts in marked if facts and is_commit(facts.get("commit"))]
 
 
 def read_ledger(repo: Repository, forge: Forge, pull: PullRequest) -> Ledger:
@@ -129,10 +131,9 @@ def _entry(remark: Remark, commit: str, moved: FileDiff | None, thread: Thread |
 
 
 def declines(text: str) -> bool:
-    own_words = "\n".join(
-        line for line in text.replace("\u2019", "'").splitlines() if not line.lstrip().startswith(">")
-    )
-    return bool(_DECLINES.search(own_words)) and not _AGREES.search(own_words) and not text.startswith("<!--")
+    lines = (line for line in text.replace("\u2019", "'").splitlines() if not line.lstrip().startswith(">"))
+    sentences = (sentence for line in lines for sentence in re.split(r"(?<=[.!?])\s+", line))
+    return not text.startswith("<!--") and any(map(_DECLINES.match, sentences))
 
 
 def _decliners(entry: Entry, me: str) -> Iterator[str]:
@@ -163,5 +164,5 @@ def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _is_commit(value: object) -> bool:
+def is_commit(value: object) -> bool:
     return isinstance(value, str) and bool(re.fullmatch("[0-9a-f]{40,64}", value))

@@ -20,7 +20,7 @@ def inline_body(remark: Remark, commit: str, *, suggests: bool) -> str:
     )
 
 
-def review_body(outcome: Outcome, inline: Sequence[Remark]) -> str:
+def review_body(outcome: Outcome, inline: Sequence[Remark], start: str, target: str, number: int) -> str:
     records, room = [], _MARKER_ROOM
     for each in (record(remark) for remark in outcome.remarks if remark.is_checked):
         room -= len(marker("", raised=each))
@@ -29,8 +29,12 @@ def review_body(outcome: Outcome, inline: Sequence[Remark]) -> str:
         "review",
         commit=outcome.head,
         verdict=outcome.verdict,
-        read=bool(outcome.reviewer and not outcome.gaps),
-        partial=bool(outcome.gaps),
+        number=number,
+        start=start,
+        target=target,
+        read=outcome.is_read,
+        clean=outcome.is_clean,
+        partial=bool(outcome.gaps or (outcome.earlier and outcome.earlier.get("partial"))),
         cost=round(outcome.cost, 4),
         fixed=outcome.fixed[:200],
         raised=records,
@@ -86,7 +90,7 @@ def tally(outcome: Outcome) -> str:
 
 
 def reasons_against_approval(outcome: Outcome) -> list[str]:
-    return outcome.doubts if outcome.verdict == "comment" else []
+    return outcome.failing_checks + outcome.doubts if outcome.verdict == "comment" else []
 
 
 def provenance(outcome: Outcome) -> list[str]:
@@ -95,7 +99,7 @@ def provenance(outcome: Outcome) -> list[str]:
         facts.append(
             f"Reviewer: {outcome.reviewer}, for ${outcome.cost:.2f}. Guidelines: {some_of(outcome.guidelines)}."
         )
-    elif not outcome.earlier_verdict:
+    elif not outcome.is_read:
         facts.append("No model read this change, and such a review never approves.")
     if outcome.dropped:
         facts.append(f"Claims dropped: {'; '.join(f'{number} {why}' for why, number in outcome.dropped.items())}.")

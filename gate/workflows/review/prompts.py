@@ -40,8 +40,8 @@ whether the fault is gone. The fix may be anywhere. A comment or a promise is no
 {_DATA}"""
 
 _LATER_ROUND = """\
-This change was reviewed before. Report only real defects that the latest edits brought, in the lines that they touched.
-No style, and nothing about the rest."""
+This change was reviewed before. Report only real defects that the latest edits brought, and quote the edited line that
+causes each, even where the harm shows elsewhere. No style, and nothing about the rest."""
 
 
 def review_task(description: str, paths: Sequence[str], part: str, known: Sequence[Remark], *, is_later: bool) -> str:

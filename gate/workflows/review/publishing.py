@@ -4,27 +4,26 @@ from contextlib import suppress
 from itertools import takewhile
 
 from gate.core.words import some_of
-from gate.forges.markers import marker
+from gate.forges.layers import layer_of
 from gate.forges.protocol import Forge, ForgeError, InlineComment, PullRequest
 from gate.workflows.review.ledger import Ledger, own_reviews
 from gate.workflows.review.posts import inline_body, review_body
 from gate.workflows.review.remarks import Outcome, Remark
 from gate.workflows.review.subject import Subject
 
-OWN_STATUS = "verify-gate/review"
 _LIFTED = "Nothing blocks any more, so the request for changes is withdrawn."
-_OUTDATED = "The newer commits are not approved."
+_OUTDATED = "The pull request is not approved as it stands now."
 
 
 def add_check_results(forge: Forge, pull: PullRequest, outcome: Outcome) -> None:
     """Asked last, so that CI has had as long as it can."""
     try:
-        checks = [check for check in forge.checks(pull.head) if check.name != OWN_STATUS]
+        checks = [check for check in forge.checks(pull.head) if layer_of(check) != "review"]
     except ForgeError as error:
-        outcome.doubts.append(f"The commit's checks could not be read: {error.cause} {error.next_step}")
+        outcome.failing_checks.append(f"The commit's checks could not be read: {error.cause} {error.next_step}")
         return
     if failed := [check.name[:80] for check in checks if check.state == "failure"]:
-        outcome.doubts.append(f"A check fails: {some_of(failed)}.")
+        outcome.failing_checks.append(f"A check fails: {some_of(failed)}.")
     elif "gate: tests" not in outcome.ran and (not checks or any(check.state != "success" for check in checks)):
         outcome.notices.append("This review does not vouch for the tests: not every check had passed yet.")
 
@@ -39,25 +38,21 @@ def publish(forge: Forge, pull: PullRequest, subject: Subject, ledger: Ledger, o
     if len(reviews) > len(ledger.reviews):
         outcome.notices.append("Another run posted a review meanwhile, so this one was not posted.")
         return
-    earlier = ledger.of_commit(pull.head)
-    # The one exception: a model's whole review may follow one that had none, or was cut short.
-    if earlier is None or (outcome.reviewer and not outcome.gaps):
+    earlier = ledger.of(subject.change)
+    # A commit's review is followed by another only when that changes what stands on the forge.
+    has_news = (outcome.is_read and not outcome.earlier) or any(each.severity == "error" for each in outcome.remarks)
+    if earlier is None or has_news or earlier.get("verdict") != outcome.verdict:
         _withdraw_outdated(forge, pull, ledger, outcome)
-        _post(forge, pull, subject, outcome)
+        _post(forge, pull, subject, outcome, len(reviews) + 1)
     else:
         outcome.notices.append("This commit has its review already, so no other was posted.")
-        if earlier.get("verdict") == "request_changes" and _withdraw_outdated(forge, pull, ledger, outcome):
-            facts = marker(
-                "review", commit=pull.head, verdict="comment", read=earlier.get("read"), partial=earlier.get("partial")
-            )
-            forge.post_review(pull.number, pull.head, "comment", f"{facts}\n\n{_LIFTED}", [])
     unfixed = {entry.thread for entry in ledger.entries if not (entry.is_fixed or entry.remark.id in outcome.fixed)}
     for thread in dict.fromkeys(entry.thread for entry in ledger.entries):
         if thread and not thread.is_resolved and thread not in unfixed and not forge.resolve(pull.number, thread):
             break
 
 
-def _post(forge: Forge, pull: PullRequest, subject: Subject, outcome: Outcome) -> None:
+def _post(forge: Forge, pull: PullRequest, subject: Subject, outcome: Outcome, number: int) -> None:
     def is_in_diff(remark: Remark) -> bool:
         file = subject.diff.get(remark.path or "")
         return bool(file and remark.line and remark.is_checked and file.shows(remark.line, remark.line))
@@ -68,26 +63,24 @@ def _post(forge: Forge, pull: PullRequest, subject: Subject, outcome: Outcome) -
         body = inline_body(remark, pull.head, suggests=forge.applies_suggestions and is_whole)
         return InlineComment(path, lines[-1], body, remark.start_line if is_whole else None)
 
+    against = subject.change.start, pull.base_branch, number
     inline = list(filter(is_in_diff, outcome.remarks))[: subject.policy.max_comments]
     try:
         posted = forge.post_review(
-            pull.number, pull.head, outcome.verdict, review_body(outcome, inline), list(map(comment, inline))
+            pull.number, pull.head, outcome.verdict, review_body(outcome, inline, *against), list(map(comment, inline))
         )
     except ForgeError as error:
         if error.status != 422 or not inline:
             raise
         outcome.notices.append("The forge refused the inline comments, so they stand in the summary.")
-        posted = forge.post_review(pull.number, pull.head, outcome.verdict, review_body(outcome, []), [])
+        posted = forge.post_review(pull.number, pull.head, outcome.verdict, review_body(outcome, [], *against), [])
     outcome.posted = posted.url or pull.url
     if posted.verdict != outcome.verdict:
         outcome.notices.append("This token may not give that verdict here, so it was posted as a comment.")
 
 
-def _withdraw_outdated(forge: Forge, pull: PullRequest, ledger: Ledger, outcome: Outcome) -> bool:
-    """A forge lets our last verdict stand until we give another, and a comment is none.
-
-    True when a comment review must follow to complete it.
-    """
+def _withdraw_outdated(forge: Forge, pull: PullRequest, ledger: Ledger, outcome: Outcome) -> None:
+    """A forge lets our last verdict stand until we give another, and a comment is none."""
     recent = takewhile(lambda each: each[1].get("verdict") != "comment", reversed(ledger.reviews))
     outdated = [review for review, _ in recent if review.verdict not in ("comment", outcome.verdict)]
     refused = [
@@ -97,11 +90,11 @@ def _withdraw_outdated(forge: Forge, pull: PullRequest, ledger: Ledger, outcome:
         and not forge.dismiss_review(pull.number, review, _LIFTED if review.verdict != "approve" else _OUTDATED)
     ]
     if not refused or outcome.verdict != "comment":
-        return False
+        return
     if forge.location.kind == "gitea":
         # Only its administrators may dismiss. But asking a reviewer again voids their verdict, even our own.
+        # The comment that follows then answers the request.
         with suppress(ForgeError):
             forge.request_review(pull.number, forge.me())
-            return True
+            return
     outcome.notices.append("This token may not withdraw our earlier verdict: someone with the right must dismiss it.")
-    return False

@@ -20,6 +20,7 @@ class Reproduction:
     reason: str
     test: str = ""
     output: str = ""
+    passed_before: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Remark:
     suggestion: str | None = None
     """What should stand in place of its lines."""
     reproduction: Reproduction | None = None
+    check: str = ""
+    """Which of the gate's checks found it."""
     is_checked: bool = True
     """False for a model's claim that the second pass did not reach."""
 
@@ -92,25 +95,40 @@ class Outcome:
     guidelines: tuple[str, ...] = ()
     cost: float = 0.0
     posted: str | None = None
-    earlier_verdict: ReviewVerdict | None = None
-    """Set when this commit had been reviewed already."""
+    failing_checks: list[str] = field(default_factory=list)
+    earlier: dict[str, Any] | None = None
+    """The marker of this commit's own review, where that stands for the model's part."""
+
+    @property
+    def is_read(self) -> bool:
+        return bool(self.earlier.get("read") if self.earlier else self.reviewer and not self.gaps)
+
+    @property
+    def is_clean(self) -> bool:
+        """As far as the code goes. CI's results can change while the commit does not."""
+        is_vouched_for = self.earlier.get("clean") if self.earlier else self.reviewer
+        has_defect = any(remark.is_defect for remark in self.remarks) or self._blocks
+        return bool(is_vouched_for) and not (self.gaps or self.doubts or has_defect)
 
     @property
     def verdict(self) -> ReviewVerdict:
         """It follows from the checked findings. No model is asked for it, so no text can talk it round."""
-        if any(remark.severity == "error" for remark in (*self.remarks, *self.still_open)):
-            return "request_changes"
-        if self.earlier_verdict:
-            return "approve" if self.earlier_verdict == "approve" else "comment"
-        is_clean = not (self.gaps or self.doubts or any(remark.is_defect for remark in self.remarks))
-        return "approve" if self.reviewer and is_clean else "comment"
+        return (
+            "request_changes" if self._blocks else "approve" if self.is_clean and not self.failing_checks else "comment"
+        )
+
+    @property
+    def _blocks(self) -> bool:
+        return any(remark.severity == "error" for remark in (*self.remarks, *self.still_open))
 
     @property
     def exit_status(self) -> int:
         return 1 if self.verdict == "request_changes" else 3 if self.gaps else 0
 
     def to_json(self) -> dict[str, Any]:
-        facts = {name: value for name, value in vars(self).items() if name not in ("remarks", "earlier_verdict")}
+        facts = {
+            name: value for name, value in vars(self).items() if name not in ("remarks", "earlier", "failing_checks")
+        }
         return {
             "schema": SCHEMA,
             "verdict": self.verdict,
@@ -118,6 +136,7 @@ class Outcome:
             "findings": [remark.to_json() for remark in self.remarks],
             **facts,
             "still_open": [remark.to_json() for remark in self.still_open],
+            "doubts": self.doubts + self.failing_checks,
             "cost": round(self.cost, 6),
         }
 

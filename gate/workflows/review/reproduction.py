@@ -84,7 +84,7 @@ class Reproducer:
         if ending == "failed":
             before = self._run(sandbox, change.start, claim, path, code, command)[0]
             if before == "passed":
-                return Reproduction("reproduced", "this test fails, and passed before the change", test, output)
+                return Reproduction("reproduced", "this test fails, and passed before the change", test, output, True)
             if is_traced:
                 also = ", as it did before the change" if before == "failed" else ""
                 return Reproduction("reproduced", f"this test fails{also}", test, output)

@@ -1,6 +1,7 @@
 """The part of a review that needs no model: the gate's findings, the linters', and SARIF."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gate.bots.linters import Lint
 from gate.bots.new_lints import new_lints
@@ -30,7 +31,7 @@ def add_gate_findings(subject: Subject, runs: Sequence[Run], outcome: Outcome) -
                 outcome.doubts.append(f"The gate could not verify `{check.name}`: {cause}")
             else:
                 category: Category = "security" if check.name in _SECURITY_CHECKS else "correctness"
-                outcome.remarks.append(_from_finding(subject, finding, category))
+                outcome.remarks.append(replace(_from_finding(subject, finding, category), check=check.name))
 
 
 def add_lints(subject: Subject, sarif_logs: Sequence[object], outcome: Outcome) -> None:

@@ -1,0 +1,45 @@
+"""A control experiment. The software is broken, with its text still readable: a scenario that passes shows nothing."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+# A syntax error in any language, which nothing will execute either.
+_NONSENSE = b") ] } spoiled\n"
+_OTHERS_CODE = {"home", ".venv", "venv", "node_modules"}
+
+
+def spoil(stage: Path, project: Path, tracked: Iterable[str]) -> None:
+    """The project, what was built from it, its installed copies, and the installed programs."""
+    own = [project / path for path in tracked]
+    originals = {(file.name, _digest(file)) for file in own if _is_plain(file)}
+    names = {name for name, _ in originals}
+    for folder, subfolders, files in os.walk(stage):
+        subfolders[:] = [name for name in subfolders if name not in (".git", "guards")]
+        is_others = not _OTHERS_CODE.isdisjoint(Path(folder).relative_to(stage).parts)
+        for file in (Path(folder, name) for name in files):
+            is_program = folder.endswith("/bin") and not file.name.startswith(("python", "node"))
+            if not is_others or is_program or (file.name in names and (file.name, _digest(file)) in originals):
+                _spoil(file)
+
+
+def _spoil(file: Path) -> None:
+    with suppress(OSError):
+        if _is_plain(file):
+            mode, content = file.stat().st_mode, file.read_bytes()
+            file.unlink()  # It may be a hard link.
+            file.write_bytes(_NONSENSE + (b"" if b"\0" in content[:8000] else content))
+            file.chmod(stat.S_IMODE(mode))
+
+
+def _is_plain(file: Path) -> bool:
+    return file.is_file() and os.path.realpath(file) == str(file)
+
+
+def _digest(file: Path) -> bytes | None:
+    with suppress(OSError):
+        return hashlib.sha256(file.read_bytes()).digest() if _is_plain(file) else None
+    return None
