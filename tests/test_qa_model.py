@@ -10,7 +10,7 @@ from importlib.util import find_spec
 import pytest
 from qa_projects import PAGE, SCENARIOS, TOOL, Report, call, model_options, tool_results, with_sandbox
 from scripted_model import Raw, ScriptedModel
-from support import InProcess, fake_aws_key, need, need_program, random_text
+from support import InProcess, Repo, fake_aws_key, need, need_program, random_text
 
 from gate.forges.markers import read_marker
 
