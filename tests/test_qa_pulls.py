@@ -11,6 +11,8 @@ from support import Repo, need_program, wait_until
 
 from gate.forges.markers import marker, read_marker
 from gate.forges.protocol import MAX_BODY
+from gate.workflows.qa.pull_requests import Reporter
+from gate.workflows.qa.store import new_record
 
 pytestmark = pytest.mark.slow
 
@@ -132,3 +134,17 @@ def test_a_broken_scenario_file_is_reported_on_the_pull_request_too(gitea):
 
     assert (report.status, report.verdict) == (2, "partial")
     assert "Did you mean `run`?" in own_comments(gitea, pull)[0].body
+
+
+def test_two_runs_that_both_find_no_comment_leave_one(gitea):
+    pull, client = gitea.open_pull({"a.txt": "a\n"}), gitea.client()
+    post = client.post_comment
+
+    def post_after_another_run(number, body):
+        gitea.comment(number, marker("qa", commit=pull.head, verdict="partial"), "bot")
+        return post(number, body)
+
+    client.post_comment = post_after_another_run
+    Reporter(client, pull).post(new_record(), None)
+
+    assert ["QA Report" in comment.body for comment in client.comments(pull.number)] == [True]

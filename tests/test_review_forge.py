@@ -277,6 +277,8 @@ def test_nothing_is_posted_for_a_head_that_moved(gitea):
 
     assert (reviewed.status, reviewed.verdict, bot.reviews(pull)) == (3, "comment", [])
     assert "The head moved" in reviewed.json["gaps"][0]
+    late = gitea.repo.gate("review", "--pr", pull.number, "--trust", "--expect-head", pull.head, env=gitea.env())
+    assert (late.returncode, "has moved" in late.stderr, bot.reviews(pull)) == (2, True, [])
 
 
 def test_a_token_that_may_not_approve_comments(github):

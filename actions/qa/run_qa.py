@@ -9,7 +9,8 @@ import tempfile
 from pathlib import Path
 
 from gate.cli.bot_options import DEFAULT_MODEL
-from gate.forges.ci import dig, event
+from gate.core.nested import dig
+from gate.forges.ci import event
 from gate.reports.wording import printable
 
 LABELS = ("qa-this", "qa-accept")
@@ -43,7 +44,8 @@ def options() -> list[str]:
     server, repository, run = (os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID"))
     if server and repository and run:
         words.append(f"--evidence-url={server}/{repository}/actions/runs/{run}")
-    return [*words, *(["--trust"] if was_asked_for() else [])]
+    trust = ["--trust", f"--expect-head={event('pull_request', 'head', 'sha') or ''}"]
+    return words + trust if was_asked_for() else words
 
 
 def run_qa(evidence: Path) -> int:

@@ -29,7 +29,7 @@ def options() -> list[str]:
     if event("action") in ("labeled", "review_requested") and event("sender", "id") != event(
         "pull_request", "user", "id"
     ):
-        words.append("--trust")
+        words += ["--trust", f"--expect-head={event('pull_request', 'head', 'sha') or ''}"]
     head, base = (event("pull_request", side, "repo", "id") for side in ("head", "base"))
     if head != base:
         print("::notice title=verify-gate review::A fork's run may not post, so the review is in the job's summary.")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gate.core.nested import dig
 from gate.core.words import HEADING_MARK
-from gate.forges.ci import dig
 
 _LONGEST_TEXT = 20_000
 _AIDER_USAGE = re.compile(r"Tokens: ([\d.]+)(k?) sent,.*?([\d.]+)(k?) received\.(?: Cost: \$([\d.]+) message)?")

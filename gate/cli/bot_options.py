@@ -29,6 +29,9 @@ def add_pull_option(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument(
         "--pr", metavar="N", nargs="?", const=0, type=positive(int), help=f"{meaning} (default: the CI event's)"
     )
+    parser.add_argument(
+        "--expect-head", metavar="COMMIT", help="refuse any other head, as --trust was given for this one"
+    )
 
 
 def chosen_pull(repo: Repository, args: argparse.Namespace) -> tuple[Forge, PullRequest]:
@@ -43,6 +46,8 @@ def chosen_pull(repo: Repository, args: argparse.Namespace) -> tuple[Forge, Pull
     pull = forge.pull(number)
     if not pull.is_open:
         raise UsageError(f"Pull request {number} is closed.", "Reopen it, or use --base and --head on a clone.")
+    if args.expect_head and not pull.head.startswith(args.expect_head.lower()):
+        raise UsageError(f"The head of pull request {number} has moved to {pull.head[:7]}.", "Read it, and ask again.")
     return forge, pull
 
 

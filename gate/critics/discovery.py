@@ -10,10 +10,11 @@ from pathlib import Path
 
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
+from gate.core.nested import dig
 from gate.core.trajectory import Trajectory, Transcript
 from gate.critics.trace import Trace
 from gate.readers import opencode_store, read_trajectory
-from gate.readers.records import as_text, dig, parse
+from gate.readers.records import as_text, parse
 from gate.system.environment import home_of
 from gate.system.git import Repository
 

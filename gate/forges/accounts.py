@@ -4,8 +4,8 @@ import time
 from typing import Protocol
 
 from gate.core.errors import UsageError
+from gate.core.nested import dig
 from gate.forges.answers import reads_answer
-from gate.forges.ci import dig
 from gate.forges.rest import transport_to
 from gate.forges.servers import Server
 from gate.forges.transport import Transport

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from gate.forges.ci import dig
+from gate.core.nested import dig
 from gate.forges.protocol import Check, CheckState, Comment, Issue, PullRequest, Review, ReviewVerdict
 from gate.forges.transport import unusable
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 from gate.core.errors import CannotVerify, UsageError
-from gate.forges.ci import dig
+from gate.core.nested import dig
 from gate.forges.protocol import ForgeError
 from gate.forges.servers import read_remote, repository_name
 from gate.forges.tokens import GITHUB_VARIABLES, gh_login, token_in

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from gate.core.errors import CannotVerify
+from gate.core.nested import dig
 from gate.core.waiver import Waiver
 
 LABEL_PREFIX = "waive:"
@@ -22,12 +23,6 @@ def _github_event() -> object:
             return json.load(file)
     except (OSError, ValueError) as error:
         raise CannotVerify(f"Cannot read the CI event: {error}.", "Correct or unset GITHUB_EVENT_PATH.") from error
-
-
-def dig(value: object, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def event(*keys: str) -> Any:

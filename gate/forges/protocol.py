@@ -185,6 +185,8 @@ class Forge(Protocol):
 
     def edit_comment(self, comment: Comment, body: str) -> Comment: ...
 
+    def delete_comment(self, comment: Comment) -> None: ...
+
     def attach(self, number: int, name: str, content: bytes) -> str | None:
         """Uploads a file, and gives its address. None where the forge takes no attachments."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from email.message import Message
 
-from gate.forges.ci import dig
+from gate.core.nested import dig
 from gate.forges.protocol import ForgeError
 
 NOT_ABLE = (403, 404, 405, 422)

@@ -103,6 +103,10 @@ class RestForge(ABC):
     def edit_comment(self, comment: Comment, body: str) -> Comment:
         return read_comment(self._http.call("PATCH", f"{self._root}/issues/comments/{comment.id}", {"body": body}))
 
+    def delete_comment(self, comment: Comment) -> None:
+        with unless_refused(404):  # A retry finds it gone.
+            self._http.call("DELETE", f"{self._root}/issues/comments/{comment.id}")
+
     def reviews(self, number: int) -> list[Review]:
         submitted = map(read_review, filter(answers.is_submitted, self._review_items(number)))
         return sorted(submitted, key=lambda review: (review.submitted, review.id))

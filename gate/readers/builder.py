@@ -6,9 +6,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from gate.core.nested import dig
 from gate.core.trajectory import Step, StepKind, Trajectory
 from gate.core.words import ends
-from gate.readers.records import Record, as_record, as_text, dig, parse
+from gate.readers.records import Record, as_record, as_text, parse
 from gate.readers.tools import Call, call_failed, describe_call
 
 # Exit codes and test summaries sit at either end of an answer, so the middle can go.

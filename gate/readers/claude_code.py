@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from gate.core.nested import dig
 from gate.core.trajectory import StepKind
 from gate.readers.blocks import add_content
 from gate.readers.builder import Builder
-from gate.readers.records import Record, as_record, as_text, dig
+from gate.readers.records import Record, as_record, as_text
 
 # Text in such a line is neither the user's request nor the agent's answer. A sub-agent's edits and runs still count.
 _ASIDES = ("isMeta", "isCompactSummary", "isSidechain", "parent_tool_use_id")

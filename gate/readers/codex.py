@@ -4,8 +4,9 @@ import re
 import shlex
 from collections.abc import Iterable
 
+from gate.core.nested import dig
 from gate.readers.builder import Builder
-from gate.readers.records import Record, as_record, as_records, as_text, dig
+from gate.readers.records import Record, as_record, as_records, as_text
 from gate.readers.tools import Call, describe_call, diff_edit
 
 # Codex gives these to the model in the user's name.

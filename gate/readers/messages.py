@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from gate.core.nested import dig
 from gate.readers.blocks import add_content
 from gate.readers.builder import Builder
-from gate.readers.records import Record, as_record, as_records, as_text, dig
+from gate.readers.records import Record, as_record, as_records, as_text
 from gate.readers.tools import Call, is_submission
 
 _SHELL_FENCE = re.compile(r"^```(?:bash|sh|shell|mswea_bash_command)[ \t]*\r?\n", re.MULTILINE)

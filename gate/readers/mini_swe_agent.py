@@ -1,7 +1,8 @@
 """mini-swe-agent's trajectory: OpenAI messages under a header. Version 1 fences commands, version 2 calls a tool."""
 
+from gate.core.nested import dig
 from gate.readers.messages import read
-from gate.readers.records import Record, as_text, dig
+from gate.readers.records import Record, as_text
 
 __all__ = ["read", "recognises"]
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from gate.core.nested import dig
 from gate.readers.builder import Builder
-from gate.readers.records import Record, as_record, as_text, dig
+from gate.readers.records import Record, as_record, as_text
 
 _BOOKKEEPING = ("system", "recall", "change_agent_state", "condensation", "null")
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from gate.core.nested import dig
 from gate.readers.builder import Builder
-from gate.readers.records import Record, as_text, dig, open_text, parse, read_records
+from gate.readers.records import Record, as_text, open_text, parse, read_records
 
 _KINDS = ("SystemPromptEvent", "MessageEvent", "ActionEvent", "ObservationEvent")
 _EVENT_FILE = re.compile(r"event-(\d+)-(.*)\.json")

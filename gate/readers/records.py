@@ -38,12 +38,6 @@ def parse(text: str) -> object:
         return None
 
 
-def dig(value: object, *keys: str) -> object:
-    for key in keys:
-        value = as_record(value).get(key)
-    return value
-
-
 def open_text(path: Path) -> TextIO:
     raw = path.open("rb")
     wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)

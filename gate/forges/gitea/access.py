@@ -1,7 +1,7 @@
 """Who may write. Gitea tells only a repository's administrators, so for other tokens it is worked out."""
 
+from gate.core.nested import dig
 from gate.forges.answers import reads_answer
-from gate.forges.ci import dig
 from gate.forges.protocol import ForgeError
 from gate.forges.refusals import unless_refused
 from gate.forges.rest import segment

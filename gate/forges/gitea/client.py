@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from gate.core.nested import dig
 from gate.forges import answers
 from gate.forges.answers import reads_answer
-from gate.forges.ci import dig
 from gate.forges.gitea.access import may_write
 from gate.forges.gitea.actions import find_job, job_page
 from gate.forges.gitea.threads import read_threads

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from gate.core.nested import dig
 from gate.forges import answers
 from gate.forges.answers import reads_answer
-from gate.forges.ci import dig
 from gate.forges.github.graphql import MARK_READY, RESOLVE, VIEWER, GraphQl, bot_login
 from gate.forges.protocol import Check, CheckState, InlineComment, PullRequest, Review, ReviewVerdict, Thread
 from gate.forges.refusals import NOT_ABLE, unless_refused

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from gate.core.nested import dig
 from gate.forges.answers import login, moment, reads_answer
-from gate.forges.ci import dig
 from gate.forges.protocol import Comment, ForgeError, Thread
 from gate.forges.refusals import RateLimited, limit_seconds
 from gate.forges.transport import MOST_PAGES, Transport, unusable

@@ -2,8 +2,9 @@
 
 import os
 
+from gate.core.nested import dig
 from gate.core.waiver import Waiver
-from gate.forges.ci import LABEL_PREFIX, dig, event_pull_number
+from gate.forges.ci import LABEL_PREFIX, event_pull_number
 from gate.forges.protocol import ForgeError
 from gate.forges.rest import segment
 from gate.forges.transport import Transport

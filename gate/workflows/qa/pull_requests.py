@@ -65,7 +65,16 @@ class Reporter:
             "qa", commit=pull.head, verdict=record.verdict, cost=record.cost, spent=spent, model=bool(record.model)
         )
         body = f"{opening}\n{markdown(record, images, evidence_url)}"
-        return forge.edit_comment(comment, body) if comment else forge.post_comment(pull.number, body)
+        return forge.edit_comment(comment, body) if comment else self._post_first(body)
+
+    def _post_first(self, body: str) -> Comment:
+        """Two runs can both find no comment. The older one is kept, with the later report."""
+        ours = self._forge.post_comment(self._pull.number, body)
+        oldest = self._find()[0]
+        if oldest is None or oldest.id == ours.id:
+            return ours
+        self._forge.delete_comment(ours)
+        return self._forge.edit_comment(oldest, body)
 
     def _find(self) -> tuple[Comment | None, dict[str, Any]]:
         me = self._forge.me()

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 from gate.bots.diff import FileDiff
 from gate.bots.linters import Lint
 from gate.core.errors import UsageError
+from gate.core.nested import dig
 from gate.core.rules import Severity
-from gate.forges.ci import dig
 
 MAX_BYTES = 100_000_000
 _LEVELS: dict[str, Severity] = {"error": "error", "warning": "warning", "note": "note", "none": "note"}

@@ -43,6 +43,7 @@ def command_for(job: Job, server: Server, allowance: float) -> list[str]:
     words += [f"--readable={path}" for path in automation.readable]
     if job.kind == "gate":
         return [f"{__package__}.gating", *words, f"--head={job.head}", *(["--network"] if automation.network else [])]
+    words.append(f"--expect-head={job.head}")
     options = {"model": automation.model, "base-url": automation.base_url, "max-budget": allowance, "format": "json"}
     return ["gate.cli", job.kind, *words, *(f"--{name}={value}" for name, value in options.items() if value)]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from gate.core.errors import UsageError
-from gate.core.policy_parser import MAX_POLICY_BYTES, _convert, policy_table
+from gate.core.policy_parser import MAX_POLICY_BYTES, convert, policy_table
 from gate.core.words import suggest
 
 CONFIG_VERSION = 1
@@ -111,7 +111,7 @@ def parse_config(content: bytes, file: str) -> Config:
         version = next((value for key, value in table.items() if key.lower() == "version"), CONFIG_VERSION)
         if isinstance(version, int) and version > CONFIG_VERSION:
             raise UsageError(f"version {version} is newer than this service reads.", "Upgrade verify-gate.")
-        config: Config = _convert(table, Config, "")
+        config: Config = convert(table, Config, "")
         _check(config)
     except UsageError as error:
         unknown = re.match(r"unknown key `(?:.*\.)?(.*)`", error.cause, re.S)

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
+from gate.core.nested import dig
 from gate.forges.answers import commit_id, moment
-from gate.forges.ci import dig
 from gate.forges.servers import is_repository_name
 
 _SIGNATURES = {"X-Hub-Signature-256": "sha256=", "X-Forgejo-Signature": "", "X-Gitea-Signature": ""}
