@@ -162,13 +162,89 @@ def test_a_new_target_and_a_writers_waiver_each_run_the_gate_again(gitea, tmp_pa
 
         gitea.label(pull.number, f"waive:{finding['id']}")
 
-        assert service.wait_for(pull.head, "gate", ["success"]).summary == "Passed"
+        assert service.wait_for(pull.head, "gate", ["success"]).summary == "Passed, with 1 waived"
+        gitea.client("maintainer").remove_label(pull.number, f"waive:{finding['id']}")
+        service.wait_for(pull.head, "gate", ["failure"])
+
+
+def test_a_second_pull_request_of_a_commit_does_not_clear_the_first(github, tmp_path):
+    with RunningService(github, tmp_path / "service", automation("review")) as service:
+        github.open_pull(UNDEFINED_NAME, branch="part", draft=True)
+        first = github.open_pull({"a.txt": "a\n"}, base="part")
+        github.close(first.number)
+        into_main = github.open_pull()
+        service.wait_for(first.head, "review", ["failure"])
+        github.repo.git("checkout", "-qb", "twin")
+        into_part = github.open_pull(base="part")
+        wait_until(
+            lambda: [job for job in service.jobs() if (job["number"], job["state"]) == (into_part.number, "success")]
+        )
+        assert service.wait_for(first.head, "review").summary == f"Pull request {into_main.number}: Changes requested"
+
+        github.close(into_main.number)
+        service.wait_for(first.head, "review", ["success"])
+
+
+def test_the_review_runs_again_on_a_commit_that_returns_and_when_a_writer_asks(gitea, tmp_path):
+    with RunningService(gitea, tmp_path / "service", "forge.poll_seconds = 0\n" + automation("review")) as service:
+        bad = gitea.open_pull(UNDEFINED_NAME)
+        service.wait_for(bad.head, "review")
+        service.wait_for(gitea.push(bad.number, HONEST).head, "review")
+        gitea.repo.git("reset", "-q", "--hard", bad.head)
+        gitea.push(bad.number)
+        wait_until(lambda: states(gitea, bad.head, "review").count("failure") == 2, 60)
+        assert gitea.client().reviews(bad.number)[-1].verdict == "request_changes"
+
+        gitea.reply(bad.number, gitea.client().threads(bad.number)[-1], "Won't fix", "maintainer")
+        gitea.label(bad.number, "review-this")
+        service.wait_for(bad.head, "review", ["success"])
+
+
+def test_qa_follows_its_label_and_the_target_and_takes_a_writers_acceptance(github, tmp_path):
+    need_program("bwrap")
+    github.repo.commit({"test_cart.py": None, **TOOL.files})
+    github.repo.git("push", "-q", "origin", "main", "main:release")
+    reworded = {path: text.replace("total:", "sum:") for path, text in TOOL.files.items()}
+
+    with RunningService(github, tmp_path / "service", automation("qa", 'events = ["labeled"]')) as service:
+        pull = github.open_pull(TOOL.good)
+        github.label(pull.number, "qa-this")
+        service.wait_for(pull.head, "qa", ["success"])
+        pull = github.push(pull.number, reworded)
+        service.wait_for(pull.head, "qa", ["failure"])
+        github.label(pull.number, "qa-accept")
+        service.wait_for(pull.head, "qa", ["success"])
+        with github.server.lock:
+            stored = github.state.pulls[pull.number]
+            stored.base_branch = "release"
+            github.server.announce(github.state, stored, "edited", github.server.accounts["author"])
+        wait_until(lambda: '"target":"release"' in github.client().comments(pull.number)[0].body, 60)
+
+
+def test_a_queued_job_follows_the_settings_as_they_are_when_it_starts(github, tmp_path):
+    pull, held = github.open_pull(HONEST), HeldReview(github)
+    with RunningService(github, tmp_path / "service", "limits.lease_seconds = 3\n"):
+        assert held.reached.wait(60)
+    held.released.set()
+
+    config = 'limits.lease_seconds = 3\n[[automations]]\nrun = "review"\nrepositories = ["other/*"]\n'
+    with RunningService(github, tmp_path / "service", config) as service:
+        assert "no longer cover it" in service.wait_for(pull.head, "review").summary
+
+
+def test_nothing_is_run_once_the_budget_is_used_up(github, tmp_path):
+    with ScriptedModel(SILENCE) as model:
+        config = "limits.daily_budget = 0.005\n" + with_model(model)
+        with RunningService(github, tmp_path / "service", config) as service:
+            refused = service.wait_for(github.open_pull(HONEST).head, "review")
+
+    assert (refused.state, "has used its $0.005" in refused.summary, model.requests) == ("broken", True, [])
 
 
 def test_a_push_ends_the_older_job_and_the_budget_and_concurrency_hold(github, tmp_path):
-    limits = "[limits]\nlease_seconds = 9\njobs_per_repository = 1\ndaily_budget = 3\n"
+    limits = "[limits]\nlease_seconds = 9\njobs_per_repository = 1\ndaily_budget = 0.45\n"
     with ScriptedModel(SILENCE) as model:
-        config = limits + with_model(model, "max_budget = 2")
+        config = limits + with_model(model, "max_budget = 0.25")
         with RunningService(
             github, tmp_path / "service", config, env={"LLM_API_KEY": secrets.token_hex(16)}
         ) as service:
@@ -188,8 +264,9 @@ def test_a_push_ends_the_older_job_and_the_budget_and_concurrency_hold(github, t
             costs = [job["cost"] for job in service.jobs()]
 
     assert (cancelled.state, cancelled.summary) == ("broken", "Cancelled: a newer commit was pushed")
-    assert (refused.state, refused.summary) == ("broken", "Not run: this repository has used its $3 for the day")
-    assert costs == [2, 1, 0]  # What a killed command spent is unknown, so all that it was allowed counts.
+    # Each call that was cut off counts at its dearest, and what is left does not pay for a third.
+    assert (refused.state, len(model.requests), costs[2]) == ("broken", 2, 0)
+    assert all(0.15 < cost < 0.225 for cost in costs[:2])
     assert github.client().reviews(first.number) == []
 
 

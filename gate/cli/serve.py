@@ -1,6 +1,7 @@
 """`verify-gate serve`."""
 
 import argparse
+import os
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
@@ -44,6 +45,10 @@ def execute(args: argparse.Namespace) -> int:
     if works:
         _check_worker(setup, is_strict=args.check)
     if args.check:
+        from gate.workflows.service.database import DATABASE_VARIABLE, Database
+
+        if url := os.environ.get(DATABASE_VARIABLE, "").strip():
+            Database(url, Path(config.folder)).engine.dispose()
         print(*map(printable, _plan(setup)), sep="\n")
         return 0
     from gate.workflows.service.lifetime import serve

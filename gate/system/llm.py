@@ -10,14 +10,18 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from gate.core.errors import CannotVerify, LimitReached
+from gate.system.files import write_atomically
 
 Answer = TypeVar("Answer")
 Message = dict[str, Any]
 
 DEFAULT_MAX_COST = 1.0
+SPENDING_VARIABLE = "VERIFY_GATE_SPENDING_FILE"
+"""Names a file that always holds the most that may have been spent, for whoever may kill this process."""
 # Fewer than real tokenizers manage, so that the estimate errs on the dear side.
 _BYTES_PER_TOKEN = 2.5
 _PASSING_STATUSES = (408, 409, 429)
@@ -158,6 +162,8 @@ class Llm:
                     "Raise the limit on cost, or choose a cheaper model.",
                 )
             self._reserved += worst or 0
+            if file := os.environ.get(SPENDING_VARIABLE):
+                write_atomically(Path(file), str(self.spent + self._reserved).encode(), durable=False)
         return worst or 0
 
     def _cost_of(self, usage: Any, estimated_in: float) -> float:

@@ -1,6 +1,6 @@
 """How CI, the review and QA stand on a pull request's current commit. A result for any other commit does not count."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -101,8 +101,7 @@ class LayerReader:
         for review in reversed(reviews):
             facts = read_marker("review", review.body)
             if facts and self.is_trusted(review.author):
-                target = facts.get("target", self.pull.base_branch)
-                if (facts.get("commit"), target) != (self.pull.head, self.pull.base_branch):
+                if not self._is_current(facts):
                     break  # Only the last one counts: a commit can be pushed over, and back again.
                 if facts.get("verdict") == "request_changes" and not review.is_dismissed:
                     return Layer("review", "red", "changes requested", [Feedback("The review", without_marker(review))])
@@ -114,7 +113,7 @@ class LayerReader:
     def _qa(self, checks: list[Check]) -> Layer:
         for comment in reversed(self.forge.comments(self.pull.number)):
             facts = read_marker("qa", comment.body)
-            if facts and facts.get("commit") == self.pull.head and self.is_trusted(comment.author):
+            if facts and self._is_current(facts) and self.is_trusted(comment.author):
                 verdict = facts.get("verdict")
                 if verdict == "fail":
                     return Layer("qa", "red", "failed", [Feedback("QA", without_marker(comment))])
@@ -125,6 +124,10 @@ class LayerReader:
                 return self._awaited("qa", checks, "the report is partial: it says why")
         return self._awaited("qa", checks)
 
+    def _is_current(self, facts: Mapping[str, object]) -> bool:
+        target = self.pull.base_branch
+        return (facts.get("commit"), facts.get("target", target)) == (self.pull.head, target)
+
     def _awaited(self, name: str, checks: list[Check], obstacle: str = "") -> Layer:
         if any(check.state == "pending" for check in checks):
             return Layer(name, "running", "it has started")
@@ -133,7 +136,7 @@ class LayerReader:
         if checks:
             self.expected.layers.setdefault(name, "it has a check on this commit")
         ended = [check for check in checks if check.state != "skipped"]
-        if ended and self.is_overdue:
+        if ended and self.is_overdue and name in self.watch.asked:
             said = ended[-1].summary[:200] or ended[-1].state
             return Layer(name, "stuck", f"it ended ({said}) with no post from a trusted account")
         return self._unstarted(name)

@@ -51,7 +51,7 @@ class Reporter:
         # What a model found, a run without one cannot clear.
         is_lesser = bool(facts.get("model")) and not record.model and record.verdict != "fail"
         is_lesser = is_lesser or (record.verdict == "skipped" and facts.get("verdict") != "skipped")
-        would_erase = commit == pull.head and is_lesser
+        would_erase = is_lesser and (commit, facts.get("target")) == (pull.head, pull.base_branch)
         if comment and (is_overtaken or would_erase):
             if record.cost:
                 rest = comment.body.partition("-->")[2]
@@ -62,7 +62,13 @@ class Reporter:
         if commit == pull.head and facts.get("verdict") == "fail" and record.verdict != "fail":
             record.notices.append("An earlier run failed on this same commit. This comment's history has its report.")
         opening = marker(
-            "qa", commit=pull.head, verdict=record.verdict, cost=record.cost, spent=spent, model=bool(record.model)
+            "qa",
+            commit=pull.head,
+            verdict=record.verdict,
+            cost=record.cost,
+            spent=spent,
+            model=bool(record.model),
+            target=pull.base_branch,
         )
         body = f"{opening}\n{markdown(record, images, evidence_url)}"
         return forge.edit_comment(comment, body) if comment else self._post_first(body)

@@ -8,7 +8,8 @@ from gate.workflows.qa.wording import OUTCOMES
 
 _WORKING = ("fixed", "holds", "head_only")
 _ACCEPT = (
-    "The change edits or removes this scenario; if that is meant, a maintainer accepts it with --accept-scenarios."
+    "The change edits or removes this scenario; if that is meant, a maintainer accepts it with the label qa-accept,"
+    " or with --accept-scenarios."
 )
 
 

@@ -7,7 +7,7 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,10 @@ from gate.core.words import ends
 from gate.forges.servers import Server
 from gate.forges.tokens import TOKEN_VARIABLE
 from gate.system.git import LOCAL_VARIABLES
+from gate.system.llm import SPENDING_VARIABLE
 from gate.system.reaper import signal_group
 from gate.workflows.service import tether
+from gate.workflows.service.config import ACCEPT_LABEL
 from gate.workflows.service.jobs import Ending, Job, State
 
 # The service's own secrets, other tokens, and whatever CI run the service itself may be part of.
@@ -43,16 +45,27 @@ def command_for(job: Job, server: Server, allowance: float) -> list[str]:
     words += [f"--readable={path}" for path in automation.readable]
     if job.kind == "gate":
         return [f"{__package__}.gating", *words, f"--head={job.head}", *(["--network"] if automation.network else [])]
-    words.append(f"--expect-head={job.head}")
+    words += [f"--expect-head={job.head}", *(["--accept-scenarios"] if ACCEPT_LABEL in job.grants else [])]
     options = {"model": automation.model, "base-url": automation.base_url, "max-budget": allowance, "format": "json"}
     return ["gate.cli", job.kind, *words, *(f"--{name}={value}" for name, value in options.items() if value)]
 
 
-def environment_for(token: str, temp: Path) -> dict[str, str]:
+def environment_for(token: str, temp: Path, passed: Sequence[str] = ()) -> dict[str, str]:
     kept = {
         name: value for name, value in os.environ.items() if not (_WITHHELD.fullmatch(name) or name in LOCAL_VARIABLES)
     }
-    return kept | {TOKEN_VARIABLE: token, "TMPDIR": str(temp)}
+    kept |= {name: os.environ[name] for name in passed if name in os.environ}
+    return kept | {TOKEN_VARIABLE: token, "TMPDIR": str(temp), SPENDING_VARIABLE: str(temp / "spent")}
+
+
+def spent_so_far(temp: Path) -> float | None:
+    """By a command that was cut off, with its unanswered calls at their dearest. None when that is not known."""
+    try:
+        return float((temp / "spent").read_text())
+    except FileNotFoundError:
+        return 0
+    except (OSError, ValueError):
+        return None
 
 
 class Child:

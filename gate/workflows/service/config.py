@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from gate.core.errors import UsageError
 from gate.core.policy_parser import MAX_POLICY_BYTES, convert, policy_table
 from gate.core.words import suggest
+from gate.forges.protocol import PullRequest
 
 CONFIG_VERSION = 1
 CONFIG_FILE = "verify-gate-service.toml"
@@ -17,6 +18,7 @@ _MOST_APP_MINUTES = 50
 
 Kind = Literal["gate", "review", "qa"]
 Trigger = Literal["opened", "pushed", "ready", "labeled", "review_requested"]
+ACCEPT_LABEL = "qa-accept"
 _ASKING_LABELS = {"gate": ("review-this", "qa-this"), "review": ("review-this",), "qa": ("qa-this",)}
 
 
@@ -78,6 +80,15 @@ class Config:
 
     def covers(self, repository: str) -> bool:
         return any(automation.covers(repository) for automation in self.automations)
+
+    def automations_for(self, repository: str, pull: PullRequest) -> dict[str, Automation]:
+        """Of each kind, the first whose filters fit."""
+        chosen: dict[str, Automation] = {}
+        for each in self.automations:
+            is_skipped = pull.author.lower() in map(str.lower, each.skip_authors)
+            if each.covers(repository) and matches(pull.base_branch, each.base_branches) and not is_skipped:
+                chosen.setdefault(each.run, each)
+        return chosen
 
 
 _SECTIONS = {"": Config, "forge.": ForgeSettings, "limits.": Limits, "automations.": Automation}
@@ -164,7 +175,10 @@ def _check_automation(automation: Automation, key: str) -> None:
         raise UsageError(f"`{key}.network` is only for the gate.", "Remove it.")
     if automation.run == "review" and (automation.pass_env or automation.readable):
         raise UsageError(f"`{key}` runs the review, which takes no `pass_env` or `readable`.", "Remove them.")
-    if any(re.fullmatch(r"(VERIFY_GATE|LLM)_.*|.*_API_KEY", name) for name in automation.pass_env):
+    if any(
+        re.fullmatch(r"(VERIFY_GATE|LLM|DBOS|GH|GITHUB|GITEA|FORGEJO|GIT)_.*|.*_API_KEY", name)
+        for name in automation.pass_env
+    ):
         raise UsageError(f"`{key}.pass_env` would hand one of the service's secrets to a repository.", "Remove it.")
     if not all(path.startswith("/") for path in automation.readable):
         raise UsageError(f"`{key}.readable` has a relative path.", "Write it from the root.")

@@ -12,13 +12,14 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos import error as engine_errors
 
 from gate.forges.connection import forge_at
-from gate.forges.protocol import CheckState, Forge
+from gate.forges.protocol import Forge
 from gate.secrets.redaction import Redactor
 from gate.system.environment import secret_values
 from gate.workflows.service.database import DATABASE_VARIABLE, Database, jobs
 from gate.workflows.service.events import Event
 from gate.workflows.service.jobs import Job
 from gate.workflows.service.setup import Setup
+from gate.workflows.service.statuses import status_for
 
 APPLICATION = "verify-gate"
 EVENTS, JOBS, CHORES = "events", "jobs", "chores"
@@ -57,9 +58,12 @@ class Service:
         text = Redactor({*secret_values({}), *tokens}).text(text)
         return text.encode(errors="replace").decode().replace("\0", "")
 
-    def set_status(self, job: Job, state: CheckState, summary: str) -> None:
-        page = f"{self.config.public_url.rstrip('/')}/status/{job.id}" if self.config.public_url else ""
-        self.forge(job.repository).set_status(job.head, f"verify-gate/{job.kind}", state, summary, page)
+    def set_status(self, job: Job, *, is_leaving: bool = False) -> None:
+        """From what the database now says of it."""
+        if status := status_for(self.database, job, is_leaving=is_leaving):
+            shown, state, summary = status
+            page = f"{self.config.public_url.rstrip('/')}/status/{shown.id}" if self.config.public_url else ""
+            self.forge(job.repository).set_status(job.head, f"verify-gate/{job.kind}", state, summary, page)
 
     def store_event(self, event: Event, patience: float = float("inf")) -> bool:
         """False for a repeat."""

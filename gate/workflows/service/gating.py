@@ -111,6 +111,8 @@ def _description(run: Run) -> dict[str, str]:
     findings = [finding for check in run.checks for finding in check.findings]
     errors = [f"{place(each)} [{each.rule}] {each.message}".strip() for each in findings if each.severity == "error"]
     verdict = {"passed": "Passed", "blocked": "Blocked", "error": "Could not verify"}[run.verdict]
+    if waived := sum(bool(each.waiver) for each in findings):
+        verdict += f", with {waived} waived"
     # The sandbox's evidence is gone by now, and here a waiver is a label.
     report = re.sub(r"(?m)^evidence: .*\n?", "", render(run))
     report = report.replace(how_to_waive(), f"add the label `{LABEL_PREFIX}ID` to the pull request")

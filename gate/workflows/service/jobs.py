@@ -31,6 +31,10 @@ class Job:
     automation: Automation
     is_trusted: bool
     """Someone with write access asked for it, on this very commit."""
+    is_fork: bool
+    target: str
+    grants: list[str]
+    """The labels that loosen its rules. Its verdict holds for these, and for `target`."""
     state: State = "queued"
     why_unwanted: str | None = None
     summary: str = ""
@@ -50,13 +54,19 @@ def add_job(database: Database, job: Job) -> None:
 
 
 def job_by_id(database: Database, job_id: str, patience: float = float("inf")) -> Job:
-    return _read(database.rows(sa.select(jobs).filter_by(id=job_id), patience)[0])
+    return read_job(database.rows(sa.select(jobs).filter_by(id=job_id), patience)[0])
 
 
 def jobs_like(database: Database, job: Job) -> list[Job]:
     """Those of its kind for its commit and pull request, oldest first."""
     query = sa.select(jobs).filter_by(repository=job.repository, number=job.number, head=job.head, kind=job.kind)
-    return list(map(_read, database.rows(query.order_by(jobs.c.created))))
+    return list(map(read_job, database.rows(query.order_by(jobs.c.created))))
+
+
+def last_jobs(database: Database, repository: str, number: int) -> dict[str, Job]:
+    """A pull request's newest of each kind, whatever its commit."""
+    query = sa.select(jobs).filter_by(repository=repository, number=number).order_by(jobs.c.created)
+    return {row.kind: read_job(row) for row in database.rows(query)}
 
 
 def cancel_others(database: Database, repository: str, number: int, head: str | None, why: str) -> None:
@@ -101,6 +111,6 @@ def _total(connection: sa.Connection, amount: Any, among: Any) -> float:
     return float(connection.scalar(sa.select(sa.func.sum(amount)).where(among)) or 0)
 
 
-def _read(row: Any) -> Job:
+def read_job(row: Any) -> Job:
     stored = {name: getattr(row, name) for name in Job.__dataclass_fields__ if name != "automation"}
     return Job(automation=Automation(**row.automation), **stored)

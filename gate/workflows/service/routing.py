@@ -10,10 +10,10 @@ from functools import cache
 from gate.bots.pulls import why_untrusted
 from gate.forges.ci import LABEL_PREFIX
 from gate.forges.protocol import Forge, ForgeError, PullRequest
-from gate.workflows.service.config import Automation, matches
+from gate.workflows.service.config import ACCEPT_LABEL, Automation
 from gate.workflows.service.context import Service, log
 from gate.workflows.service.events import Event
-from gate.workflows.service.jobs import Job, add_job, cancel_others, jobs_like
+from gate.workflows.service.jobs import Job, add_job, cancel_others, jobs_like, last_jobs
 from gate.workflows.service.sightings import Sighting, last_seen, remember
 
 MOVED, CLOSED = "a newer commit was pushed", "the pull request was closed"
@@ -33,13 +33,17 @@ def _decide(service: Service, event: Event) -> None:
     pull = _caught_up(forge, event)
     head, why = (pull.head, MOVED) if pull.is_open else (None, CLOSED)
     cancel_others(database, event.repository, pull.number, head, why)
+    last = last_jobs(database, event.repository, pull.number)
+    before = last_seen(database, event.repository, number=pull.number).get(pull.number)
+    for job in (job for job in last.values() if before and job.head == before.head != head):
+        with suppress(ForgeError):  # Its verdict may be what another pull request's status shows.
+            service.set_status(job, is_leaving=True)
     if head:
         if event.trigger == "labeled" and not event.names:
             event = replace(event, names=forge.labels_just_added(pull.number, event.sender))
-        before = last_seen(database, event.repository, number=pull.number).get(pull.number)
         router = _Router(service, forge, event, pull, before)
-        for automation in _automations_for(service, event.repository, pull):
-            router.consider(automation)
+        for kind, automation in service.config.automations_for(event.repository, pull).items():
+            router.consider(automation, last.get(kind))
     remember(database, event.repository, pull)
 
 
@@ -51,16 +55,6 @@ def _caught_up(forge: Forge, event: Event) -> PullRequest:
             time.sleep(pause)
             pull = forge.pull(event.number)
     return pull
-
-
-def _automations_for(service: Service, repository: str, pull: PullRequest) -> list[Automation]:
-    """Of each kind, the first whose filters fit."""
-    chosen: dict[str, Automation] = {}
-    for automation in service.config.automations:
-        is_skipped = pull.author.lower() in map(str.lower, automation.skip_authors)
-        if automation.covers(repository) and matches(pull.base_branch, automation.base_branches) and not is_skipped:
-            chosen.setdefault(automation.run, automation)
-    return list(chosen.values())
 
 
 def _changes(before: Sighting | None, pull: PullRequest, event: Event) -> Iterator[Event]:
@@ -86,40 +80,55 @@ class _Router:
     ) -> None:
         self._service, self._forge, self._event, self._pull = service, forge, event, pull
         self._changes = list(_changes(before, pull, event))
-        # A verdict holds for one base, whose policy it followed.
-        self._is_retargeted = before is not None and before.base_branch != pull.base_branch
         self._may_write = cache(forge.may_write)
 
-    def consider(self, automation: Automation) -> None:
+    def consider(self, automation: Automation, last: Job | None) -> None:
+        """`last` is this pull request's newest job of that kind."""
         pull, event = self._pull, self._event
         changes = [change for change in self._changes if change.trigger in automation.events]
         asks = [(change, name) for change in changes for name in change.names if self._asks(automation, change, name)]
-        is_due = any(change.trigger in ("opened", "pushed", "ready") for change in changes)
-        if not (asks or (is_due and (not pull.is_draft or self._takes_draft(automation)))):
-            return
         by_writer = [(change, name) for change, name in asks if self._is_by_writer(change, name)]
         # Whoever asked has seen one commit, and vouches for no later one.
-        is_trusted = any(change.head == pull.head and not name.startswith(LABEL_PREFIX) for change, name in by_writer)
+        vouched = [name for change, name in by_writer if change.head == pull.head]
+        current = last if last and last.head == pull.head else None
         # From the event, so that routing it again after a crash finds the same job.
         job_id = hashlib.sha256(f"{event.id} {pull.head} {automation.run}".encode()).hexdigest()[:20]
-        job = Job(job_id, event.repository, pull.number, pull.head, automation, is_trusted)
-        if earlier := jobs_like(self._service.database, job):
-            is_known = any(each.id == job.id for each in earlier)
-            if is_known or not self._adds_to(earlier[-1], job, [name for _, name in by_writer]):
+        is_trusted = bool(vouched or (current and current.is_trusted))
+        terms = (pull.is_fork, pull.base_branch, self._grants(automation, vouched, current))
+        job = Job(job_id, event.repository, pull.number, pull.head, automation, is_trusted, *terms)
+        # A result that stands on this commit under other terms is replaced, whichever events were chosen.
+        if not (current and (current.target, current.grants) != (job.target, job.grants)):
+            if not (asks or self._is_due(automation, changes)):
                 return
-            job = replace(job, is_trusted=is_trusted or earlier[-1].is_trusted)
+            if current and not self._adds_to(current, job, is_asked_for=bool(by_writer)):
+                return
+        if any(each.id == job.id for each in jobs_like(self._service.database, job)):
+            return
         add_job(self._service.database, job)
         with suppress(ForgeError):  # The job tries again when it starts.
-            self._service.set_status(job, "pending", "Queued")
+            self._service.set_status(job)
         log.info("%s: queued", job)
 
-    def _adds_to(self, last: Job, job: Job, writers_asks: list[str]) -> bool:
+    def _is_due(self, automation: Automation, changes: list[Event]) -> bool:
+        is_labelled = "labeled" in automation.events and set(self._pull.labels) & set(automation.asking_labels)
+        if is_labelled and any(change.trigger == "pushed" for change in self._changes):
+            return True
+        has_changed = any(change.trigger in ("opened", "pushed", "ready") for change in changes)
+        return has_changed and (not self._pull.is_draft or self._takes_draft(automation))
+
+    def _grants(self, automation: Automation, vouched: list[str], current: Job | None) -> list[str]:
+        labels = sorted(self._pull.labels)
+        if automation.run == "gate":  # The job itself looks up who added them.
+            return [label for label in labels if label.startswith(LABEL_PREFIX)]
+        is_accepted = ACCEPT_LABEL in (*vouched, *(current.grants if current else ()))
+        return [ACCEPT_LABEL] if is_accepted and ACCEPT_LABEL in labels else []
+
+    def _adds_to(self, last: Job, job: Job, *, is_asked_for: bool) -> bool:
         """Whether a second job for this commit could end in another way."""
-        if last.why_unwanted or last.state == "cancelled" or self._is_retargeted:
+        if last.why_unwanted or last.state == "cancelled":
             return True
-        if writers_asks and last.state == "broken":
-            return True
-        if last.state != "success" and any(name.startswith(LABEL_PREFIX) for name in writers_asks):
+        # The review follows CI and people's answers, and calls no model for a commit that it has read.
+        if is_asked_for and (last.state in ("broken", "failure") or (last.state, job.kind) == ("success", "review")):
             return True
         is_newly_trusted = job.is_trusted and not (last.is_trusted or self._pull.is_fork)
         return is_newly_trusted and why_untrusted(self._forge, self._pull) is not None
@@ -134,11 +143,12 @@ class _Router:
 
     def _asks(self, automation: Automation, change: Event, name: str) -> bool:
         if change.trigger == "labeled":
-            is_ours = name in automation.asking_labels or (automation.run == "gate" and name.startswith(LABEL_PREFIX))
+            is_ours = name in automation.asking_labels or (automation.run, name) == ("qa", ACCEPT_LABEL)
             return is_ours and name in self._pull.labels
         return change.trigger == "review_requested" and name == self._service.login(self._forge)
 
     def _is_by_writer(self, change: Event, name: str) -> bool:
         look_up = self._forge.labelled_by if change.trigger == "labeled" else self._forge.requested_by
         sender = change.sender or look_up(change.number, name)
-        return bool(sender and self._may_write(sender))
+        # On Gitea the review asks itself, to withdraw its verdict.
+        return bool(sender and sender != name and self._may_write(sender))

@@ -3,10 +3,11 @@
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from gate.core.errors import GateError
-from gate.forges.protocol import CheckState, ForgeError, PullRequest
+from gate.forges.protocol import ForgeError, PullRequest
 from gate.workflows.service import commands
 from gate.workflows.service.context import Service, log
 from gate.workflows.service.database import UNAVAILABLE
@@ -22,7 +23,6 @@ _BEAT_SECONDS = 0.5
 _OVERTIME_SECONDS = 180
 # After a kill, a request that was on its way may still take effect.
 _SETTLING_SHARE = 1 / 3
-_CHECK_STATES: dict[str, CheckState] = {"success": "success", "failure": "failure"}
 
 
 def run_job(service: Service, job_id: str) -> None:
@@ -41,7 +41,7 @@ def give_up(service: Service, job_id: str, why: str) -> None:
 def report(service: Service, job_id: str) -> None:
     job = job_by_id(service.database, job_id)
     if jobs_like(service.database, job)[-1].id == job.id:  # Otherwise the status is a later job's to set.
-        service.set_status(job, _CHECK_STATES.get(job.state, "broken"), job.summary)
+        service.set_status(job)
     log.info("%s: %s. %s", job, job.state, job.summary)
 
 
@@ -87,6 +87,10 @@ class _Attempt:
             return _cancelled(job.why_unwanted)
         if (pull := self._pull()).head != job.head or not pull.is_open:
             return _cancelled(MOVED if pull.is_open else CLOSED)
+        # The settings may have changed since it was queued.
+        if not (automation := service.config.automations_for(job.repository, pull).get(job.kind)):
+            return _cancelled("the service's settings no longer cover it")
+        job = self._job = replace(job, automation=automation)
         if job.attempts >= _MOST_ATTEMPTS:
             return Ending("broken", f"It was cut off {_MOST_ATTEMPTS} times. Ask for it again")
         wanted, budget = job.automation.max_budget * uses_model(job.automation), service.config.limits.daily_budget
@@ -96,7 +100,7 @@ class _Attempt:
         if wanted and not allowance:
             return Ending("broken", f"Not run: this repository has used its ${budget:g} for the day")
         with suppress(ForgeError):
-            service.set_status(job, "pending", "Running")
+            service.set_status(job)
         with scratch_folder(service.folder) as temp:
             clone = clone_folder(service.folder, job, temp)
             ending = self._run(allowance, clone, temp)
@@ -108,18 +112,20 @@ class _Attempt:
         service, job = self._service, self._job
         token = service.setup.account.token(job.repository)
         command = commands.command_for(job, service.setup.server, allowance)
-        env = commands.environment_for(token, temp)
+        env = commands.environment_for(token, temp, job.automation.pass_env)
         deadline = time.monotonic() + job.automation.timeout_minutes * 60 + _OVERTIME_SECONDS
-        self._was_cut_off = True
+        self._was_cut_off, why = True, None
         with commands.tethered(command, clone, env, temp, self._lease.safe_until) as child:
             while not child.has_ended(_BEAT_SECONDS):
                 child.allow_until(self._lease.safe_until)
                 if service.stopping.is_set():
                     return None
                 if why := self._why_unwanted():
-                    return _cancelled(why)
+                    break
                 if time.monotonic() > deadline:
                     return Ending("broken", f"It did not end within {job.automation.timeout_minutes:g} minutes")
+        if why:
+            return _cancelled(why)._replace(cost=commands.spent_so_far(temp))
         if child.process.returncode < 0 or (child.process.returncode > 1 and service.stopping.wait(_BEAT_SECONDS)):
             return None  # Killed, perhaps by the signal that also stops this service.
         self._was_cut_off = False
