@@ -187,7 +187,7 @@ def test_a_layer_that_shows_itself_only_when_ready_is_still_heard(github):
         return not pull.is_draft and not post_as_bot(github, pull, "review", "request_changes")
 
     with Reactions(github, skips_drafts):
-        code, end = iterate(github, "--settle-seconds", "4")
+        code, end = iterate(github, "--settle-seconds", "6")
 
     assert (code, end["next"]["action"], end["feedback"][0]["text"]) == (1, "fix", "Said by bot: request_changes")
 

@@ -51,6 +51,8 @@ def test_a_regression_that_the_unit_tests_miss_fails_and_a_good_change_passes(gi
         "verdict": "fail",
         "cost": 0,
         "spent": 0,
+        "model": False,
+        "target": "main",
     }
     assert all(part in top for part in ("QA Report: FAIL", "\nStatus: FAIL\n", "Regression:", "NOT MET"))
     assert sample.symptom in top

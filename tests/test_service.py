@@ -91,8 +91,9 @@ def test_a_draft_runs_only_when_asked_for_or_made_ready(forge, tmp_path, has_web
         jobs = service.jobs()
 
     assert sorted(job["number"] for job in jobs) == [labelled.number] * 2 + [requested.number, made_ready.number]
-    assert jobs[0]["is_trusted"] or not has_webhook
-    assert not jobs[-1]["is_trusted"]  # The label stayed, but nobody has seen that commit.
+    asked_for, pushed_later = (job["is_trusted"] for job in jobs if job["number"] == labelled.number)
+    assert asked_for or not has_webhook
+    assert not pushed_later  # The label stayed, but nobody has seen that commit.
 
 
 def test_a_newcomers_code_runs_only_on_the_commit_that_a_writer_asked_for(github, tmp_path):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from gate.bots import linters
@@ -30,9 +31,12 @@ class Linted:
 
 class _Side:
     def __init__(self, files: dict[str, bytes], touched: Mapping[str, frozenset[int]], folder: Path) -> None:
-        self.files, self.folder = files, folder
-        self.narrowed = {path: linters.only_around(content, touched[path]) for path, content in files.items()}
+        self.files, self.folder, self._touched = files, folder, touched
         self._rows = {path: content.splitlines() for path, content in files.items()}
+        self.narrowed = cache(self._narrowed)
+
+    def _narrowed(self, path: str) -> bytes:
+        return linters.only_around(self.files[path], self._touched[path])
 
     def text(self, lint: Lint) -> bytes:
         return b" ".join(b"".join(self._rows[lint.path][lint.line - 1 : lint.line]).split())
@@ -43,7 +47,7 @@ class _Side:
         return [lint for lint in found if lint.path in self.files]
 
     def bandit(self, paths: Iterable[str]) -> list[Lint]:
-        files = {path: self.narrowed[path] for path in paths}
+        files = {path: self.narrowed(path) for path in paths}
         linters.write_files(self.folder / "bandit", files)
         return linters.bandit(self.folder / "bandit", list(files))
 
@@ -59,6 +63,7 @@ def new_lints(
     removed = {file.old_path: _old_lines(file) for file in files if file.old_path}
     head = _Side(repo.read_files(change.tree, added, MAX_FILE_BYTES), added, temp / "head")
     base = _Side(repo.read_files(change.start, removed, MAX_FILE_BYTES), removed, temp / "base")
+    narrowed = {path: head.narrowed(path) for path in head.files}
     settings = _ruff_settings(repo, change)
 
     def ruff() -> list[Lint]:
@@ -70,7 +75,7 @@ def new_lints(
         before = {diff[lint.path].old_path for lint in found}
         texts = {head.text(lint) for lint in found}
         earlier = [
-            path for path, content in base.narrowed.items() if path in before or any(text in content for text in texts)
+            path for path, content in base.files.items() if path in before or any(text in content for text in texts)
         ]
         new = _unmatched(found, base.bandit(earlier), head, base, diff)
         # A `nosec` is its author's word, and enough unless the finding would block.
@@ -80,7 +85,7 @@ def new_lints(
 
     def radon() -> list[Lint]:
         found = []
-        for path, content in head.narrowed.items():
+        for path, content in narrowed.items():
             high = {name: now for name, now in linters.complexities(content).items() if now.score > max_complexity}
             old = linters.complexities(base.files.get(diff[path].old_path or "", b"")) if high else {}
             for name, now in high.items():

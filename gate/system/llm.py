@@ -1,5 +1,6 @@
 """Answers and tool calls from any language model, through litellm, with retries, a time limit and a cost cap."""
 
+import gc
 import json
 import os
 import sys
@@ -209,8 +210,13 @@ def load_in_background() -> None:
     """The import takes seconds, which git and the linters can use."""
 
     def load() -> None:
-        with suppress(CannotVerify):  # The first call reports it.
-            load_litellm()
+        gc.disable()  # It makes a great many objects that stay, and little garbage.
+        try:
+            with suppress(CannotVerify):  # The first call reports it.
+                load_litellm()
+        finally:
+            gc.freeze()
+            gc.enable()
 
     threading.Thread(target=load, daemon=True).start()
 
