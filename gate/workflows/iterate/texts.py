@@ -56,7 +56,7 @@ def commit_message(task: str) -> str:
 
 
 def description(repo: Repository, seen: Snapshot, run: Run, redactor: Redactor) -> tuple[str, str]:
-    """The title and the body. The commits' messages are the author's own, so `Fixes #1` keeps its meaning."""
+    """The title and the body. The commits' messages are the author's own, so one that closes an issue still does."""
     log = repo.text("log", "--reverse", "--no-merges", "-z", "--format=%B", f"{seen.target_tip}..{seen.head}")
     messages = [redactor.text(message).strip() for message in log.split("\0") if message.strip()] or [seen.branch]
     story = "\n\n".join(messages)[:10_000].encode(errors="replace").decode()
