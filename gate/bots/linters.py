@@ -75,10 +75,8 @@ def ruff(folder: Path, *, is_configured: bool) -> list[Lint]:
     return [lint for lint in found if not _RUFF_NEEDS_LAYOUT.fullmatch(lint.code)]
 
 
-def bandit(folder: Path, paths: Sequence[str]) -> list[Lint]:
+def bandit(folder: Path) -> list[Lint]:
     """Medium and high severity, also where a comment silences it."""
-    if not paths:
-        return []
     options = [
         "--format=json",
         "--quiet",

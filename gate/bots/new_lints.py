@@ -49,7 +49,7 @@ class _Side:
     def bandit(self, paths: Iterable[str]) -> list[Lint]:
         files = {path: self.narrowed(path) for path in paths}
         linters.write_files(self.folder / "bandit", files)
-        return linters.bandit(self.folder / "bandit", list(files))
+        return linters.bandit(self.folder / "bandit") if files else []
 
 
 def new_lints(

@@ -11,7 +11,7 @@ NEWCOMERS = ("FIRST_TIME_CONTRIBUTOR", "FIRST_TIMER", "NONE")
 
 def fetch(repo: Repository, forge: Forge, *names: str) -> None:
     """Brings the objects of refs or commits, with their history. No ref of the user's moves."""
-    whole = ["--unshallow"] if repo.text("rev-parse", "--is-shallow-repository") == "true" else []
+    whole = ["--unshallow"] if repo.is_shallow() else []
     quiet = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
     repo.run("fetch", *quiet, *whole, "--", forge.clone_url(), *names, env=forge.git_variables())
 
@@ -28,7 +28,7 @@ def fetch_tips(repo: Repository, forge: Forge, *branches: str) -> dict[str, str]
 
 def pull_change(repo: Repository, forge: Forge, pull: PullRequest) -> Change:
     """The pull request's head against its target. Call this outside `scratch_space`, so that the objects stay."""
-    is_shallow = repo.text("rev-parse", "--is-shallow-repository") == "true"
+    is_shallow = repo.is_shallow()
     if is_shallow or not (repo.resolve(pull.head) and repo.resolve(pull.base)):
         try:
             fetch(repo, forge, f"refs/pull/{pull.number}/head", f"refs/heads/{pull.base_branch}")
@@ -41,11 +41,11 @@ def pull_change(repo: Repository, forge: Forge, pull: PullRequest) -> Change:
     return commit_change(repo, pull.head, pull.base)
 
 
-def why_untrusted(forge: Forge, pull: PullRequest) -> str | None:
-    """Why this pull request's code must not be run unasked, or None."""
+def why_untrusted(forge: Forge, pull: PullRequest, *, is_vouched_for: bool = False) -> str | None:
+    """Why this pull request's code must not be run, or None. A maintainer can vouch for an author, but not a fork."""
     if pull.is_fork:
         return "it comes from a fork"
-    if forge.may_write(pull.author):
+    if is_vouched_for or forge.may_write(pull.author):
         return None
     if pull.association is None or pull.association in NEWCOMERS:
         return "its author has no write access, and is not a known contributor"

@@ -85,7 +85,7 @@ def _on_pull_request(args: argparse.Namespace, repo: Repository) -> int:
             print("verify-gate: The comment was left alone: it holds a newer or fuller report.", file=sys.stderr)
         return comment.url if comment else None
 
-    if (why := why_untrusted(forge, pull)) and (pull.is_fork or not args.trust):
+    if why := why_untrusted(forge, pull, is_vouched_for=args.trust):
         remedy = "push it to a branch of this repository" if pull.is_fork else "add the label qa-this"
         record = _unrun(pull, "skipped", f"QA did not run, because {why}. A maintainer who has read it can {remedy}.")
         return deliver(args, repo, record, post)

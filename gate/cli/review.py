@@ -98,7 +98,7 @@ def _review_branch(repo: Repository, logs: list[object], args: argparse.Namespac
 def _review_pull(repo: Repository, logs: list[object], args: argparse.Namespace) -> Outcome:
     forge, pull = chosen_pull(repo, args)
     change, ledger = pull_change(repo, forge, pull), read_ledger(repo, forge, pull)
-    distrust = None if args.trust and not pull.is_fork else why_untrusted(forge, pull)
+    distrust = why_untrusted(forge, pull, is_vouched_for=args.trust)
     if args.tests and distrust:
         raise UsageError(f"--tests would run this pull request's code, and {distrust}.", "Drop --tests.")
     with scratch_space(repo) as temp:

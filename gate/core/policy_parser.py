@@ -48,7 +48,7 @@ def parse_policy(table: Table, file: str) -> Policy:
         version = table.get("version", POLICY_VERSION)
         if isinstance(version, int) and version > POLICY_VERSION:
             raise UsageError(f"policy version {version} is newer than this gate reads.", "Upgrade verify-gate.")
-        policy: Policy = convert(table, Policy, "")
+        policy = read_as(Policy, table)
         _check_consistency(policy)
     except UsageError as error:
         raise UsageError(f"{file}: {error.cause}", error.next_step) from None
@@ -57,7 +57,7 @@ def parse_policy(table: Table, file: str) -> Policy:
 
 def read_as(kind: type[Schema], table: object, key: str = "") -> Schema:
     """Any dataclass whose annotations are its schema, with the policy's tolerance and its errors."""
-    value: Schema = convert(table, kind, key)
+    value: Schema = _convert(table, kind, key)
     return value
 
 
@@ -74,21 +74,20 @@ def load_toml(content: bytes, file: str) -> Table:
         raise UsageError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
 
 
-def convert(value: object, kind: Any, key: str, limits: tuple[float, float] | None = None) -> Any:
-    """A value from TOML as the annotated type `kind`. `key` is its place, for the errors."""
+def _convert(value: object, kind: Any, key: str, limits: tuple[float, float] | None = None) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):  # Only `X | None` occurs, and TOML has no null.
-        return convert(value, arguments[0], key, limits)
+        return _convert(value, arguments[0], key, limits)
     if kind is CommandPolicy and isinstance(value, str):
         value = {"run": value}
     if dataclasses.is_dataclass(kind):
         return _section(_expect(value, dict, key, "a table"), kind, key)
     if origin is dict:
         items = _expect(value, dict, key, "a table").items()
-        return {name: convert(item, arguments[1], f"{key}.{name}") for name, item in items}
+        return {name: _convert(item, arguments[1], f"{key}.{name}") for name, item in items}
     if origin is tuple:
         entries = [value] if isinstance(value, str) else _expect(value, list, key, "a list")
-        return tuple(convert(entry, arguments[0], f"{key}[{index}]") for index, entry in enumerate(entries))
+        return tuple(_convert(entry, arguments[0], f"{key}[{index}]") for index, entry in enumerate(entries))
     if origin is Literal:
         word = _expect(value, str, key, "text in quotes").lower()
         if word not in arguments:
@@ -113,7 +112,7 @@ def _section(table: Table, kind: Any, section: str) -> object:
             raise UsageError(f"unknown key `{prefix}{written}`.", next_step)
         if name in settings:
             raise UsageError(f"`{prefix}{name}` is set twice.", f"Remove `{written}`.")
-        settings[name] = convert(value, fields[name].type, prefix + name, fields[name].metadata.get("range"))
+        settings[name] = _convert(value, fields[name].type, prefix + name, fields[name].metadata.get("range"))
     if "folder" in settings:
         settings["folder"] = posixpath.normpath(settings["folder"])
     for name, field in fields.items():

@@ -56,7 +56,7 @@ def diff_start(repo: Repository, base: str | None, heads: Sequence[str]) -> str:
     if base and heads:
         if merge_base := base if list(heads) == [base] else repo.ask("merge-base", base, *heads):
             return merge_base
-        if repo.text("rev-parse", "--is-shallow-repository") == "true":
+        if repo.is_shallow():
             raise CannotVerify(
                 f"This shallow clone lacks the commit where the change left its base, {base[:7]}.",
                 "Run `git fetch --unshallow` (in CI: `fetch-depth: 0`).",

@@ -128,6 +128,9 @@ class Repository:
             return None
         return self.ask("rev-parse", "--quiet", "--verify", f"{answer}^{{{kind}}}")
 
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
+
     def git_path(self, name: str) -> Path:
         return self.root / self.text("rev-parse", "--git-path", name)
 

@@ -59,7 +59,7 @@ class LayerReader:
     def _ci(self, checks: list[Check]) -> Layer:
         if not checks:
             return self._unstarted("ci")
-        if failing := self._failing("ci", checks):
+        if failing := self._failing_ci(checks):
             return failing
         if pending := [check.name for check in checks if check.state == "pending"]:
             return Layer("ci", "running", some_of(pending))
@@ -73,22 +73,22 @@ class LayerReader:
         never = f"; these never started: {some_of(missing)}" if missing else ""
         return Layer("ci", "green", f"{count(len(passed), 'check')} passed{never}")
 
-    def _failing(self, name: str, checks: list[Check]) -> Layer | None:
+    def _failing_ci(self, checks: list[Check]) -> Layer | None:
         failed = [check for check in checks if check.state in ("failure", "broken")]
-        real = [check for check in failed if name == "ci" and self._is_the_codes_fault(check)]
+        real = [check for check in failed if self._is_the_codes_fault(check)]
         if real:
             feedback = [self._failure(check) for check in real[:_LOGS_SHOWN]]
-            return Layer(name, "red", f"failed: {some_of([check.name for check in real])}", feedback)
+            return Layer("ci", "red", f"failed: {some_of([check.name for check in real])}", feedback)
         fresh = [check for check in failed if check.handle not in self.watch.reruns.get(check.name, [])]
         if spent := [check.name for check in fresh if len(self.watch.reruns.get(check.name, [])) >= self.most_reruns]:
             tries = count(self.most_reruns, "rerun")
-            return Layer(name, "stuck", f"{some_of(spent)} gave no verdict on the code, after {tries}")
+            return Layer("ci", "stuck", f"{some_of(spent)} gave no verdict on the code, after {tries}")
         if not failed:
             return None
         names = some_of([check.name for check in failed])
         # GitHub runs a job again only once the rest of its run has ended.
         is_quiet = all(check.state != "pending" for check in checks)
-        return Layer(name, "running", f"to be run again: {names}", reruns=fresh if is_quiet else [])
+        return Layer("ci", "running", f"to be run again: {names}", reruns=fresh if is_quiet else [])
 
     def _is_the_codes_fault(self, check: Check) -> bool:
         return check.state == "failure" and not is_infrastructure(self.log_of(check))

@@ -14,7 +14,7 @@ from gate.system.git import Repository
 from gate.workflows.metrics.figures import Figure, Row
 from gate.workflows.metrics.histories import History
 from gate.workflows.review.cases import is_bug_fix
-from gate.workflows.review.ledger import declines, raised_in
+from gate.workflows.review.ledger import declines, is_commit, raised_in
 from gate.workflows.review.scoring import NEAR
 
 _MOST_FIXES = 200
@@ -116,7 +116,7 @@ class Accuracy:
         return Spot(file.path, range(first.start, max(last.stop, first.start + 1)), was_changed)
 
     def _read_moves(self, commit: str, head: str) -> dict[str | None, FileDiff] | None:
-        if not re.fullmatch("[0-9a-f]{40,64}", commit) or not self._repo.resolve(commit):
+        if not is_commit(commit) or not self._repo.resolve(commit):
             return None
         return {file.old_path: file for file in read_diff(self._repo, commit, head).values()}
 

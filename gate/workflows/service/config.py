@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from gate.core.errors import UsageError
-from gate.core.policy_parser import MAX_POLICY_BYTES, convert, policy_table
+from gate.core.policy_parser import MAX_POLICY_BYTES, policy_table, read_as
 from gate.core.words import suggest
 from gate.forges.protocol import PullRequest
 
@@ -122,7 +122,7 @@ def parse_config(content: bytes, file: str) -> Config:
         version = next((value for key, value in table.items() if key.lower() == "version"), CONFIG_VERSION)
         if isinstance(version, int) and version > CONFIG_VERSION:
             raise UsageError(f"version {version} is newer than this service reads.", "Upgrade verify-gate.")
-        config: Config = convert(table, Config, "")
+        config = read_as(Config, table)
         _check(config)
     except UsageError as error:
         unknown = re.match(r"unknown key `(?:.*\.)?(.*)`", error.cause, re.S)

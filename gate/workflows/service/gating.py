@@ -52,7 +52,7 @@ def _verify(args: argparse.Namespace) -> Run:
     pull = forge.pull(args.pr)
     if pull.head != args.head:
         raise CannotVerify("The head has moved.", "The new commit gets a job of its own.")
-    if (pull.is_fork or not args.trust) and (why := why_untrusted(forge, pull)):
+    if why := why_untrusted(forge, pull, is_vouched_for=args.trust):
         way = "Push it to a branch of this repository." if pull.is_fork else "Someone with write access can ask for it."
         raise CannotVerify(f"Not run: {why}.", way)
     sandbox = require_sandbox("The service never runs the gate outside one.")
