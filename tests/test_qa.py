@@ -236,13 +236,14 @@ def test_with_no_sandbox_it_refuses_unless_the_machine_is_disposable(declare, tm
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
-def test_every_process_ends_with_the_run(declare, ending):
+def test_every_process_and_scratch_copy_ends_with_the_run(declare, ending):
     sleeper = f"sleep 601.{os.getpid()}"
-    with declare({"run": f"setsid {sleeper} & wait"}).start_gate("qa") as gate:
+    repo = declare({"run": f"setsid {sleeper} & wait"})
+    with repo.start_gate("qa") as gate:
         wait_until(lambda: is_running(sleeper))
         getattr(gate, ending)()
 
-    wait_until(lambda: not is_running(sleeper))
+    wait_until(lambda: not is_running(sleeper) and not os.listdir(repo.env["TMPDIR"]))
 
 
 def test_the_time_limit_gives_a_partial_report_and_no_regression(declare):

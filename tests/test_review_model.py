@@ -12,7 +12,7 @@ import pytest
 import real_agents
 from scripted_model import SILENCE, Call, Raw, ScriptedModel
 from scripted_reviewer import BUGGY, SHOP, SHOWS_BUG, ScriptedReviewer, claim, review
-from support import InProcess, fake_aws_key, is_running, need, need_program, random_text
+from support import InProcess, fake_aws_key, is_running, need, need_program, random_text, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -217,6 +217,18 @@ def test_acp_agent_may_only_read_and_its_claims_are_checked_alike(shop, tmp_path
     assert not is_running(child)
     dead = review(shop, "--no-tests", "--acp", "false")
     assert "false (ACP) failed" in dead.json["gaps"][0]
+
+
+def test_acp_agent_ends_with_a_review_that_is_killed(shop, tmp_path):
+    need("the ACP library", find_spec("acp"))
+    pid = tmp_path / "pid"
+    shop.write({"shop.py": BUGGY})
+
+    with shop.start_gate("review", "--no-tests", "--acp", f"sh -c 'echo $$ > {pid}; exec sleep 300'") as gate:
+        wait_until(lambda: pid.exists() and pid.read_text())
+        gate.kill()
+
+    wait_until(lambda: not is_running(pid.read_text().strip()) and not os.listdir(shop.env["TMPDIR"]))
 
 
 def test_opencode_reviews_over_acp(shop):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gate.system.files import remove_tree
 from gate.system.git import Repository, split_nul
+from gate.system.watchdog import Watchdog
 
 PLAIN_INDEX = tuple(
     word
@@ -32,13 +33,14 @@ _ONE_PLAIN_PACK = ("-c", "core.bigFileThreshold=1", "-c", "core.compression=0", 
 def scratch_space(repo: Repository) -> Iterator[Path]:
     """A temporary folder. New objects go there too, so no copy of an uncommitted secret stays in the repository."""
     temp, env = Path(tempfile.mkdtemp(prefix="verify-gate-")).resolve(), repo.env
-    try:
-        borrow_objects(temp / "objects", env.get("GIT_OBJECT_DIRECTORY") or repo.common_dir / "objects")
-        repo.env = env | {"GIT_OBJECT_DIRECTORY": str(temp / "objects")}
-        yield temp
-    finally:
-        repo.env = env
-        remove_tree(temp)
+    with Watchdog(temp, os.urandom(8).hex()):
+        try:
+            borrow_objects(temp / "objects", env.get("GIT_OBJECT_DIRECTORY") or repo.common_dir / "objects")
+            repo.env = env | {"GIT_OBJECT_DIRECTORY": str(temp / "objects")}
+            yield temp
+        finally:
+            repo.env = env
+            remove_tree(temp)
 
 
 def borrow_objects(objects: Path, lender: Path | str) -> None:

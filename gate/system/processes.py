@@ -4,7 +4,6 @@ import os
 import select
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -14,9 +13,8 @@ from typing import IO, Self
 from gate.core.errors import CannotVerify
 from gate.core.words import heading
 from gate.system import reaper
+from gate.system.watchdog import Watchdog
 
-# Collects process groups until its input closes. Without "done", the gate was killed, and the reaper takes over.
-_WATCHDOG = 'while read -r line; do [ "$line" = done ] && exit; set -- "$@" "$line"; done; exec "$@"'
 _GRACE_SECONDS = 2
 _CHUNK = 1 << 16
 
@@ -36,15 +34,8 @@ class Supervisor:
         self._token = os.urandom(8).hex()
         self._groups: list[int] = []
         self._sink_error: Exception | None = None
-        self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "sh", sys.executable, "-EPm", reaper.__name__, self._token, str(temp)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            start_new_session=True,
-            pass_fds=[held_lock.fileno()],  # The next suite must wait until this one is really gone.
-        )
+        # The next suite must wait until this one is really gone.
+        self._watchdog = Watchdog(temp, self._token, [held_lock.fileno()])
         self._output, self._input = os.pipe()
         self._closing = threading.Event()
         self._pump = threading.Thread(target=self._copy_output, daemon=True)
@@ -59,7 +50,7 @@ class Supervisor:
         self._closing.set()
         self._pump.join()
         os.close(self._output)
-        self._watchdog.communicate(b"done\n")
+        self._watchdog.dismiss()
         if self._sink_error and kind is None:
             raise self._sink_error
 
@@ -81,8 +72,7 @@ class Supervisor:
         except OSError as error:
             raise CannotVerify(f"Cannot start {command[0]}: {error.strerror}.", "Install it.", "no-runner") from error
         self._groups.append(process.pid)
-        assert self._watchdog.stdin is not None
-        self._watchdog.stdin.write(b"%d\n" % process.pid)
+        self._watchdog.watch(process.pid)
         # `wait(timeout)` polls, and would add up to 50 ms to every command.
         waiter = threading.Thread(target=process.wait, daemon=True)
         waiter.start()

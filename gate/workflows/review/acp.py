@@ -21,6 +21,7 @@ from gate.bots.linters import write_files
 from gate.core.change import SYMLINK
 from gate.core.errors import CannotVerify, LimitReached
 from gate.system import reaper
+from gate.system.watchdog import Watchdog
 from gate.workflows.review.subject import Subject
 
 _TRIES = 4
@@ -93,6 +94,7 @@ class AcpReviewer:
                 start_new_session=True,
                 limit=50 << 20,
             )
+            watchdog = Watchdog(self._folder, token)
             agent = acp.connect_to_agent(cast(acp.Client, client), process.stdin, process.stdout)
             try:
                 reading = ClientCapabilities(fs=FileSystemCapabilities(read_text_file=True))
@@ -114,6 +116,7 @@ class AcpReviewer:
             finally:
                 reaper.signal_group(process.pid, signal.SIGKILL)
                 reaper.reap([], token)
+                watchdog.dismiss()
                 with suppress(Exception):  # It passes on whatever broke the connection.
                     await agent.close()
                 await process.wait()
