@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.util import find_spec
 
 import pytest
-from qa_projects import PAGE, SCENARIOS, TOOL, Report, call, model_options, tool_results, with_sandbox
+from qa_projects import API, PAGE, SCENARIOS, TOOL, Report, call, model_options, tool_results, with_sandbox
 from scripted_model import Raw, ScriptedModel
 from support import InProcess, Repo, fake_aws_key, need, need_program, random_text
 
@@ -21,6 +21,7 @@ FIX = {"text": "Thousands separators are read.", "kind": "change"}
 KEPT = {"text": "Plain numbers still add up.", "kind": "unchanged"}
 SEPARATORS = [{"run": "python3 -S tally.py 1,000 1", "equals": "total: 1001"}]
 PLAIN = [{"run": "python3 -S tally.py 2 3", "equals": "total: 5"}]
+FILE_SERVER = "python3 -S -m http.server -b 127.0.0.1 $PORT"
 SET_UP = call("set_up", commands=[])
 
 
@@ -188,6 +189,42 @@ def test_a_scenario_that_passes_without_the_software_verifies_nothing(ask, claim
     assert "made unrunnable" in tool_results(model)[-1]
 
 
+@pytest.mark.parametrize(
+    ("claim", "step"),
+    [
+        (KEPT, {"run": """python3 -c "print('tally total: 5')" """, "contains": "total: 5"}),
+        (KEPT, {"request": "/"}),
+        (FIX, {"request": "/tally.py", "contains": "commas"}),
+    ],
+    ids=["prints", "lists", "downloads"],
+)
+def test_a_server_that_is_not_the_software_verifies_nothing(ask, claim, step):
+    turns = [call("list_claims", claims=[claim]), SET_UP, scenario(1, [step], start=FILE_SERVER), says_all_hold(1)]
+
+    report, model = ask(*turns, change={"tally.py": 'raise SystemExit("broken")  # commas\n'})
+
+    assert (report.verdict, report.claims) == ("partial", ["not_verified"])
+    assert "made unrunnable" in tool_results(model)[-1]
+
+
+@pytest.mark.parametrize(
+    ("files", "change", "start", "step"),
+    [
+        (API.files, API.good, "python3 -S api.py", {"request": "POST /items", "body": "{}", "status": 422}),
+        (PAGE.files, {"index.html": "<h1>Open</h1>"}, FILE_SERVER, {"visit": "/", "contains": "Open", "wait": 0.2}),
+    ],
+    ids=["api", "plain page"],
+)
+def test_the_projects_own_server_and_pages_count_as_the_software(ask, files, change, start, step):
+    need_program("chromium")
+    turns = [call("list_claims", claims=[FIX]), SET_UP, scenario(1, [step], start=start), says_all_hold(1)]
+
+    report, _ = ask(*turns, files={path: text for path, text in files.items() if path != SCENARIOS}, change=change)
+
+    assert (report.verdict, report.outcomes, len(report.steps)) == ("pass", ["fixed"], 4), report
+    assert {file.name for file in report.folder.glob("*.png")} | {None} == {step["screenshot"] for step in report.steps}
+
+
 def test_an_installed_copy_counts_as_the_software(ask):
     install = call("set_up", commands=["mkdir -p ~/lib && cp tally.py ~/lib/"])
     steps = [{"run": "python3 -S ~/lib/tally.py 1,000 1", "equals": "total: 1001"}]
@@ -244,7 +281,7 @@ def test_setup_is_tried_in_different_ways_before_the_report_says_that_it_failed(
 def test_a_model_sees_a_pages_outline_and_its_console(ask):
     need_program("chromium")
     files = {path: text for path, text in PAGE.files.items() if path != SCENARIOS}
-    visit = scenario(1, [{"visit": "/", "clean_console": True}], start="python3 -S -m http.server -b 127.0.0.1 $PORT")
+    visit = scenario(1, [{"visit": "/", "clean_console": True}], start=FILE_SERVER)
 
     report, model = ask(
         call("list_claims", claims=[KEPT]), SET_UP, visit, says_all_hold(1), files=files, change=PAGE.regression

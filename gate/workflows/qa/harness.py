@@ -11,7 +11,7 @@ from gate.core.change import Change
 from gate.system.git import Repository
 from gate.workflows.qa.expectations import Seen, misses, saved_values, with_values
 from gate.workflows.qa.record import Approach, Claim, Observation, Outcome, Record, Side, Trial
-from gate.workflows.qa.scenario import PAGE_ACTIONS, Plan, Scenario, Setup, Step
+from gate.workflows.qa.scenario import Plan, Scenario, Setup, Step
 from gate.workflows.qa.session import Confinement, Session, SessionLost
 from gate.workflows.qa.stage import Stage
 from gate.workflows.qa.substance import why_no_evidence
@@ -75,14 +75,16 @@ class Harness:
         return trial
 
     def _passes_without_the_software(self, head: Stage, plan: Plan) -> bool:
-        """Only for commands: a page of plain files is served all the same. These steps are not kept."""
-        if plan.scenario.start:
-            return False
-        first = len(self.record.steps)
+        """Nothing of these steps is kept."""
+        record = self.record
+        first, notices = len(record.steps), len(record.notices)
         try:
-            return self.record.first_failure(self._play("head", head, plan, False, is_spoiled=True)) is None
+            return record.first_failure(self._play("head", head, plan, False, is_spoiled=True)) is None
         finally:
-            del self.record.steps[first:]
+            for step in record.steps[first:]:
+                record.screenshots.pop(step.screenshot or "", None)
+                self.outlines.pop(step.id, None)
+            del record.steps[first:], record.notices[notices:]
 
     def explore(self, side: Side, plan: Plan) -> tuple[int, ...]:
         """One side only, and for no claim."""
@@ -126,17 +128,12 @@ class Harness:
     ) -> tuple[int, ...]:
         first, scenario = len(self.record.steps), plan.scenario
         network = self._policy.network == "always" or (self._policy.network == "setup" and not stage.is_ready)
-        has_page = any(step.kind in PAGE_ACTIONS for step in scenario.steps)
         self._limits.seconds_left()
         try:
-            with stage.open(
-                self._confinement,
-                plan.setup.env,
-                network=network,
-                port=scenario.port,
-                with_browser=has_page,
-                is_spoiled=is_spoiled,
-            ) as (session, port):
+            opened = stage.open(
+                self._confinement, plan.setup.env, network=network, scenario=scenario, is_spoiled=is_spoiled
+            )
+            with opened as (session, port):
                 for observed in self._steps(side, stage, session, port, scenario):
                     self._limits.seconds_left()  # A step that the run's own limit cut short has not failed.
                     if not observed.is_ok and (observed.obstacle or observed.kind == "start" or not keep_going):

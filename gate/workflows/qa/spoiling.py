@@ -9,10 +9,12 @@ from pathlib import Path
 
 # A syntax error in any language, which nothing will execute either.
 _NONSENSE = b") ] } spoiled\n"
+# A browser shows these whatever they start with, and to serve them is all that a site of plain files does.
+_PAGES = (".html", ".htm", ".xhtml", ".css", ".svg", ".xml")
 _OTHERS_CODE = {"home", ".venv", "venv", "node_modules"}
 
 
-def spoil(stage: Path, project: Path, tracked: Iterable[str]) -> None:
+def spoil(stage: Path, project: Path, tracked: Iterable[str], *, is_served: bool) -> None:
     """The project, what was built from it, its installed copies, and the installed programs."""
     own = [project / path for path in tracked]
     originals = {(file.name, _digest(file)) for file in own if _is_plain(file)}
@@ -23,16 +25,17 @@ def spoil(stage: Path, project: Path, tracked: Iterable[str]) -> None:
         for file in (Path(folder, name) for name in files):
             is_program = folder.endswith("/bin") and not file.name.startswith(("python", "node"))
             if not is_others or is_program or (file.name in names and (file.name, _digest(file)) in originals):
-                _spoil(file)
+                _spoil(file, is_served)
 
 
-def _spoil(file: Path) -> None:
+def _spoil(file: Path, is_served: bool) -> None:
     with suppress(OSError):
         if _is_plain(file):
             mode, content = file.stat().st_mode, file.read_bytes()
             file.unlink()  # It may be a hard link.
-            file.write_bytes(_NONSENSE + (b"" if b"\0" in content[:8000] else content))
-            file.chmod(stat.S_IMODE(mode))
+            if not (is_served and file.suffix.lower() in _PAGES):
+                file.write_bytes(_NONSENSE + (b"" if b"\0" in content[:8000] else content))
+                file.chmod(stat.S_IMODE(mode))
 
 
 def _is_plain(file: Path) -> bool:

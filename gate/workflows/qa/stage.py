@@ -14,6 +14,7 @@ from pathlib import Path
 from gate.subject.checkout import check_out
 from gate.system.files import remove_tree
 from gate.system.git import Repository
+from gate.workflows.qa.scenario import PAGE_ACTIONS, Scenario
 from gate.workflows.qa.session import Confinement, Session, SessionLost
 from gate.workflows.qa.snapshot import Snapshot
 from gate.workflows.qa.spoiling import spoil
@@ -54,8 +55,7 @@ class Stage:
         env: Mapping[str, str],
         *,
         network: bool,
-        port: int | None,
-        with_browser: bool,
+        scenario: Scenario,
         is_spoiled: bool,
     ) -> Iterator[tuple[Session, int]]:
         """Once the stage is ready, each session starts from the state that the setup left."""
@@ -64,12 +64,13 @@ class Stage:
         elif self.is_ready:
             self._snapshot = Snapshot(self.folder, self._top / "snapshot")
         if is_spoiled:
-            spoil(self.folder, self.project, self._tracked)
+            spoil(self.folder, self.project, self._tracked, is_served=bool(scenario.start))
         first = [str(self.folder / name) for name in (*_OWN_PROGRAMS, *_USER_PROGRAMS, *["guards"] * self.is_ready)]
         given = {"CI": "true", "PYTHONUNBUFFERED": "1", **confinement.env, "HOME": str(self.folder / "home")}
-        with confinement.open(self.folder, network=network, with_browser=with_browser) as session:
+        has_page = any(step.kind in PAGE_ACTIONS for step in scenario.steps)
+        with confinement.open(self.folder, network=network, with_browser=has_page) as session:
             begun = session.order(
-                "begin", folder=str(self.project), given=given, env=dict(env), first_on_path=first, port=port
+                "begin", folder=str(self.project), given=given, env=dict(env), first_on_path=first, port=scenario.port
             )
             if "obstacle" in begun:
                 raise SessionLost(begun["obstacle"])
