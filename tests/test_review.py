@@ -66,6 +66,18 @@ def test_commits_from_elsewhere_are_not_run_even_under_the_users_name(clone, tmp
 
 
 @pytest.mark.slow
+def test_an_odd_name_is_linted_and_a_huge_file_is_reported(project):
+    need_linters()
+    project.write({"caf\udce9.py": RUNS_SHELL + "missing()\n", "table.py": "# a row\n" * 300_000})
+
+    reviewed = review(project, "--no-tests")
+
+    assert {rule for rule, *_ in reviewed.places} == {"bandit/B602", "ruff/F821"}, reviewed
+    assert any("Too large for the linters: table.py" in doubt for doubt in reviewed.json["doubts"])
+    assert "F821" in project.gate("review", "--no-tests").stdout
+
+
+@pytest.mark.slow
 def test_only_what_the_change_brought_is_reported(repo):
     need_linters()
     old = "import os\nimport json\n\n\ndef greet():\n    return _('hi') + json.dumps(1)\n"

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scripted_model import Call
@@ -54,6 +55,15 @@ def on_main(forge, files):
     forge.repo.git("checkout", "-q", "main")
     forge.repo.commit(files)
     forge.repo.git("push", "-q")
+
+
+def test_runs_at_once_in_one_clone_post_one_review(gitea):
+    bot, pull = Bot(gitea), gitea.open_pull({"jobs.py": SHELL})
+
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(bot.review, [pull] * 3))
+
+    assert ([run.status for run in runs], len(bot.reviews(pull))) == ([1, 1, 1], 1)
 
 
 def test_rounds_repeat_nothing_and_the_request_for_changes_is_lifted(forge):

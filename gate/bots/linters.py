@@ -55,6 +55,11 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             (folder / path).write_bytes(content)
 
 
+def spellable(path: str) -> str:
+    """The linters answer in JSON, which cannot hold a name that is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def ruff(folder: Path, *, is_configured: bool) -> list[Lint]:
     """With the settings in `folder`, if it has some that this ruff can read."""
     options = ["check", "--output-format=json", "--no-cache", "--no-fix", "--no-fix-only", "--no-respect-gitignore"]
@@ -82,7 +87,7 @@ def bandit(folder: Path) -> list[Lint]:
         "--quiet",
         "--severity-level=medium",
         "--ignore-nosec",
-        "--exclude=\\",
+        "--exclude=//",  # No path holds this. The default skips any with `CVS` or `.git` in it.
         "--recursive",
         ".",
     ]

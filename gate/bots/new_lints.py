@@ -1,10 +1,10 @@
 """What the linters find in a change, less what they found before it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from gate.bots import linters
@@ -27,6 +27,7 @@ class Linted:
     ran: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    too_large: list[str] = field(default_factory=list)
 
 
 class _Side:
@@ -42,14 +43,16 @@ class _Side:
         return b" ".join(b"".join(self._rows[lint.path][lint.line - 1 : lint.line]).split())
 
     def ruff(self, settings: Mapping[str, bytes]) -> list[Lint]:
-        linters.write_files(self.folder / "ruff", {**self.files, **settings})
-        found = linters.ruff(self.folder / "ruff", is_configured=bool(settings))
-        return [lint for lint in found if lint.path in self.files]
+        return self._lint("ruff", {**self.files, **settings}, partial(linters.ruff, is_configured=bool(settings)))
 
     def bandit(self, paths: Iterable[str]) -> list[Lint]:
         files = {path: self.narrowed(path) for path in paths}
-        linters.write_files(self.folder / "bandit", files)
-        return linters.bandit(self.folder / "bandit") if files else []
+        return self._lint("bandit", files, linters.bandit) if files else []
+
+    def _lint(self, tool: str, files: Mapping[str, bytes], run: Callable[[Path], list[Lint]]) -> list[Lint]:
+        linters.write_files(self.folder / tool, {linters.spellable(path): text for path, text in files.items()})
+        paths = {linters.spellable(path): path for path in self.files}
+        return [lint._replace(path=paths[lint.path]) for lint in run(self.folder / tool) if lint.path in paths]
 
 
 def new_lints(
@@ -63,6 +66,7 @@ def new_lints(
     removed = {file.old_path: _old_lines(file) for file in files if file.old_path}
     head = _Side(repo.read_files(change.tree, added, MAX_FILE_BYTES), added, temp / "head")
     base = _Side(repo.read_files(change.start, removed, MAX_FILE_BYTES), removed, temp / "base")
+    result.too_large = [path for path in added if path not in head.files]
     narrowed = {path: head.narrowed(path) for path in head.files}
     settings = _ruff_settings(repo, change)
 

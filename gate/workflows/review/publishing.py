@@ -6,11 +6,13 @@ from itertools import takewhile
 from gate.core.words import some_of
 from gate.forges.layers import layer_of
 from gate.forges.protocol import Forge, ForgeError, InlineComment, PullRequest
+from gate.system.files import lock
 from gate.workflows.review.ledger import Ledger, own_reviews
 from gate.workflows.review.posts import inline_body, review_body
 from gate.workflows.review.remarks import Outcome, Remark
 from gate.workflows.review.subject import Subject
 
+_PATIENCE_SECONDS = 120
 _LIFTED = "Nothing blocks any more, so the request for changes is withdrawn."
 _OUTDATED = "The pull request is not approved as it stands now."
 
@@ -29,6 +31,17 @@ def add_check_results(forge: Forge, pull: PullRequest, outcome: Outcome) -> None
 
 
 def publish(forge: Forge, pull: PullRequest, subject: Subject, ledger: Ledger, outcome: Outcome) -> None:
+    """No forge can post on a condition, so runs in one clone take turns to look and post."""
+    try:
+        turn = lock(subject.repo.state_dir / "reviews" / f"{pull.number}.lock", _PATIENCE_SECONDS)
+    except TimeoutError:
+        outcome.gaps.append("Another run is still posting its review, so nothing was posted. Review it again.")
+        return
+    with turn:
+        _publish_once(forge, pull, subject, ledger, outcome)
+
+
+def _publish_once(forge: Forge, pull: PullRequest, subject: Subject, ledger: Ledger, outcome: Outcome) -> None:
     now = forge.pull(pull.number)
     if now.head != pull.head or not now.is_open:
         what = f"The head moved to {now.head[:7]}" if now.is_open else "The pull request was closed"

@@ -42,6 +42,9 @@ def add_lints(subject: Subject, sarif_logs: Sequence[object], outcome: Outcome) 
     outcome.gaps += map(subject.redact, linted.failures)
     if linted.missing:
         outcome.notices.append(f"Not installed: {some_of(linted.missing)}. Install verify-gate's extra `review`.")
+    if linted.too_large:
+        names = subject.redact(some_of(linted.too_large))
+        outcome.doubts.append(f"Too large for the linters: {names}. `review.exclude` leaves out generated files.")
     for log in sarif_logs:
         paths = subject.repo.entries(subject.change.tree)
         lints += lints_in_change(log, diff, paths)
