@@ -99,6 +99,8 @@ def test_a_broken_policy_cannot_be_brought_in_even_by_a_person(project):
         ('[commands]\n"../x" = "true"', ["cannot name a check"]),
         ("[commands.lint]\ntimeout = 5", ["needs the key `run`"]),
         ('[paths]\nforbid = ["./infra/"]', ["would match nothing"]),
+        ('[coverage]\nexclude = ["./generated/"]', ["would match nothing"]),
+        ("[review]\nexclude = ['vendor\\lib']", ["would match nothing"]),
         ("version = 2", ["Upgrade"]),
         ("[tests\n", ["line 1"]),
     ],

@@ -19,7 +19,7 @@ from gate.secrets.detector import Detector, Secret
 from gate.secrets.fakes import Faker
 from gate.secrets.matching import to_text
 from gate.secrets.redaction import Redactor
-from gate.subject.base import USUAL_DEFAULTS, default_branch, remotes
+from gate.subject.base import USUAL_DEFAULTS, default_branch
 from gate.system.git import Repository
 from gate.system.patterns import Patterns
 
@@ -145,7 +145,7 @@ class Capsule:
 
 def _lasting_tip(repo: Repository) -> str | None:
     """The branch that every clone is taken to keep."""
-    if default := default_branch(repo, remotes(repo)):
+    if default := default_branch(repo, repo.remotes()):
         return default[1]
     return next(filter(None, (repo.resolve(f"refs/heads/{name}") for name in USUAL_DEFAULTS)), None)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gate.core.change import SYMLINK
+from gate.core.words import decode_saved
 from gate.system.git import Repository
 
 # The first of a name wins.
@@ -58,8 +59,7 @@ def parse_skill(content: bytes, path: str) -> Skill:
 
 
 def decode(content: bytes) -> str:
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return content.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return decode_saved(content, "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def load_guidelines(

@@ -20,7 +20,7 @@ from gate.learning.label_cache import CachedLabeller
 from gate.learning.outcomes import Outcomes
 from gate.learning.plot import calibration_plot
 from gate.reports.wording import printable
-from gate.subject.base import default_branch, remotes
+from gate.subject.base import default_branch
 from gate.system.files import write_atomically
 from gate.system.git import Repository
 
@@ -117,7 +117,7 @@ def _outcomes(args: argparse.Namespace) -> Outcomes:
     if args.target:
         target = repo.resolve(args.target)
     else:
-        default = default_branch(repo, remotes(repo))
+        default = default_branch(repo, repo.remotes())
         target = default[1] if default else repo.resolve("main") or repo.resolve("master")
     if target is None:
         raise UsageError(

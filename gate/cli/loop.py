@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gate.cli.agent_options import add_agent_options, chosen_agent, loop_overrides, show_attempt
 from gate.core.errors import UsageError
-from gate.core.words import count
+from gate.core.words import count, decode_saved
 from gate.reports.wording import printable
 from gate.subject.base import find_base
 from gate.system.git import Repository
@@ -55,7 +55,7 @@ def _task(args: argparse.Namespace) -> str:
                 data = file.read(2 * _LONGEST_TASK + 3)
         except OSError as error:
             raise UsageError(f"Cannot read {args.task_file}: {error.strerror}.", "Check its path.") from None
-        task = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+        task = decode_saved(data, "replace")
     task = task.replace("\r\n", "\n").replace("\0", "").strip()
     if not task or len(task.encode(errors="replace")) > _LONGEST_TASK:
         raise UsageError(f"The task is empty, or over {_LONGEST_TASK:,} bytes.", "Shorten it, or name a file in it.")

@@ -19,7 +19,7 @@ from gate.core.policy import (
     SuitePolicy,
 )
 from gate.core.rules import JUDGEMENTS, OBSTACLES
-from gate.core.words import suggest
+from gate.core.words import decode_saved, suggest
 
 MAX_POLICY_BYTES = 1_000_000
 Table = dict[str, Any]
@@ -67,7 +67,7 @@ def load_toml(content: bytes, file: str) -> Table:
     if len(content) > MAX_POLICY_BYTES:
         raise UsageError(f"{file} is over {MAX_POLICY_BYTES:,} bytes.", "Keep it in a smaller file.")
     try:
-        return tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        return tomllib.loads(decode_saved(content))
     except UnicodeDecodeError as error:
         raise UsageError(f"{file} is not UTF-8 text (byte {error.start}).", "Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
@@ -178,7 +178,7 @@ def _check_consistency(policy: Policy) -> None:
         if not name or "=" in name or "\0" in name:
             raise UsageError(f"`tests.env` has an impossible variable name, {name!r}.", "Rename it.")
     patterns = (*policy.paths.forbid, *policy.paths.allow, *policy.secrets.exclude, *tests.borrow, *tests.may_change)
-    for pattern in (*patterns, *policy.qa.prose):
+    for pattern in (*patterns, *policy.coverage.exclude, *policy.review.exclude, *policy.qa.prose):
         if pattern.strip() == "!" or pattern.endswith("\\") or pattern.startswith("./") or re.search(r"\\\w", pattern):
             raise UsageError(
                 f"the pattern {pattern!r} would match nothing.",

@@ -35,8 +35,8 @@ def forge_at(server: Server, name: str, token: str) -> Forge:
 
 
 def first_remote(repo: Repository) -> Remote | None:
-    names = sorted(repo.text("remote").splitlines(), key=lambda name: (name != "origin", name != "upstream"))
-    return next(filter(None, (read_remote(repo.text("remote", "get-url", "--", name)) for name in names)), None)
+    addresses = (repo.text("remote", "get-url", "--", name) for name in repo.remotes())
+    return next(filter(None, map(read_remote, addresses)), None)
 
 
 def _kind(word: str) -> ForgeKind:

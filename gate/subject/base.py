@@ -20,7 +20,7 @@ def find_base(repo: Repository, named: str | None) -> str | None:
             if base := repo.resolve(candidate):
                 return base
         raise CannotVerify(f"The CI event's base, {candidates[0]}, is not in this clone.", _FETCH, "no-base")
-    if not (names := remotes(repo)):
+    if not (names := repo.remotes()):
         return repo.resolve("HEAD")
     if default := default_branch(repo, names):
         return default[1]
@@ -30,10 +30,6 @@ def find_base(repo: Repository, named: str | None) -> str | None:
         "If the remote is still empty, use `--base HEAD`.",
         "no-base",
     )
-
-
-def remotes(repo: Repository) -> list[str]:
-    return sorted(repo.text("remote").splitlines(), key=lambda name: (name != "origin", name != "upstream"))
 
 
 def default_branch(repo: Repository, remote_names: list[str]) -> tuple[str, str] | None:

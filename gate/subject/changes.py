@@ -8,7 +8,7 @@ from typing import Literal
 from gate.core.change import Change, FileChange
 from gate.core.errors import CannotVerify, UsageError
 from gate.subject import snapshot
-from gate.subject.base import default_branch, remotes
+from gate.subject.base import default_branch
 from gate.system.git import Repository
 
 
@@ -43,7 +43,7 @@ def pending_commit(repo: Repository, temp: Path) -> Change:
     for merged in parents[1:]:
         differing = {file.path for file in repo.diff(merged, tree)}
         files = [file for file in files if file.path in differing]
-    default = default_branch(repo, remotes(repo))
+    default = default_branch(repo, repo.remotes())
     return Change("index", tree, head, default[1] if default else head, start, (), tuple(files), parents)
 
 

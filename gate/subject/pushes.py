@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gate.core.change import Change, FileChange
 from gate.core.errors import CannotVerify
-from gate.subject.base import default_branch, remotes
+from gate.subject.base import default_branch
 from gate.subject.changes import commits_between, diff_start, tree_of
 from gate.system.git import Repository
 
@@ -44,7 +44,7 @@ def parse_updates(text: str, *, receiving: bool) -> list[RefUpdate]:
 
 def remote_destination(repo: Repository, remote: str, url: str) -> Destination:
     """The policy can come from another remote, as for a new fork. What this one holds cannot be guessed from that."""
-    names = remotes(repo)
+    names = repo.remotes()
     tips = _tips(repo, f"refs/remotes/{remote}/") if remote in names else ()
     default = default_branch(repo, sorted(names, key=lambda name: name != remote))
     if default is None:

@@ -168,6 +168,10 @@ class Repository:
                         blobs.read(min(1 << 20, int(size) + 1 - at))
         return contents
 
+    def remotes(self) -> list[str]:
+        """The likeliest to be the project's own come first."""
+        return sorted(self.text("remote").splitlines(), key=lambda name: (name != "origin", name != "upstream"))
+
     def grep(self, tree: str, search: Sequence[str], *pathspecs: str) -> list[str]:
         """The paths of a tree whose content matches. `search` holds the patterns, and the option for their syntax."""
         found = self.ask("grep", "-lza", "--no-color", *search, tree, "--", *pathspecs) or ""

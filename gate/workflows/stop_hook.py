@@ -15,7 +15,7 @@ from gate.core.findings import CheckResult
 from gate.core.policy import LoopPolicy
 from gate.core.run import Origin
 from gate.core.trajectory import Transcript
-from gate.subject.base import find_base, remotes
+from gate.subject.base import find_base
 from gate.system.environment import home_of, secret_values
 from gate.system.files import lock, write_atomically
 from gate.system.git import Repository
@@ -65,7 +65,7 @@ class Session:
             state = _State(fingerprint(self._repo), is_open=True)
             with suppress(GateError):
                 base = find_base(self._repo, None)
-                state.base = None if remotes(self._repo) else base
+                state.base = None if self._repo.remotes() else base
                 state.found = {file.path: file.new_oid for file in standing(self._repo, base).change.files}
         state.task, state.blocks = state.task or Redactor(secret_values({})).text(prompt) or None, 0
         self._save(state)
@@ -101,7 +101,7 @@ class Session:
 
         repo = self._repo
         base = state.base or find_base(repo, None)
-        state.base = None if remotes(repo) else base
+        state.base = None if repo.remotes() else base
         change, governance = standing(repo, base)
         state.attempts = governance.policy.loop.attempts
         if not change.commits and all(file.path in _HOOK_FILES for file in change.files):

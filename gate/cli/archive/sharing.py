@@ -18,7 +18,6 @@ from gate.core.errors import UsageError
 from gate.core.words import count
 from gate.forges.artifacts import Artifacts, host_and_name
 from gate.reports.wording import printable
-from gate.subject.base import remotes
 from gate.system.git import Repository
 
 
@@ -61,7 +60,7 @@ def pull_runs(args: argparse.Namespace, repo: Repository, archive: Archive) -> i
 
 
 def _remote(repo: Repository) -> tuple[str, str] | None:
-    return next(filter(None, (host_and_name(repo.text("remote", "get-url", name)) for name in remotes(repo))), None)
+    return next(filter(None, (host_and_name(repo.text("remote", "get-url", name)) for name in repo.remotes())), None)
 
 
 def _report(intake: Intake, format_name: str) -> int:

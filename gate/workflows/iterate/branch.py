@@ -5,7 +5,6 @@ from typing import Literal
 from gate.bots.pulls import fetch_tips
 from gate.core.errors import CannotVerify, UsageError
 from gate.forges.protocol import Forge
-from gate.subject.base import remotes
 from gate.system.git import Repository
 
 Position = Literal["same", "ahead", "behind", "diverged"]
@@ -57,7 +56,7 @@ class Branch:
 
     def push(self, commit: str) -> None:
         """That commit and no other, whatever the user's settings for pushing say."""
-        remote = next(iter(remotes(self.repo)), self._forge.clone_url())
+        remote = next(iter(self.repo.remotes()), self._forge.clone_url())
         options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
         self.repo.run(
             "push", *options, "--", remote, f"{commit}:refs/heads/{self.name}", env=self._forge.git_variables()

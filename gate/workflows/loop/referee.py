@@ -13,7 +13,7 @@ from gate.core.errors import CannotVerify
 from gate.core.run import Origin, Run
 from gate.core.trajectory import Transcript
 from gate.engine import Options, verify
-from gate.subject.base import default_branch, remotes
+from gate.subject.base import default_branch
 from gate.subject.changes import tree_change, uncommitted_change
 from gate.subject.checkout import check_out, lend
 from gate.subject.ignored import ignored_files
@@ -33,7 +33,7 @@ class Referee:
         self.head = head
         self.repo = repo
         self.base = base
-        self._default = default_branch(repo, remotes(repo))
+        self._default = default_branch(repo, repo.remotes())
         self._temp = temp
         self._objects = temp / "objects"
         """Holds the loop's snapshots, so that no copy of an uncommitted secret stays in the repository."""
@@ -60,7 +60,7 @@ class Referee:
         tree = self.snapshot(checkout)
         with self._seeing_snapshots(self.repo):
             files = [file for file in self.repo.diff(start, tree) if not _CACHES.search(file.path)]
-        default = default_branch(self.repo, remotes(self.repo)) if files and self.base else None
+        default = default_branch(self.repo, self.repo.remotes()) if files and self.base else None
         pulled = self.repo.diff(self.base, default[1]) if self.base and default else []
         theirs = {(file.path, file.new_oid) for file in pulled} if default != self._default else set()
         return tuple(file for file in files if (file.path, file.new_oid) not in theirs)
