@@ -126,6 +126,37 @@ def test_what_a_person_declined_never_comes_back(forge):
     assert (later.verdict, later.findings, later.json["still_open"]) == ("comment", [], [])
 
 
+def test_a_declined_finding_does_not_cover_a_new_defect_on_its_line(gitea):
+    bot = Bot(gitea)
+    on_main(gitea, {"shop.py": SHOP})
+    pull = gitea.open_pull({"shop.py": BUGGY, "use.py": "supplied(1)\n"})
+    with ScriptedReviewer(claim()) as model:
+        bot.review(pull, env=model.env)
+        for path in ("shop.py", "use.py"):
+            gitea.reply(pull.number, bot.thread(pull, path), "Intended.", "maintainer")
+        divides = BUGGY.replace("[1:])", "[1:]) / len(prices)")
+        model.claims = [claim("An empty cart raises ZeroDivisionError", quote="/ len(prices)")]
+
+        later = bot.review(gitea.push(pull.number, {"shop.py": divides, "use.py": "supplied(typo)\n"}), env=model.env)
+
+    assert (later.verdict, [each["path"] for each in later.findings]) == ("request_changes", ["shop.py", "use.py"])
+    assert "typo" in later.findings[1]["message"]
+
+
+def test_a_run_with_no_model_does_not_call_a_models_error_fixed(gitea):
+    bot = Bot(gitea)
+    on_main(gitea, {"shop.py": SHOP})
+    pull = gitea.open_pull({"shop.py": BUGGY})
+    with ScriptedReviewer(claim()) as model:
+        bot.review(pull, env=model.env)
+        pull = gitea.push(pull.number, {"shop.py": BUGGY.replace("prices[1:]", "\n        prices[1:]\n    ")})
+        model.claims = []
+
+        rounds = [bot.review(pull), bot.review(pull, env=model.env)]
+
+    assert [(each.verdict, each.json["fixed"]) for each in rounds] == [("request_changes", [])] * 2
+
+
 def test_model_rounds_converge_to_an_approval(forge):
     bot = Bot(forge)
     on_main(forge, {"shop.py": SHOP})

@@ -43,7 +43,7 @@ def examine(
         outcome.cost = reviewer.cost
         outcome.notices += filter(None, [reviewer.notice])
     else:
-        _settle(subject, open_claims, outcome, None)
+        _settle(subject, open_claims, outcome, None, has_news=False)
     if not subject.policy.approve:
         outcome.doubts.append("The policy leaves approval to people.")
     outcome.remarks = _without_floods(merge(outcome.remarks))
@@ -116,18 +116,22 @@ def _add_opinion(
             outcome.remarks.append(claim)
         elif claim.severity == "error":
             outcome.doubts.append(f"In lines that this push did not touch, at {claim.place}: {claim.title}")
-    _settle(subject, open_claims, outcome, opinion if latest.diff else None)
+    _settle(subject, open_claims, outcome, opinion, has_news=bool(latest.diff))
 
 
-def _settle(subject: Subject, claims: list[Entry], outcome: Outcome, opinion: Opinion | None) -> None:
+def _settle(
+    subject: Subject, claims: list[Entry], outcome: Outcome, opinion: Opinion | None, *, has_news: bool
+) -> None:
     """A blocking claim is fixed when the reviewer says so. Any other, when its code is gone."""
     for entry in claims:
         if entry.commit == subject.change.head:
             is_fixed = False
-        elif entry.remark.severity == "error" and opinion:
-            is_fixed = opinion.is_fixed(entry.remark)
-        else:
+        elif entry.remark.severity != "error":
             is_fixed = not _is_still_there(subject, entry)
+        elif opinion:
+            is_fixed = (has_news or not _is_still_there(subject, entry)) and opinion.is_fixed(entry.remark)
+        else:  # Reformatting also makes a quote vanish.
+            is_fixed = entry.path_now not in subject.repo.entries(subject.change.tree)
         if is_fixed:
             outcome.fixed.append(entry.remark.id)
         elif entry.remark.severity == "error" or not entry.is_declined:

@@ -15,8 +15,9 @@ from gate.forges.markers import read_marker
 from gate.forges.protocol import Forge, PullRequest, Review, Thread
 from gate.system.git import Repository
 from gate.workflows.review.claims import likeness
-from gate.workflows.review.remarks import MODEL, QUOTE_IN_ID, SEVERITIES, Remark
+from gate.workflows.review.remarks import AND_ALSO, GATE, MODEL, QUOTE_IN_ID, SEVERITIES, Remark
 
+_TITLE_KEPT = 300
 _RECORDED = ("source", "check", "rule", "severity", "category", "path", "line", "start_line")
 # A sentence must open with it. Anywhere else, the same words as often agree: "that was not intentional".
 _DECLINES = re.compile(
@@ -35,6 +36,8 @@ class Entry:
     path_now: str | None
     lines_now: range
     thread: Thread | None = None
+    is_rewritten: bool = False
+    """Its lines were edited since, so they may hold another defect of the same kind."""
     is_fixed: bool = False
     is_declined: bool = False
     is_overruled: bool = False
@@ -46,10 +49,16 @@ class Entry:
             return False
         is_there = not set(self.lines_now).isdisjoint(remark.lines)
         if remark.source != MODEL:
-            return earlier.id == remark.id or (earlier.rule == remark.rule and is_there)
-        if is_there and self.is_declined and earlier.category == remark.category:
+            says_more = self.is_rewritten and remark.source != GATE and not _points(remark) <= _points(earlier)
+            return earlier.id == remark.id or (earlier.rule == remark.rule and is_there and not says_more)
+        if is_there and self.is_declined and not self.is_rewritten and earlier.category == remark.category:
             return True
         return earlier.id == remark.id or likeness(earlier.title, remark.title) >= (0.3 if is_there else 0.7)
+
+
+def _points(remark: Remark) -> set[str]:
+    """What a tool's title says, without the figures that any edit shifts."""
+    return set(re.sub(r"\b\d+\b", "", remark.title[:_TITLE_KEPT]).split(AND_ALSO))
 
 
 @dataclass
@@ -77,7 +86,7 @@ class Ledger:
 
 def record(remark: Remark) -> dict[str, Any]:
     """Enough to know it again, and to ask whether it is fixed."""
-    texts = {"title": remark.title[:300], "quote": " ".join(remark.quote.split())[:QUOTE_IN_ID]}
+    texts = {"title": remark.title[:_TITLE_KEPT], "quote": " ".join(remark.quote.split())[:QUOTE_IN_ID]}
     detail = {"detail": remark.detail[:400]} if remark.source == MODEL and remark.severity == "error" else {}
     return {name: getattr(remark, name) for name in _RECORDED} | texts | detail
 
@@ -127,7 +136,8 @@ def _entry(remark: Remark, commit: str, moved: FileDiff | None, thread: Thread |
     if moved is None:
         return Entry(remark, commit, remark.path, remark.lines, thread)
     now = [line for old in remark.lines for line in moved.follow(old)]
-    return Entry(remark, commit, moved.path, range(min(now), max(now) + 1) if now else range(0), thread)
+    is_rewritten = any(line in edit.old for edit in moved.edits for line in remark.lines)
+    return Entry(remark, commit, moved.path, range(min(now), max(now) + 1) if now else range(0), thread, is_rewritten)
 
 
 def declines(text: str) -> bool:

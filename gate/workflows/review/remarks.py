@@ -10,6 +10,8 @@ from gate.forges.protocol import ReviewVerdict
 SCHEMA = 1
 QUOTE_IN_ID = 200
 GATE, MODEL = "gate", "model"
+AND_ALSO = "; "
+"""Joins what one rule of a tool says about one line."""
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 Category = Literal["correctness", "security", "style"]
 

@@ -1,6 +1,6 @@
 """The part of a review that needs no model: the gate's findings, the linters', and SARIF."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gate.bots.linters import Lint
@@ -8,7 +8,7 @@ from gate.bots.new_lints import new_lints
 from gate.core.findings import Finding
 from gate.core.run import Run
 from gate.core.words import count, some_of
-from gate.workflows.review.remarks import GATE, Category, Outcome, Remark
+from gate.workflows.review.remarks import AND_ALSO, GATE, Category, Outcome, Remark
 from gate.workflows.review.sarif import count_unplaced, lints_in_change, tool_names
 from gate.workflows.review.subject import Subject
 
@@ -52,9 +52,17 @@ def add_lints(subject: Subject, sarif_logs: Sequence[object], outcome: Outcome) 
             left_out = f"{count(unplaced, 'result')} of {some_of(tool_names(log))}"
             outcome.notices.append(f"Left out, for naming no file from the top of this repository: {left_out}.")
         outcome.ran += (name for name in tool_names(log) if name not in outcome.ran)
-    once = {(lint.tool, lint.code, lint.path, lint.line): lint for lint in reversed(lints)}
-    subject.reader.preload(lint.path for lint in once.values())
-    outcome.remarks += (_from_lint(subject, lint) for lint in once.values())
+    subject.reader.preload(lint.path for lint in lints)
+    outcome.remarks += (_from_lint(subject, lint) for lint in _one_for_each_line(lints))
+
+
+def _one_for_each_line(lints: Sequence[Lint]) -> Iterator[Lint]:
+    groups: dict[tuple[str, str, str, int], list[Lint]] = {}
+    for lint in lints:
+        groups.setdefault((lint.tool, lint.code, lint.path, lint.line), []).append(lint)
+    for group in groups.values():
+        titles = dict.fromkeys(lint.message.partition("\n")[0] for lint in group)
+        yield group[0]._replace(message=AND_ALSO.join(titles) + "".join(group[0].message.partition("\n")[1:]))
 
 
 def _from_finding(subject: Subject, finding: Finding, category: Category) -> Remark:
