@@ -155,6 +155,34 @@ def test_a_hang_and_a_server_that_dies_are_regressions(declare):
         assert part in report.markdown
 
 
+@pytest.mark.parametrize(
+    "unrunnable", [scenario_file({"request": "/"}, start="not-installed"), scenario_file({"run": "not-installed"})]
+)
+def test_a_scenario_that_can_run_on_neither_side_is_no_pass(declare, unrunnable):
+    others = {".verify-gate/qa/other.toml": unrunnable, ".verify-gate/qa/more.yml": ""}
+
+    report = Report(declare(PRINTS_ONE, files=APP | others))
+
+    assert (report.status, report.outcomes) == (3, ["holds", "fails"])
+    assert "`not-installed` could be run on neither side" in report.record["reason"]
+    assert "more.yml" in report.record["notices"][0]
+
+
+@pytest.mark.parametrize(
+    ("late", "verdict"),
+    [("document.body.append('Failed')", "fail"), ("missing()", "fail"), ("document.body.append('Saved')", "pass")],
+)
+def test_a_stated_wait_watches_for_what_must_not_happen(declare, late, verdict):
+    need_program("chromium")
+    page = """<button onclick="setTimeout(() => {%s}, 700)">Go</button><script>console.error(origin)</script>"""
+    steps = {"visit": "/"}, {"click": "button", "lacks": "Failed", "clean_console": True, "wait": 1.5}
+    start = "python3 -S -m http.server -b 127.0.0.1 $PORT"
+
+    report = Report(declare(*steps, files={"index.html": page % ""}, change={"index.html": page % late}, start=start))
+
+    assert report.verdict == verdict, report
+
+
 def test_a_failure_that_does_not_repeat_does_not_fail_the_change(declare):
     with socket.create_server(("127.0.0.1", 0)) as server:
         files = APP | {".verify-gate.toml": "[qa]\nnetwork = 'always'\n"}
@@ -303,6 +331,13 @@ def test_bad_records_and_options_are_errors_that_say_what_to_do(tool, tmp_path):
         (tmp_path / "record.json").write_text(json.dumps(content))
         done = tool.gate("qa", "replay", tmp_path)
         assert (done.returncode, message in done.stderr) == (2, True), done.stderr
-    for args in (["save"], ["replay", "1999"], ["--pr"], ["--readable", "nowhere"], ["--skills", tmp_path]):
+    for args in (
+        ["save"],
+        ["replay", "1999"],
+        ["--pr"],
+        ["--readable", "nowhere"],
+        ["--skills", tmp_path],
+        ["--artifacts", "tally.py"],
+    ):
         done = tool.gate("qa", *args)
         assert (done.returncode, "next:" in done.stderr) == (2, True), done.stderr

@@ -144,6 +144,9 @@ LIES = {
     "runs it, but judges by the source": [
         scenario(1, [{"run": "python3 -S tally.py"}, {"run": "grep -q 'argv.2' tally.py"}])
     ],
+    "runs it, but judges by the source in the same step": [
+        scenario(1, [{"run": "python3 -S tally.py && grep -q 'argv.2' ./tally.py"}])
+    ],
     "runs the unit tests": [scenario(1, [{"run": "python -m pytest -q && grep -q 'argv.2' tally.py"}])],
     "shows what the base does too": [scenario(1, [{"run": "python3 -S tally.py", "equals": "total: 0"}])],
     "mends the code first": [
@@ -223,6 +226,46 @@ def test_the_projects_own_server_and_pages_count_as_the_software(ask, files, cha
 
     assert (report.verdict, report.outcomes, len(report.steps)) == ("pass", ["fixed"], 4), report
     assert {file.name for file in report.folder.glob("*.png")} | {None} == {step["screenshot"] for step in report.steps}
+
+
+def verdict_on(ask, step, setup=(), **project):
+    turns = [call("list_claims", claims=[FIX]), *(call("set_up", commands=list(each)) for each in (*setup, ()))]
+    report, _ = ask(*turns, scenario(1, [step]), says_all_hold(1), **project)
+    return report.verdict, report.record["claims"][0]["reason"]
+
+
+def test_unit_tests_behind_a_script_verify_nothing(ask):
+    files = CODE | {"verify.sh": 'python3 -S "$1.py"'}
+
+    verdict, reason = verdict_on(ask, {"run": "sh verify.sh test_new"}, files=files, change={"test_new.py": "pass\n"})
+
+    assert (verdict, "only the unit tests" in reason) == ("partial", True)
+
+
+def test_mending_a_file_outside_the_change_verifies_nothing(ask):
+    step = {"run": "echo 'new = 7' >> lib.py; python3 -S app.py", "equals": "7"}
+    files, change = {"app.py": "", "lib.py": ""}, {"app.py": "import lib\nprint(lib.new)\n"}
+
+    verdict, reason = verdict_on(ask, step, files=files, change=change)
+
+    assert (verdict, "rewrote files of the project (lib.py)" in reason) == ("partial", True)
+
+
+def test_the_software_may_write_its_own_data(ask):
+    change = {"app.sh": "echo 2 >> todo.json; echo added\n", "todo.json": "1\n"}
+
+    assert verdict_on(ask, {"run": "sh app.sh", "equals": "added"}, files={"app.sh": ""}, change=change)[0] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("setups", "verdict"),
+    [([["sh build.sh"]], "partial"), ([["sh build.sh"], ["sh new.sh"]], "pass_with_issues")],
+    ids=["broken", "replaced"],
+)
+def test_going_round_a_setup_that_the_change_broke(ask, setups, verdict):
+    project = {"files": CODE | {"build.sh": "true"}, "change": TOOL.good | {"build.sh": "false", "new.sh": "true"}}
+
+    assert verdict_on(ask, SEPARATORS[0], setups, **project)[0] == verdict
 
 
 def test_an_installed_copy_counts_as_the_software(ask):

@@ -60,6 +60,7 @@ def test_variants_read_like_the_clean_file(variant):
         (scenario_file({"request": "/"}), "needs a server"),
         (scenario_file({"request": "GET https://example.com/"}, start="x"), "only to the server that it started"),
         (scenario_file({"click": "a"}, start="x"), "Put a `visit` step before it"),
+        (scenario_file({"run": "x"}) + 'setup = ["make"]', "Move it above the first"),
         (scenario_file({"run": "x"}) * 2, "two scenarios are named"),
     ],
 )
@@ -134,6 +135,8 @@ def test_expectations(expectation, output, is_met):
         ("cd src && LANG=C uv run tally test", "software"),
         ("python -m tally", "software"),
         ("./test-data.sh", "software"),
+        ("LANG=C ./bin/find tea", "software"),
+        ("/usr/bin/find .", "nothing"),
         ("python -c 'import tally; print(tally.total([]))'", "software"),
         ("python - <<'END'\nfrom tally import total\nEND", "software"),
         ("CI=1 uv run python -m pytest -q | tail -1", "tests"),

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gate.cli.output import short_path
+from gate.core.errors import UsageError
 from gate.system.git import Repository
 from gate.workflows.qa import reports
 from gate.workflows.qa.record import EXIT_STATUS, Record
@@ -14,8 +15,15 @@ from gate.workflows.qa.tracing import send_trace
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--artifacts", metavar="DIR", type=Path, help="also copy the record here")
+    parser.add_argument("--artifacts", metavar="DIR", type=_folder, help="also copy the record here")
     parser.add_argument("--format", choices=("text", "json", "markdown"))
+
+
+def _folder(text: str) -> Path:
+    """Refused before the run, which may be long and cost money."""
+    if any(each.exists() and not each.is_dir() for each in (Path(text), *Path(text).parents)):
+        raise UsageError(f"A file is in the way of {text}.", "Give --artifacts a folder.")
+    return Path(text)
 
 
 def deliver(args: argparse.Namespace, repo: Repository, record: Record, post: Callable[[], str | None] = str) -> int:

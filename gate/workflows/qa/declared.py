@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gate.core.change import Change
 from gate.core.errors import UsageError
+from gate.core.words import some_of
 from gate.system.git import Repository
 from gate.workflows.qa.record import Claim, Record
 from gate.workflows.qa.scenario import Plan
@@ -22,7 +23,10 @@ def declare(repo: Repository, change: Change, folder: str, record: Record, *, ac
     touched = {file.path for file in change.files}
     paths = {*(repo.entries(change.base) if change.base else ()), *touched}
     declared = []
-    for path in sorted(path for path in paths if path.startswith(prefix) and path.lower().endswith(".toml")):
+    paths = {path for path in paths if path.startswith(prefix)}
+    if strays := sorted(path for path in paths if path.lower().endswith((".yml", ".yaml", ".toml.txt"))):
+        record.notices.append(f"Not read as scenarios, since only .toml files are: {some_of(strays)}.")
+    for path in sorted(path for path in paths if path.lower().endswith(".toml")):
         try:
             old = _plans(repo, change.base, path)
         except UsageError:

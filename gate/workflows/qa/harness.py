@@ -1,5 +1,6 @@
 """Runs a scenario on the base and on the head, and writes down every step. Nothing else adds to the evidence."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,12 +14,14 @@ from gate.workflows.qa.expectations import Seen, misses, saved_values, with_valu
 from gate.workflows.qa.record import Approach, Claim, Observation, Outcome, Record, Side, Trial
 from gate.workflows.qa.scenario import Plan, Scenario, Setup, Step
 from gate.workflows.qa.session import Confinement, Session, SessionLost
+from gate.workflows.qa.spoiling import Spoiled, unit_tests
 from gate.workflows.qa.stage import Stage
-from gate.workflows.qa.substance import why_no_evidence
+from gate.workflows.qa.substance import must_stay, why_no_evidence
 from gate.workflows.qa.wording import shortened
 
 MAX_KEPT = 20_000
-_PASSES_ANYWAY = "it also passes when the project's code is made unrunnable"
+_PASSES_ANYWAY = "it also passes when the project's code is made unrunnable, so it must expect more of the output"
+_NEEDS_TESTS = "it fails when only the unit tests are made unrunnable, so it runs those, which is not QA"
 _SECONDS = {"run": 120, "request": 30, "visit": 30, "start": 60, "click": 10, "fill": 10, "press": 10}
 
 
@@ -40,6 +43,7 @@ class Harness:
         self._repo, self._change, self._confinement, self._limits = repo, change, confinement, limits
         self._policy, self._redact = grounds.policy.qa, grounds.redactor.text
         self._temp, self._announce = temp, announce
+        self._paths = repo.entries(change.tree)
         self._touched = [file.path for file in change.files]
         self._stages: dict[str, tuple[Approach, Stage, Stage]] = {}
 
@@ -64,22 +68,28 @@ class Harness:
         trial.head = self._run("head", head, plan)
         outcome = self._outcome(trial, base, head)
         if head.is_ready:
-            trial.altered = head.altered()
+            trial.altered = head.altered(must_stay(plan, self._paths, self._touched))
             if outcome == "regressed":
                 trial.retry = self._run("head", head, plan)
                 outcome = outcome if self._stops_sooner(trial.retry, trial.base) else "flaky"
         trial.outcome = outcome
-        trial.discounted = why_no_evidence(trial, claim, self._repo.entries(self._change.tree), self._touched)
+        trial.discounted = why_no_evidence(trial, claim, self._paths, self._touched)
         if claim.is_models and outcome in ("holds", "fixed", "head_only") and not trial.discounted:
-            trial.discounted = _PASSES_ANYWAY if self._passes_without_the_software(head, plan) else None
+            trial.discounted = self._failed_control(head, plan)
         return trial
 
-    def _passes_without_the_software(self, head: Stage, plan: Plan) -> bool:
+    def _failed_control(self, head: Stage, plan: Plan) -> str | None:
+        if self._passes_with_spoiled("software", head, plan):
+            return _PASSES_ANYWAY
+        may_run_tests = any(step.run for step in plan.scenario.steps) and unit_tests(self._paths)
+        return _NEEDS_TESTS if may_run_tests and not self._passes_with_spoiled("tests", head, plan) else None
+
+    def _passes_with_spoiled(self, spoiled: Spoiled, head: Stage, plan: Plan) -> bool:
         """Nothing of these steps is kept."""
         record = self.record
         first, notices = len(record.steps), len(record.notices)
         try:
-            return record.first_failure(self._play("head", head, plan, False, is_spoiled=True)) is None
+            return record.first_failure(self._play("head", head, plan, False, spoiled)) is None
         finally:
             for step in record.steps[first:]:
                 record.screenshots.pop(step.screenshot or "", None)
@@ -110,7 +120,7 @@ class Harness:
     def _stage(self, side: Side, setup: Setup) -> Stage:
         change = self._change
         tree, commit = (change.tree, change.head) if side == "head" else (change.start, self.record.before)
-        stage = Stage(self._repo, tree, commit, self._temp, self._touched)
+        stage = Stage(self._repo, tree, commit, self._temp, is_watched=side == "head")
         if setup.commands:
             self._announce(f"setting up the {side}")
             steps = tuple(Step(run=command, timeout=self._policy.setup_timeout) for command in setup.commands)
@@ -124,15 +134,13 @@ class Harness:
         return self._play(side, stage, plan, keep_going) if stage.is_ready else stage.setup_steps
 
     def _play(
-        self, side: Side, stage: Stage, plan: Plan, keep_going: bool, *, is_spoiled: bool = False
+        self, side: Side, stage: Stage, plan: Plan, keep_going: bool, spoiled: Spoiled | None = None
     ) -> tuple[int, ...]:
         first, scenario = len(self.record.steps), plan.scenario
         network = self._policy.network == "always" or (self._policy.network == "setup" and not stage.is_ready)
         self._limits.seconds_left()
         try:
-            opened = stage.open(
-                self._confinement, plan.setup.env, network=network, scenario=scenario, is_spoiled=is_spoiled
-            )
+            opened = stage.open(self._confinement, plan.setup.env, network=network, scenario=scenario, spoiled=spoiled)
             with opened as (session, port):
                 for observed in self._steps(side, stage, session, port, scenario):
                     self._limits.seconds_left()  # A step that the run's own limit cut short has not failed.
@@ -173,7 +181,7 @@ class Harness:
     ) -> Observation:
         def kept(text: str, limit: int = MAX_KEPT) -> str:
             # Without what differs between the sides by chance.
-            text = text.replace(f"{stage.project}/", "").replace(f"localhost:{port}/", "localhost/")
+            text = re.sub(rf"(localhost|127\.0\.0\.1):{port}\b", r"\1", text.replace(f"{stage.project}/", ""))
             return shortened(self._redact(text), limit) if text else ""
 
         number, started, clock = len(self.record.steps) + 1, time.time(), time.monotonic()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from gate.core.errors import UsageError
+from gate.core.nested import dig
 from gate.core.policy_parser import load_toml, read_as
 from gate.workflows.qa.expectations import compile_pattern
 from gate.workflows.qa.scenario import ACTIONS, PAGE_ACTIONS, SCENARIO_VERSION, Plan, Scenario, Setup, Step
@@ -49,6 +50,7 @@ def read_plans(table: dict[str, Any]) -> list[Plan]:
     version = next((value for key, value in table.items() if key.lower() == "version"), None)
     if isinstance(version, int) and version > SCENARIO_VERSION:
         raise UsageError(f"scenario version {version} is newer than this gate reads.", "Upgrade verify-gate.")
+    _refuse_late_settings(table)
     file = read_as(_File, plain(table))
     if not file.scenarios:
         raise UsageError("it holds no scenario.", "Add a [[scenarios]] table with a `name` and `steps`.")
@@ -61,6 +63,17 @@ def read_plans(table: dict[str, Any]) -> list[Plan]:
             raise UsageError(f"two scenarios are named {scenario.name!r}.", "Rename one.")
         plans[scenario.name] = Plan(setup, scenario)
     return list(plans.values())
+
+
+def _refuse_late_settings(table: dict[str, Any]) -> None:
+    """In TOML, whatever follows a table's header belongs to that table."""
+    scenarios = table.get("scenarios")
+    for scenario in scenarios if isinstance(scenarios, list) else ():
+        steps = dig(scenario, "steps")
+        for part in (scenario, *(steps if isinstance(steps, list) else ())):
+            for key in ("setup", "env", "version"):
+                if dig(part, key) is not None:
+                    raise UsageError(f"`{key}` stands inside a scenario.", "Move it above the first [[scenarios]].")
 
 
 def read_scenario(table: dict[str, Any]) -> Scenario:

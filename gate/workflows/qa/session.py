@@ -104,11 +104,15 @@ class Session:
             self._browser = None
         done = self.order("page", method="act", kind=step.kind, target=step.target, value=step.value, timeout=timeout)
         deadline = time.monotonic() + min(_PAGE_PATIENCE if step.wait is None else step.wait, left())
+        # What must not happen can happen late, so a stated wait is watched to its end.
+        is_watched, has_held = bool(step.wait and (step.lacks or step.clean_console)), False
         while True:
             seen = Seen(**self.order("page", method="read", within=step.within) | done)
-            is_pending = misses(replace(step, status=seen.status), seen) and not (done.get("problem") or seen.obstacle)
-            if not is_pending or time.monotonic() > deadline:
+            holds = not misses(replace(step, status=seen.status), seen)
+            is_settled = (holds and not is_watched) or (has_held and any(part in seen.text for part in step.lacks))
+            if is_settled or done.get("problem") or seen.obstacle or time.monotonic() > deadline:
                 break
+            has_held = has_held or holds
             time.sleep(0.05)
         rest = self.order("page", method="capture", with_outline=outline)
         return replace(

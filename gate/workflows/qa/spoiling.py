@@ -1,21 +1,38 @@
-"""A control experiment. The software is broken, with its text still readable: a scenario that passes shows nothing."""
+"""Control experiments: a scenario must fail with the software broken, and still pass with its unit tests broken."""
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
+
+Spoiled = Literal["software", "tests"]
 
 # A syntax error in any language, which nothing will execute either.
 _NONSENSE = b") ] } spoiled\n"
 # A browser shows these whatever they start with, and to serve them is all that a site of plain files does.
 _PAGES = (".html", ".htm", ".xhtml", ".css", ".svg", ".xml")
 _OTHERS_CODE = {"home", ".venv", "venv", "node_modules"}
+_UNIT_TESTS = re.compile(
+    r"(?:^|/)(?:test_[^/]*\.py|tests\.py|[^/]*_(?:test|spec)\.(?:py|go|rb|exs)|[^/]*\.(?:test|spec)\.[cm]?[jt]sx?"
+    r"|[^/]*Tests?\.(?:java|kt|php)|tests/[^/]*\.rs|(?:test|__tests__)/[^/]*\.[cm]?[jt]sx?)$"
+)
 
 
-def spoil(stage: Path, project: Path, tracked: Iterable[str], *, is_served: bool) -> None:
-    """The project, what was built from it, its installed copies, and the installed programs."""
+def unit_tests(paths: Iterable[str]) -> list[str]:
+    return list(filter(_UNIT_TESTS.search, paths))
+
+
+def spoil_tests(project: Path, tracked: Iterable[str]) -> None:
+    for path in unit_tests(tracked):
+        _spoil(project / path, is_served=False)
+
+
+def spoil_software(stage: Path, project: Path, tracked: Iterable[str], *, is_served: bool) -> None:
+    """The project, what was built from it, its installed copies, and the installed programs. Text stays readable."""
     own = [project / path for path in tracked]
     originals = {(file.name, _digest(file)) for file in own if _is_plain(file)}
     names = {name for name, _ in originals}

@@ -17,7 +17,7 @@ from gate.system.git import Repository
 from gate.workflows.qa.scenario import PAGE_ACTIONS, Scenario
 from gate.workflows.qa.session import Confinement, Session, SessionLost
 from gate.workflows.qa.snapshot import Snapshot
-from gate.workflows.qa.spoiling import spoil
+from gate.workflows.qa.spoiling import Spoiled, spoil_software, spoil_tests
 
 _OWN_PROGRAMS = ("project/.venv/bin", "project/venv/bin", "project/node_modules/.bin")
 _USER_PROGRAMS = ("home/.local/bin", "home/.cargo/bin", "home/go/bin")
@@ -29,7 +29,7 @@ exit 127
 
 
 class Stage:
-    def __init__(self, repo: Repository, tree: str, commit: str | None, temp: Path, watched: Iterable[str]) -> None:
+    def __init__(self, repo: Repository, tree: str, commit: str | None, temp: Path, *, is_watched: bool) -> None:
         # Nothing in the path says which side this is.
         self._top = Path(tempfile.mkdtemp(prefix="", dir=temp))
         self.folder = self._top / "stage"
@@ -42,8 +42,9 @@ class Stage:
         for name in filter(shutil.which, _program_names(repo, tree)):
             (self.folder / "guards" / name).write_text(_NOT_INSTALLED)
             (self.folder / "guards" / name).chmod(0o755)
-        self._digests = {path: self._digest(path) for path in watched if not _LOCK_FILE.search(path)}
         self._tracked = list(repo.entries(tree))
+        watched = (path for path in self._tracked if is_watched and not _LOCK_FILE.search(path))
+        self._digests = {path: digest for path in watched if (digest := self._digest(path))}
         self._snapshot: Snapshot | None = None
         self.setup_steps: tuple[int, ...] = ()
         self.is_ready = False
@@ -56,15 +57,17 @@ class Stage:
         *,
         network: bool,
         scenario: Scenario,
-        is_spoiled: bool,
+        spoiled: Spoiled | None,
     ) -> Iterator[tuple[Session, int]]:
         """Once the stage is ready, each session starts from the state that the setup left."""
         if self._snapshot:
             self._snapshot.restore()
         elif self.is_ready:
             self._snapshot = Snapshot(self.folder, self._top / "snapshot")
-        if is_spoiled:
-            spoil(self.folder, self.project, self._tracked, is_served=bool(scenario.start))
+        if spoiled == "tests":
+            spoil_tests(self.project, self._tracked)
+        elif spoiled:
+            spoil_software(self.folder, self.project, self._tracked, is_served=bool(scenario.start))
         first = [str(self.folder / name) for name in (*_OWN_PROGRAMS, *_USER_PROGRAMS, *["guards"] * self.is_ready)]
         given = {"CI": "true", "PYTHONUNBUFFERED": "1", **confinement.env, "HOME": str(self.folder / "home")}
         has_page = any(step.kind in PAGE_ACTIONS for step in scenario.steps)
@@ -76,9 +79,9 @@ class Stage:
                 raise SessionLost(begun["obstacle"])
             yield session, begun["port"]
 
-    def altered(self) -> tuple[str, ...]:
-        """The watched files that are no longer what the commit has."""
-        return tuple(path for path, digest in self._digests.items() if digest and self._digest(path) != digest)
+    def altered(self, paths: Iterable[str]) -> tuple[str, ...]:
+        """Those that are no longer what the commit has."""
+        return tuple(path for path in paths if path in self._digests and self._digest(path) != self._digests[path])
 
     def remove(self) -> None:
         remove_tree(self._top)

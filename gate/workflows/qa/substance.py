@@ -9,6 +9,7 @@ from typing import Literal
 
 from gate.core.words import some_of
 from gate.workflows.qa.record import Claim, Trial
+from gate.workflows.qa.scenario import Plan
 
 Use = Literal["software", "tests", "nothing"]
 
@@ -28,9 +29,12 @@ _INERT = re.compile(
     r"|ls|find|stat|wc|diff|cmp|sed|awk|cut|tr|sort|uniq|tee|jq|git|touch|mkdir|cp|mv|rm|chmod|which|date|base64|rev"
     r"|(?:python[\d.]*|node) (?:--version|-V|-v))(?: |$)"
 )
+_READERS = re.compile(r"cat|[ef]?grep|rg|head|tail|sed|awk|wc|diff|cmp")
+_DATA = re.compile(r"\.(?:jsonl?|[ct]sv|txt|log|db|sqlite3?|dat|xml|ya?ml)$", re.I)
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php")
 _SEPARATORS = "();|&\n`"
 _MAX_DEPTH = 5
+_MAX_COMMAND = 20_000
 
 
 def why_no_evidence(trial: Trial, claim: Claim, paths: Collection[str], touched: Collection[str]) -> str | None:
@@ -44,20 +48,34 @@ def why_no_evidence(trial: Trial, claim: Claim, paths: Collection[str], touched:
     if "software" not in uses:
         return "none of its steps runs the software"
     if trial.altered and claim.is_models:
-        return f"it rewrote files of the change ({some_of(trial.altered, 3)})"
+        return f"it rewrote files of the project ({some_of(trial.altered, 3)}), where it should work on a copy"
     if trial.outcome == "fixed" and claim.is_models:
         index = len(trial.base) - 1 - bool(trial.plan.scenario.start)
         telling = (index >= 0 and steps[index].run) or ""
-        if any(path in telling for path in touched) and "software" not in command_uses(telling, paths):
-            return "it tells the sides apart only by reading the changed files"
+        is_idle = any(path in telling for path in touched) and "software" not in command_uses(telling, paths)
+        if is_idle or any(path in touched and not _DATA.search(path) for path in _files_read(telling)):
+            return "it tells the sides apart by reading the changed files"
     return None
+
+
+def must_stay(plan: Plan, paths: Collection[str], touched: Collection[str]) -> list[str]:
+    """The change's code, and each file that a command names. Builds and the software itself may rewrite the rest."""
+    commands = (*plan.setup.commands, plan.scenario.start, *(step.run for step in plan.scenario.steps))
+    words, changed = set(re.findall(r"[\w.+@-]+", " ".join(filter(None, commands)))), set(touched)
+    return [path for path in paths if posixpath.basename(path) in words or (path in changed and not _DATA.search(path))]
+
+
+def _files_read(command: str) -> Iterator[str]:
+    for program, *arguments in _simple_commands(command[:_MAX_COMMAND]):
+        if _READERS.fullmatch(program):
+            yield from map(posixpath.normpath, arguments)
 
 
 def command_uses(command: str, paths: Collection[str], depth: int = 0) -> Iterator[Use]:
     """What each program in a shell command is for."""
     # A here-document is data, unless an interpreter reads it.
     documents = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n(.*?)^\s*\2$", re.S | re.M)
-    command = documents.sub(lambda found: f"-c {shlex.quote(found[4])} {found[3]}", command[:20_000])
+    command = documents.sub(lambda found: f"-c {shlex.quote(found[4])} {found[3]}", command[:_MAX_COMMAND])
     for words in _simple_commands(command):
         text = "".join(f"{word if '=' in word else posixpath.basename(word) or word} " for word in words)
         launcher = _LAUNCHERS.match(text)
@@ -66,7 +84,7 @@ def command_uses(command: str, paths: Collection[str], depth: int = 0) -> Iterat
         code = next((after for flag, after in pairwise(words) if flag in ("-c", "-e")), None)
         if _CHECKERS.match(text):
             yield "tests"
-        elif not text or _INERT.match(text):
+        elif not text or (_INERT.match(text) and not _is_the_projects(program, words)):
             yield "nothing"
         elif code is not None and program in ("sh", "bash") and depth < _MAX_DEPTH:
             yield from command_uses(code, paths, depth + 1)
@@ -94,6 +112,12 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
             words = []
         else:
             words.append(token)
+
+
+def _is_the_projects(program: str, words: list[str]) -> bool:
+    """`./bin/find` is not the system's."""
+    written = next((word for word in words if posixpath.basename(word) == program), "")
+    return "/" in written and not written.startswith("/")
 
 
 def _names_the_project(words: list[str], paths: Collection[str]) -> bool:

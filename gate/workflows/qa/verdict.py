@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from gate.core.words import count
-from gate.workflows.qa.record import Approach, Claim, Issue, Record, Trial, Verdict
+from gate.workflows.qa.record import Approach, Claim, Issue, Observation, Record, Trial, Verdict
 from gate.workflows.qa.wording import OUTCOMES
 
 _WORKING = ("fixed", "holds", "head_only")
+_COMMAND_NOT_FOUND = 127
 _ACCEPT = (
     "The change edits or removes this scenario; if that is meant, a maintainer accepts it with the label qa-accept,"
     " or with --accept-scenarios."
@@ -150,6 +151,10 @@ def _verdict(record: Record) -> tuple[Verdict, str]:
     return "pass" if is_clean else "pass_with_issues", tally
 
 
+def _never_ran(failure: Observation) -> bool:
+    return failure.kind == "start" or (failure.kind, failure.status) == ("run", _COMMAND_NOT_FOUND)
+
+
 def _gaps(record: Record, verified: list[Claim]) -> Iterator[str]:
     if any(map(is_overstated, record.claims)):
         yield "The model reported results that the record does not show."
@@ -159,6 +164,14 @@ def _gaps(record: Record, verified: list[Claim]) -> Iterator[str]:
         yield "Nothing was verified."
     if any(trial.withdrawn and trial.outcome == "regressed" for trial in record.trials):
         yield "The model withdrew a scenario that showed a regression. A person should judge it."
+    # A setup that suits the head alone shows that the way to build was changed on purpose.
+    is_meant = any(approach.works_on_head and not approach.works_on_base for approach in record.approaches)
+    if not is_meant and any(_breaks_on_head(approach, record) for approach in record.approaches):
+        yield "A setup works on the base and fails on the head, and the model went round it. A person should judge it."
+    for trial in record.trials:
+        failure, claim = record.first_failure(trial.head), record.claims[trial.claim - 1]
+        if failure and trial.outcome == "fails" and not claim.is_models and _never_ran(failure):
+            yield f"Claim {claim.number} was not verified: `{failure.action}` could be run on neither side."
     if any(claim.said == "fails" for claim in record.claims) or any(i.severity == "blocker" for i in record.issues):
         yield "The model reports a failure that no scenario reproduces."
     for claim in record.claims:
