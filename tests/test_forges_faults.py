@@ -217,3 +217,29 @@ def test_a_persons_own_repository_on_gitea(gitea_server, project):
     hosted = gitea_server.host(project, owner="maintainer")
 
     assert list(map(hosted.client().may_write, ("maintainer", "author", "stranger"))) == [True, True, False]
+
+
+@pytest.mark.slow
+def test_write_access_through_a_team_on_gitea_is_seen_by_every_token(gitea_server, project):
+    owner = f"org-{secrets.token_hex(3)}"
+    gitea_server.as_admin("POST", "/orgs", {"username": owner})
+    hosted = gitea_server.host(project, owner=owner)
+    for right, accounts in (("write", ("author", "bot")), ("read", ("stranger",))):
+        units = {"permission": right, "units": ["repo.code", "repo.pulls"], "includes_all_repositories": True}
+        team = gitea_server.as_admin("POST", f"/orgs/{owner}/teams", {"name": right, **units})["id"]
+        for account in accounts:
+            gitea_server.as_admin("PUT", f"/teams/{team}/members/{account}")
+            gitea_server.as_admin("DELETE", f"/repos/{hosted.name}/collaborators/{account}")
+
+    for asker in ("admin", "author", "bot"):
+        assert list(map(hosted.client(asker).may_write, ("author", "bot", "stranger"))) == [True, True, False], asker
+
+
+@pytest.mark.slow
+def test_an_empty_repository_on_gitea_has_no_pull_requests(gitea):
+    gitea.name = gitea.api("admin", "POST", f"/orgs/{OWNER}/repos", {"name": secrets.token_hex(4)})["full_name"]
+    assert list(gitea.client().pulls("open")) == []
+
+    gitea.name += "-absent"
+    with pytest.raises(ForgeError, match="404"):
+        list(gitea.client().pulls("open"))

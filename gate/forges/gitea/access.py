@@ -1,4 +1,4 @@
-"""Who may write. Gitea tells only a repository's administrators, so for other tokens it is worked out."""
+"""Who may write. Gitea tells only a repository's administrators, and them in part, so the rest is worked out."""
 
 from gate.core.nested import dig
 from gate.forges.answers import reads_answer
@@ -13,7 +13,9 @@ _WRITING = ("write", "admin", "owner")
 @reads_answer
 def may_write(http: Transport, root: str, login: str) -> bool:
     with unless_refused(403, 404):
-        return http.get(f"{root}/collaborators/{segment(login)}/permission")["permission"] in _WRITING
+        # A no is not final: that answer leaves out what a team grants for the code alone, as most teams do.
+        if http.get(f"{root}/collaborators/{segment(login)}/permission")["permission"] in _WRITING:
+            return True
     if not any(user["login"].lower() == login.lower() for user in http.get(f"{root}/assignees")):
         return False
     # Assignees are those who may write, and also the members of an organisation's teams that only read.

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any
+from typing import Any, Literal
 
 from gate.core.nested import dig
 from gate.forges import answers
@@ -37,6 +37,15 @@ class Gitea(RestForge):
         last = {answers.login(item.get("user")): item.get("state") for item in items if item.get("state") != "PENDING"}
         waiting = (login for login in pull.requested_reviewers if last.get(login) == "REQUEST_REVIEW")
         return replace(pull, requested_reviewers=tuple(waiting))
+
+    def pulls(self, state: Literal["open", "all"]) -> Iterator[PullRequest]:
+        try:
+            yield from super().pulls(state)
+        except ForgeError as error:
+            # Gitea also says 404 for a repository with no commit, or with pull requests turned off.
+            facts = self._http.get(self._root) if error.status == 404 else None
+            if not (dig(facts, "empty") or dig(facts, "has_pull_requests") is False):
+                raise
 
     @reads_answer
     def pull_commits(self, number: int) -> list[str]:
