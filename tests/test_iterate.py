@@ -212,6 +212,76 @@ def test_a_persons_request_for_changes_is_heard_and_outlives_the_fix(forge):
 
 
 @pytest.mark.slow
+def test_updating_the_branch_answers_no_request_and_asking_again_lifts_no_block(gitea):
+    start_branch(gitea, {"a.txt": "a\n"})
+    pull = gitea.open_pull(draft=True)
+    gitea.review(pull.number, "request_changes", "Use capitals")
+    on_main(gitea, {"other.txt": "other\n"})
+    gitea.repo.git("checkout", "-q", "topic")
+    gitea.repo.git("merge", "-q", "main")
+    gitea.push(pull.number)
+    assert status(gitea) == ("fix", {"ci": "absent", "review": "absent", "qa": "absent", "people": "red"})
+
+    gitea.push(pull.number, {"a.txt": "A\n"})
+    code, _ = iterate(gitea, "--reviewer", "maintainer", "--timeout-minutes", "0.1")
+
+    (asked,) = gitea.client().comments(pull.number)
+    assert (code, asked.body.startswith("@maintainer"), Bot(gitea).is_blocking(pull)) == (5, True, True)
+
+
+@pytest.mark.slow
+def test_a_new_target_is_gated_before_the_draft_is_ready(gitea):
+    start_branch(gitea, {"deploy/run.txt": "forbidden\n"})
+    gitea.repo.git("push", "-q", "origin", "topic:parent")
+    gitea.repo.commit({"a.txt": "a\n"})
+
+    def retargets_and_passes(pull):
+        gitea.api("maintainer", "PATCH", f"pulls/{pull.number}", {"base": "main"})
+        gitea.set_check(pull.head, "build", "success")
+        return True
+
+    with Reactions(gitea, retargets_and_passes):
+        code, end = iterate(gitea, "--base", "parent", "--layers", "ci", "--settle-seconds", "2")
+
+    assert (code, end["pull_request"]["draft"], "forbidden-path" in end["feedback"][0]["source"]) == (1, True, True)
+    assert "verify-gate waive" in end["notices"][-1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["closed", "merged"])
+def test_work_that_a_person_closed_or_merged_gets_no_second_pull_request(forge, ending):
+    start_branch(forge, {"a.txt": "a\n"})
+    pull = forge.open_pull()
+    forge.push(pull.number, {"b.txt": "Added by someone else\n"})
+    forge.close(pull.number) if ending == "closed" else forge.merge(pull.number, "squash")
+    forge.repo.git("reset", "-q", "--hard", "HEAD~")
+    forge.repo.git("push", "-q", "origin", ":topic")
+
+    code, end = iterate(forge)
+
+    assert (code, f"is {ending}" in end["reason"], forge.repo.git("ls-remote", "origin", "topic")) == (1, True, "")
+
+
+@pytest.mark.slow
+def test_the_services_gate_is_asked_again_and_commits_take_a_prefix(gitea):
+    start_branch(gitea, {})
+    agent = Player(gitea.repo, "echo a > a.txt")
+
+    def breaks_until_asked(pull):
+        if not gitea.client().checks(pull.head):
+            gitea.set_status(pull.head, "verify-gate/gate", "broken")
+        elif "review-this" in pull.labels:
+            gitea.set_status(pull.head, "verify-gate/gate", "success")
+            return True
+        return False
+
+    with Reactions(gitea, breaks_until_asked):
+        code, end = iterate(gitea, *agent.options, "--task", "add a", "--commit-prefix", "feat: ", "--layers", "ci")
+
+    assert (code, gitea.repo.git("log", "-1", "--format=%s")) == (0, "feat: add a"), end
+
+
+@pytest.mark.slow
 def test_a_comment_is_left_only_when_the_caller_says_so_and_a_branchs_name_can_be_used_again(gitea):
     start_branch(gitea, {"a.txt": "a\n"})
     pull = gitea.open_pull(draft=True)

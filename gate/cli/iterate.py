@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--task", help="have the agent do this first")
     add("--leave", metavar="REASON", help="answer the waiting comments with this, and change nothing for them")
     add("--title", help="of a new pull request (default: the first commit's subject)")
+    add("--commit-prefix", metavar="TEXT", default="", help="for the subjects of its commits, such as 'fix: '")
     add("--rounds", metavar="N", type=not_negative(int), default=10, help="of fixes, for this branch (default: 10)")
     add("--timeout-minutes", metavar="N", type=positive(float), default=120, help="for this run (default: 120)")
     add("--poll-seconds", metavar="N", type=positive(float), default=30, help="between looks (default: 30)")
@@ -60,6 +61,7 @@ def execute(args: argparse.Namespace) -> int:
             args.timeout_minutes,
             time.monotonic(),
             show_attempt,
+            args.commit_prefix,
         )
         driver = Driver(branch, forge, observer, fixer, journal, file, redactor, args.title, args.poll_seconds, _say)
         try:

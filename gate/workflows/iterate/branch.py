@@ -43,6 +43,13 @@ class Branch:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.repo.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
+    def has_work_since(self, commit: str, head: str, target: str) -> bool:
+        """Merging the target in, or rebasing on it, is no work on the branch."""
+        if not self.repo.resolve(commit):
+            return True
+        options = ("--max-count=1", "--no-merges", "--cherry-pick", "--right-only")
+        return bool(self.repo.text("rev-list", *options, f"{commit}...{head}", f"^{target}", "--"))
+
     def conflicts_with(self, target: str, head: str) -> bool | None:
         """None before git 2.38, which cannot merge without a working tree."""
         try:
@@ -52,7 +59,11 @@ class Branch:
 
     def commit_all(self, message: str) -> None:
         self.repo.run("add", "--all")
-        self.repo.run("commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"))
+        try:
+            self.repo.run("commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"))
+        except CannotVerify as error:
+            next_step = "Commit the fix yourself, and iterate again. If a hook wants a prefix, give --commit-prefix."
+            raise CannotVerify(error.cause, next_step) from None
 
     def push(self, commit: str) -> None:
         """That commit and no other, whatever the user's settings for pushing say."""

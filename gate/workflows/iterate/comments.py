@@ -1,9 +1,9 @@
 """The inline comments and requests for changes that still wait for an answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from gate.forges.markers import read_marker
-from gate.forges.protocol import PullRequest, Review, Thread
+from gate.forges.protocol import Review, Thread
 from gate.workflows.iterate.layers import Feedback, Layer, without_marker
 from gate.workflows.iterate.trust import Trust
 from gate.workflows.review.ledger import declines
@@ -40,8 +40,8 @@ def objections(reviews: Sequence[Review], is_trusted: Trust) -> list[Review]:
     return [review for review in standing if is_trusted(review.author)]
 
 
-def people_layer(pull: PullRequest, standing: Sequence[Review]) -> list[Layer]:
+def people_layer(standing: Sequence[Review], has_work_since: Callable[[str], bool]) -> list[Layer]:
     """People are asked again after a fix, but not waited for."""
-    current = [review for review in standing if review.commit == pull.head]
+    current = [review for review in standing if not has_work_since(review.commit)]
     feedback = [Feedback(f"{review.author}'s review", review.body) for review in current]
     return [Layer("people", "red", "changes requested", feedback)] if current else []

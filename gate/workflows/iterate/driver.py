@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.core.digest import digest
@@ -22,6 +22,7 @@ from gate.workflows.iterate.snapshot import Observer, Snapshot
 
 LABELS = {"review": "review-this", "qa": "qa-this"}
 _FAILURES_IN_A_ROW = 3
+_SERVICES_GATE = "verify-gate/gate"
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Driver:
     poll_seconds: float
     say: Callable[[str], None]
     seen: Snapshot | None = None
-    _passed: Run | None = None
+    _passed: dict[tuple[str, str], Run] = field(default_factory=dict)
 
     def drive(self, task: str | None) -> Stop:
         watch = self.journal.watch
@@ -103,17 +104,18 @@ class Driver:
 
     def _gate(self, seen: Snapshot) -> Run | None:
         """None when it has blocked, and the fix is made."""
-        if self._passed and self._passed.head == seen.head:
-            return self._passed
+        if passed := self._passed.get((seen.head, seen.target_tip)):
+            return passed
         repo = self.branch.repo
         run = verify(repo, lambda _: commit_change(repo, seen.head, seen.target_tip), Options())
         self.say(f"gate: {run.verdict}")
         if run.verdict == "passed":
-            self._passed = run
+            self._passed[seen.head, seen.target_tip] = run
             return run
         seen.feedback = texts.gate_feedback(run)
         if run.verdict == "error":
             raise Stop("error", f"The gate could not verify {seen.head[:7]}: `verify-gate archive show {run.id}`")
+        seen.notices.append(f"To overrule the gate, a person can {run.how_to_waive}. No label counts here.")
         self._fix(seen.then("fix", "The gate blocks the commit."), texts.fix_for(seen, "Fix what the gate blocked"))
         return None
 
@@ -150,19 +152,21 @@ class Driver:
 
     def _ask(self, seen: Snapshot) -> None:
         pull, watch = _pull_of(seen), self.journal.watch
-        for name in (layer.name for layer in seen.having("not_started") if layer.name not in ("ci", *watch.asked)):
-            if label := LABELS.get(name):
-                if label in pull.labels:  # Only adding it is an event.
-                    self.forge.remove_label(pull.number, label)
-                self.forge.add_label(pull.number, label)
+        for layer in (layer for layer in seen.having("not_started") if layer.name not in ("ci", *watch.asked)):
+            if label := LABELS.get(layer.name):
+                self._add_anew(pull, label)
+            elif layer.is_objecting and self.forge.location.kind == "gitea":  # A request would lift their block.
+                self.forge.post_comment(pull.number, f"{layer.name}, please review {seen.head}.")
             else:
-                self.forge.request_review(pull.number, name.removeprefix("@"))
-            watch.asked.append(name)
+                self.forge.request_review(pull.number, layer.name.removeprefix("@"))
+            watch.asked.append(layer.name)
         watch.since = time.time()
 
     def _rerun(self, seen: Snapshot) -> None:
         for check in (check for layer in seen.layers for check in layer.reruns):
-            if not self.forge.rerun(check):
+            if check.name == _SERVICES_GATE:
+                self._add_anew(_pull_of(seen), LABELS["review"])
+            elif not self.forge.rerun(check):
                 what = self.redactor.text(
                     f"{check.name} gave no verdict on the code ({check.summary[:200] or check.state})"
                 )
@@ -171,17 +175,27 @@ class Driver:
             self.journal.save(self.file)
 
     def _mark_ready(self, seen: Snapshot) -> None:
-        if self._gate(seen) and self.forge.pull(_pull_of(seen).number).head == seen.head:
+        if self._gate(seen) and self._is_as_seen(seen):
             self.forge.mark_ready(_pull_of(seen))
             self.journal.watch.since = time.time()  # What skips drafts may start only now.
 
     def _finish(self, seen: Snapshot) -> None:
-        if self._gate(seen):
+        if self._gate(seen) and self._is_as_seen(seen):
             pull, rounds = _pull_of(seen), self.journal.rounds
             for label in set(LABELS.values()) & set(pull.labels):
                 with suppress(ForgeError):
                     self.forge.remove_label(pull.number, label)
             raise Stop("verified", f"{seen.reason} It took {count(rounds, 'round')} of fixes.")
+
+    def _is_as_seen(self, seen: Snapshot) -> bool:
+        """The gate may have run for long."""
+        now = self.forge.pull(_pull_of(seen).number)
+        return now.is_open and (now.head, now.base_branch) == (seen.head, seen.target)
+
+    def _add_anew(self, pull: PullRequest, label: str) -> None:
+        if label in pull.labels:  # Only adding it is an event.
+            self.forge.remove_label(pull.number, label)
+        self.forge.add_label(pull.number, label)
 
     def _pause(self) -> None:
         time.sleep(max(0, min(self.poll_seconds, self.fixer.seconds_left)))

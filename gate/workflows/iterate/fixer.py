@@ -37,6 +37,7 @@ class Fixer:
     minutes: float
     started: float
     report: Callable[[Attempt], None]
+    commit_prefix: str
 
     @property
     def seconds_left(self) -> float:
@@ -69,7 +70,7 @@ class Fixer:
             raise Stop(outcome.ending, f"{outcome.reason}{left}", outcome.blocker)
         self.branch.head()  # Still this branch, or the commit would land on another.
         if self.branch.is_dirty():
-            self.branch.commit_all(fix.message)
+            self.branch.commit_all(self.commit_prefix + fix.message)
         fix.is_done, fix.is_left, fix.last_words = True, True, outcome.blocker or ""
         if self.branch.head() == fix.start and fix.is_needed:
             self._give_up(fix)

@@ -39,6 +39,7 @@ class Watch:
 
     commit: str = ""
     since: float = 0.0
+    target: str = ""
     asked: list[str] = field(default_factory=list)
     reruns: dict[str, list[str]] = field(default_factory=dict)
     """By check, the attempts that were run again."""

@@ -33,6 +33,8 @@ class Layer:
     detail: str
     feedback: list[Feedback] = field(default_factory=list)
     reruns: list[Check] = field(default_factory=list)
+    is_objecting: bool = False
+    """Its request for changes to an earlier commit stands."""
 
 
 @dataclass
@@ -146,13 +148,15 @@ class LayerReader:
         own = [each for each in theirs if each.commit == self.pull.head]
         # A request for changes outlives a push, and a comment does not lift it.
         verdicts = [each for each in theirs if each.verdict != "comment" and not each.is_dismissed]
-        if own and verdicts and verdicts[-1].verdict == "request_changes":
+        is_objecting = bool(verdicts) and verdicts[-1].verdict == "request_changes"
+        if own and is_objecting:
             said = "\n\n".join(dict.fromkeys(each.body for each in (verdicts[-1], *own)))
             return Layer(f"@{login}", "red", "changes requested", [Feedback(f"{login}'s review", said)])
         if own:
             return Layer(f"@{login}", "green", "reviewed")
         # A reviewer shows nothing until it is done.
-        return Layer(f"@{login}", "running" if f"@{login}" in self.watch.asked else "not_started", "no review yet")
+        state: State = "running" if f"@{login}" in self.watch.asked else "not_started"
+        return Layer(f"@{login}", state, "no review yet", is_objecting=is_objecting)
 
     def _unstarted(self, name: str) -> Layer:
         if name not in self.expected.layers:

@@ -2,7 +2,8 @@
 
 import time
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from typing import Any, Literal
 
 from gate.core.errors import UsageError
@@ -20,6 +21,7 @@ Action = Literal[
     "commit", "push", "pull", "open", "answer", "ask", "rerun", "wait", "fix", "mark_ready", "done", "stop"
 ]
 _FEEDBACK_ROOM = 12_000
+_PULLS_SEARCHED = 100
 
 
 @dataclass(frozen=True)
@@ -108,8 +110,8 @@ class Observer:
             return seen.then("open", "The branch has no pull request.")
         if pull.head != seen.head:
             return seen.then("wait", "The pull request has not caught up with the push.")
-        if journal.watch.commit != seen.head:
-            journal.watch = Watch(seen.head, time.time())
+        if (journal.watch.commit, journal.watch.target) != (seen.head, target):
+            journal.watch = Watch(seen.head, time.time(), target)
         has_conflict = branch.conflicts_with(seen.target_tip, seen.head)
         if pull.has_conflict if has_conflict is None else has_conflict:
             return seen.then("stop", f"There is a merge conflict with {target}. Merge it into the branch, and go on.")
@@ -120,16 +122,17 @@ class Observer:
         known = self._forge.pull(self._journal.pull) if self._journal.pull else None
         if known and known.is_open:
             return known
-        ours = (
-            each for each in self._forge.pulls("open") if each.head_branch == self._branch.name and not each.is_fork
-        )
-        if found := next(ours, None):
+        if found := next(filter(self._is_ours, self._forge.pulls("open")), None):
             return self._forge.pull(found.number)
         # A person closed it, so it is not opened again. A later branch of the same name is another matter.
-        if known is None or not self._branch.repo.resolve(known.head):
-            return None
-        is_same_work = self._branch.head() == known.head if known.merged else self._branch.contains("HEAD", known.head)
-        return known if is_same_work else None
+        branch = self._branch
+        if known and not known.merged and branch.repo.resolve(known.head) and branch.contains("HEAD", known.head):
+            return known
+        last = next(filter(self._is_ours, islice(self._forge.pulls("all"), _PULLS_SEARCHED)), known)
+        return last if last and branch.head() in (last.head, *self._forge.pull_commits(last.number)) else None
+
+    def _is_ours(self, pull: PullRequest) -> bool:
+        return pull.head_branch == self._branch.name and not pull.is_fork
 
     def _read_layers(self, seen: Snapshot, pull: PullRequest) -> None:
         forge, settings, is_trusted, watch = self._forge, self.settings, self._is_trusted, self._journal.watch
@@ -145,7 +148,8 @@ class Observer:
         named = {login.lower() for login in settings.reviewers}
         standing = [review for review in objections(reviews, is_trusted) if review.author.lower() not in named]
         seen.objectors = [review.author for review in standing]
-        seen.layers = reader.read(reviews, settings.reviewers) + people_layer(pull, standing)
+        has_work_since = partial(self._branch.has_work_since, head=seen.head, target=seen.target_tip)
+        seen.layers = reader.read(reviews, settings.reviewers) + people_layer(standing, has_work_since)
         for at, layer in enumerate(seen.layers):
             if settings.layers is not None and layer.name in set(LAYERS) - set(settings.layers):
                 seen.layers[at] = Layer(layer.name, "absent", "--layers leaves it out")
