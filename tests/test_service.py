@@ -54,7 +54,7 @@ def test_each_push_is_gated_in_the_sandbox_and_reviewed(forge, tmp_path):
         pages = service.page("/status") + service.page("/status.json") + details + service.request("/metrics")[1]
 
     assert (blocked.state, rejected.state, rejected.summary) == ("failure", "failure", "Changes requested")
-    assert blocked.summary.startswith("Blocked: test_cart.py:5 [test-failed]")
+    assert blocked.summary.startswith("Blocked: test_cart.py:5 [test-failed] (id ")
     assert (passed.state, accepted.state) == ("success", "success"), passed.summary
     assert states(forge, second.head, "gate") == ["pending", "pending", "success"]
     assert [review.commit for review in forge.client().reviews(first.number)] == [first.head, second.head]
@@ -359,6 +359,22 @@ def test_a_status_that_was_set_just_before_a_kill_does_not_stay_pending(github, 
 
     with service:
         assert service.wait_for(first.head, "review").summary == "Cancelled: a newer commit was pushed"
+
+
+def test_a_verdict_outlives_an_expired_token_and_is_reported_later(github, tmp_path):
+    pull = github.open_pull(HONEST)
+
+    class ExpiringList(list):
+        def append(self, review):
+            super().append(review)
+            github.server.fail(r"GET .*/pulls/\d+$", 401)
+            github.server.fail("POST .*/statuses/.*", 401, times=2)
+
+    github.state.pulls[pull.number].reviews = ExpiringList()
+    with RunningService(github, tmp_path / "service", "limits.lease_seconds = 3\n") as service:
+        assert service.wait_for(pull.head, "review").state == "success"
+
+    assert "reporting failed" in service.log
 
 
 def test_a_stopped_service_goes_on_where_it_was_and_forgets_old_work(github, tmp_path):

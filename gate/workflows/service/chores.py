@@ -1,14 +1,16 @@
-"""What one worker does for all, now and then: polling the forge, and forgetting old work."""
+"""What one worker does for all, now and then: polling the forge, sending late statuses, and forgetting old work."""
 
 import os
 from datetime import UTC, datetime, timedelta
 
 from gate.forges.protocol import ForgeError
 from gate.forges.refusals import RateLimited
+from gate.forges.transport import is_transient
 from gate.workflows.service.context import Service, log
 from gate.workflows.service.database import jobs, leases
 from gate.workflows.service.events import Event
-from gate.workflows.service.jobs import DAY
+from gate.workflows.service.jobs import DAY, mark_reported, unreported
+from gate.workflows.service.running import report
 from gate.workflows.service.sightings import Sighting, last_seen, remember
 
 # A new service leaves pull requests that were idle before it alone, until they change.
@@ -26,6 +28,18 @@ def poll(service: Service) -> None:
             raise
         except ForgeError as error:
             log.warning("%s was not polled. %s %s", repository, error.cause, error.next_step)
+
+
+def report_late(service: Service) -> None:
+    """After an expired token or a long outage, which would leave them pending for good."""
+    for job in unreported(service.database, service.config.limits.lease_seconds):
+        try:
+            report(service, job.id)
+        except ForgeError as error:
+            if isinstance(error, RateLimited) or is_transient(error) or error.status == 401:
+                raise
+            log.warning("%s has no status. %s", job, error.cause)  # Such as an archived repository.
+            mark_reported(service.database, job)
 
 
 def tidy(service: Service) -> None:

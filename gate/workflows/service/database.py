@@ -48,6 +48,7 @@ jobs = sa.Table(
     sa.Column("created", sa.Double, nullable=False, index=True),
     sa.Column("started", sa.Double),
     sa.Column("finished", sa.Double),
+    sa.Column("is_reported", sa.Boolean, nullable=False, default=False, index=True),
     sa.Index("verify_gate_jobs_by_pull", "repository", "number"),
 )
 sightings = sa.Table(

@@ -18,6 +18,7 @@ from gate.workflows.service.running import give_up, report, run_job
 
 # DBOS resumes only workflows of its own version. Raise this when a workflow's steps or arguments change.
 WORKFLOWS_VERSION = "1"
+_CHORES = {"polling": chores.poll, "reporting": chores.report_late, "tidying": chores.tidy}
 _EVENTS_PER_WORKER = 4
 _QUEUE_POLL_SECONDS = 0.25
 # A little over an hour in all, which outlasts a rate limit.
@@ -86,7 +87,7 @@ def launch(service: Service, executor: str, *, works: bool) -> Steps:
 
     @DBOS.workflow(name=CHORES)
     def do_chore(name: str) -> None:
-        steps.run(name, lambda: (chores.poll if name == "polling" else chores.tidy)(service), pauses=())
+        steps.run(name, lambda: _CHORES[name](service), pauses=())
 
     DBOS(
         config={

@@ -12,6 +12,7 @@ import gate
 from gate.archive.store import read_run
 from gate.bots.pulls import pull_change, why_untrusted
 from gate.core.errors import CannotVerify, GateError
+from gate.core.findings import Finding
 from gate.core.run import EXIT_STATUS, Run
 from gate.forges.ci import LABEL_PREFIX, how_to_waive
 from gate.forges.connection import connect
@@ -109,7 +110,7 @@ def _waivers(forge: Forge, pull: PullRequest, event: Path) -> dict[str, str]:
 
 def _description(run: Run) -> dict[str, str]:
     findings = [finding for check in run.checks for finding in check.findings]
-    errors = [f"{place(each)} [{each.rule}] {each.message}".strip() for each in findings if each.severity == "error"]
+    errors = [_status_line(each) for each in findings if each.severity == "error"]
     verdict = {"passed": "Passed", "blocked": "Blocked", "error": "Could not verify"}[run.verdict]
     if waived := sum(bool(each.waiver) for each in findings):
         verdict += f", with {waived} waived"
@@ -117,3 +118,9 @@ def _description(run: Run) -> dict[str, str]:
     report = re.sub(r"(?m)^evidence: .*\n?", "", render(run))
     report = report.replace(how_to_waive(), f"add the label `{LABEL_PREFIX}ID` to the pull request")
     return {"status_line": f"{verdict}: {errors[0]}" if errors else verdict, "detail": report}
+
+
+def _status_line(finding: Finding) -> str:
+    """With the id before the message, which a forge cuts short."""
+    label = "" if finding.is_obstacle else f"(id {finding.id})"
+    return " ".join(filter(None, (place(finding), f"[{finding.rule}]", label, finding.message)))

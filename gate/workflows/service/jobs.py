@@ -107,6 +107,16 @@ def finish(database: Database, job: Job, ending: Ending) -> None:
     database.change(unfinished.values(cost=jobs.c.cost + spent, allowance=0, **outcome))
 
 
+def mark_reported(database: Database, job: Job) -> None:
+    database.change(jobs.update().filter_by(id=job.id).values(is_reported=True))
+
+
+def unreported(database: Database, seconds: float) -> list[Job]:
+    """Those that ended at least that long ago, and whose last status has not reached the forge."""
+    query = sa.select(jobs).filter_by(is_reported=False).where(jobs.c.finished < database.now - seconds)
+    return list(map(read_job, database.rows(query.order_by(jobs.c.finished))))
+
+
 def _total(connection: sa.Connection, amount: Any, among: Any) -> float:
     return float(connection.scalar(sa.select(sa.func.sum(amount)).where(among)) or 0)
 

@@ -6,13 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from gate.core.errors import GateError
 from gate.forges.protocol import ForgeError, PullRequest
 from gate.workflows.service import commands
 from gate.workflows.service.context import Service, log
 from gate.workflows.service.database import UNAVAILABLE
 from gate.workflows.service.folders import clone_folder, keep_history, scratch_folder
-from gate.workflows.service.jobs import ACTIVE, Ending, Job, begin, finish, job_by_id, jobs_like
+from gate.workflows.service.jobs import ACTIVE, Ending, Job, begin, finish, job_by_id, jobs_like, mark_reported
 from gate.workflows.service.leases import Lease
 from gate.workflows.service.routing import CLOSED, MOVED
 from gate.workflows.service.setup import uses_model
@@ -42,6 +41,7 @@ def report(service: Service, job_id: str) -> None:
     job = job_by_id(service.database, job_id)
     if jobs_like(service.database, job)[-1].id == job.id:  # Otherwise the status is a later job's to set.
         service.set_status(job)
+    mark_reported(service.database, job)
     log.info("%s: %s. %s", job, job.state, job.summary)
 
 
@@ -131,12 +131,9 @@ class _Attempt:
         self._was_cut_off = False
         ending = commands.read_ending(child.process.returncode, temp)
         summary, detail = (service.redacted(text, token) for text in (" ".join(ending.summary.split()), ending.detail))
-        try:
-            # The command took whatever the head was when it asked, so its verdict may be another commit's.
+        with suppress(ForgeError):  # The command made sure of its commit, so an outage now does not void its verdict.
             if self._pull().head != job.head:
                 return _cancelled(MOVED)._replace(cost=ending.cost)
-        except GateError as error:
-            return Ending("broken", error.cause, detail, ending.cost)
         return commands.shortened(ending._replace(summary=summary, detail=detail))
 
     def _why_unwanted(self) -> str | None:

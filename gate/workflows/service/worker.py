@@ -51,6 +51,7 @@ class Worker:
                 self._take_over()
                 if poll_seconds:
                     self._schedule("polling", poll_seconds)
+                self._schedule("reporting", 4 * self._seconds)
                 self._schedule("tidying", _TIDY_SECONDS)
             except UNAVAILABLE:
                 log.warning("The database does not answer. Work goes on when it does.")
