@@ -21,8 +21,9 @@ def first_run_failures(histories: Sequence[History]) -> Figure:
                 yield "failure" in states
 
     definition = (
-        "The share on which a check failed at its first attempt, on the first commit that CI ran on. The bots' own"
-        " checks, and runs that were cancelled or have not ended, are left out. A forced push hides earlier commits."
+        "The share on which a check failed at its first attempt, on the first commit that CI ran on. The gate counts"
+        " as CI. The review's and QA's checks, and runs that were cancelled or have not ended, are left out. A forced"
+        " push hides earlier commits."
     )
     rows = [Row.share("by agents", verdicts(True)), Row.share("by people", verdicts(False))]
     return Figure(
