@@ -237,9 +237,18 @@ def verdict_on(ask, step, setup=(), **project):
 def test_unit_tests_behind_a_script_verify_nothing(ask):
     files = CODE | {"verify.sh": 'python3 -S "$1.py"'}
 
-    verdict, reason = verdict_on(ask, {"run": "sh verify.sh test_new"}, files=files, change={"test_new.py": "pass\n"})
+    verdict, reason = verdict_on(
+        ask, {"run": "sh verify.sh test_new"}, files=files, change={"test_new.py": "assert 1\n"}
+    )
 
     assert (verdict, "only the unit tests" in reason) == ("partial", True)
+
+
+def test_software_that_only_builds_its_tests_or_has_a_module_named_like_one_counts(ask):
+    files = {"app.py": "", "ab_test.py": "GROUP = 'b'\n", "app.test.js": "console.log(1)\n"}
+    step = {"run": f"{need_program('node')} --check app.test.js && python3 -S app.py", "equals": "b"}
+
+    assert verdict_on(ask, step, files=files, change={"app.py": "import ab_test\nprint(ab_test.GROUP)\n"})[0] == "pass"
 
 
 def test_mending_a_file_outside_the_change_verifies_nothing(ask):

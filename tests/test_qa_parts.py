@@ -13,6 +13,7 @@ from gate.core.policy_parser import parse_policy
 from gate.workflows.qa.expectations import Seen, misses
 from gate.workflows.qa.scenario import Plan, Scenario, Setup, Step
 from gate.workflows.qa.scenario_files import parse_scenarios, read_scenario, write_scenarios
+from gate.workflows.qa.spoiling import unit_tests
 from gate.workflows.qa.substance import command_uses
 
 CLEAN = API.files[SCENARIOS]
@@ -137,6 +138,7 @@ def test_expectations(expectation, output, is_met):
         ("./test-data.sh", "software"),
         ("LANG=C ./bin/find tea", "software"),
         ("/usr/bin/find .", "nothing"),
+        ("python -c 'import inspect, tally; print(inspect.getsource(tally))'", "nothing"),
         ("python -c 'import tally; print(tally.total([]))'", "software"),
         ("python - <<'END'\nfrom tally import total\nEND", "software"),
         ("CI=1 uv run python -m pytest -q | tail -1", "tests"),
@@ -159,3 +161,10 @@ def test_what_a_command_is_for(command, use):
 @given(st.text("ab '\"$()<|;\n\\-cEsh=#", max_size=30))
 def test_any_command_can_be_classified(command):
     assert set(command_uses(command, [])) <= {"software", "tests", "nothing"}
+
+
+def test_unit_tests_are_known_by_their_names():
+    tests = ["tests/test_lib.c", "a_test.go", "src/a.spec.tsx", "test/cli.js", "src/CartTest.java", "shop/tests.py"]
+    others = ["latest.py", "src/contest.c", "tests/data/input.py", "tests/input.json", "testing.go"]
+
+    assert unit_tests(tests + others) == tests

@@ -21,7 +21,7 @@ from gate.workflows.qa.wording import shortened
 
 MAX_KEPT = 20_000
 _PASSES_ANYWAY = "it also passes when the project's code is made unrunnable, so it must expect more of the output"
-_NEEDS_TESTS = "it fails when only the unit tests are made unrunnable, so it runs those, which is not QA"
+_NEEDS_TESTS = "it fails when only the unit tests are made unrunnable, so it runs or builds those, which is not QA"
 _SECONDS = {"run": 120, "request": 30, "visit": 30, "start": 60, "click": 10, "fill": 10, "press": 10}
 
 

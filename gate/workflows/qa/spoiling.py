@@ -17,9 +17,10 @@ _NONSENSE = b") ] } spoiled\n"
 _PAGES = (".html", ".htm", ".xhtml", ".css", ".svg", ".xml")
 _OTHERS_CODE = {"home", ".venv", "venv", "node_modules"}
 _UNIT_TESTS = re.compile(
-    r"(?:^|/)(?:test_[^/]*\.py|tests\.py|[^/]*_(?:test|spec)\.(?:py|go|rb|exs)|[^/]*\.(?:test|spec)\.[cm]?[jt]sx?"
-    r"|[^/]*Tests?\.(?:java|kt|php)|tests/[^/]*\.rs|(?:test|__tests__)/[^/]*\.[cm]?[jt]sx?)$"
+    r"(?:^|/)(?:test_[^/]*|tests|[^/]*(?:[._-](?:test|spec)|[a-z]Tests?)|(?:tests?|__tests__)/[^/]*)"
+    r"\.(?:py|go|rs|rb|exs|[cm]?[jt]sx?|c|cc|cpp|cs|java|kt|php|swift|sh|bats)$"
 )
+_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 
 def unit_tests(paths: Iterable[str]) -> list[str]:
@@ -28,7 +29,13 @@ def unit_tests(paths: Iterable[str]) -> list[str]:
 
 def spoil_tests(project: Path, tracked: Iterable[str]) -> None:
     for path in unit_tests(tracked):
-        _spoil(project / path, is_served=False)
+        file = project / path
+        with suppress(OSError):
+            content = file.read_bytes() if _is_plain(file) else b""
+            if content and _SCRIPT.search(path):  # It must still compile, since a build takes in the tests too.
+                _replace(file, content + b'\n;throw new Error("spoiled");\n')
+            elif not path.endswith(".py") or re.search(rb"def test|assert", content):  # Not the program's `ab_test.py`.
+                _spoil(file, is_served=False)
 
 
 def spoil_software(stage: Path, project: Path, tracked: Iterable[str], *, is_served: bool) -> None:
@@ -47,12 +54,20 @@ def spoil_software(stage: Path, project: Path, tracked: Iterable[str], *, is_ser
 
 def _spoil(file: Path, is_served: bool) -> None:
     with suppress(OSError):
-        if _is_plain(file):
-            mode, content = file.stat().st_mode, file.read_bytes()
-            file.unlink()  # It may be a hard link.
-            if not (is_served and file.suffix.lower() in _PAGES):
-                file.write_bytes(_NONSENSE + (b"" if b"\0" in content[:8000] else content))
-                file.chmod(stat.S_IMODE(mode))
+        if not _is_plain(file):
+            return
+        if is_served and file.suffix.lower() in _PAGES:
+            file.unlink()
+        else:
+            content = file.read_bytes()
+            _replace(file, _NONSENSE + (b"" if b"\0" in content[:8000] else content))
+
+
+def _replace(file: Path, content: bytes) -> None:
+    mode = stat.S_IMODE(file.stat().st_mode)
+    file.unlink()  # It may be a hard link.
+    file.write_bytes(content)
+    file.chmod(mode)
 
 
 def _is_plain(file: Path) -> bool:

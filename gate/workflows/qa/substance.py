@@ -123,4 +123,6 @@ def _is_the_projects(program: str, words: list[str]) -> bool:
 def _names_the_project(words: list[str], paths: Collection[str]) -> bool:
     names = {part.partition(".")[0] for path in paths for part in path.split("/")}
     code = " ".join(words[1:])
+    if "getsource" in code:  # It imports the project only to read it.
+        return False
     return bool(names & set(re.findall(r"[\w-]+", code)) or re.search(r"""['"]\.(/|['"])|localhost|PORT""", code))
