@@ -40,7 +40,7 @@ class Agent:
             session_update="usage_update", used=1, size=9, cost={"amount": 0.25, "currency": "USD"}
         )
         await self.client.session_update(session_id=session_id, update=usage)
-        return acp.PromptResponse(stop_reason="end_turn")
+        return acp.PromptResponse(stop_reason=os.environ.get("STOP_REASON", "end_turn"))
 
     async def look_around(self, session):
         options = [

@@ -66,6 +66,15 @@ def test_commits_from_elsewhere_are_not_run_even_under_the_users_name(clone, tmp
 
 
 @pytest.mark.slow
+def test_a_rule_that_ruff_shares_with_bandit_is_raised_once(project):
+    need_linters()
+    project.commit({"ruff.toml": 'lint.select = ["S"]\n'})
+    project.write({"jobs.py": RUNS_SHELL})
+
+    assert review(project, "--no-tests").places == [("bandit/B602", "error", "jobs.py", 5)]
+
+
+@pytest.mark.slow
 def test_an_odd_name_is_linted_and_a_huge_file_is_reported(project):
     need_linters()
     project.write({"caf\udce9.py": RUNS_SHELL + "missing()\n", "table.py": "# a row\n" * 300_000})

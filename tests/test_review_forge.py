@@ -140,7 +140,7 @@ def test_a_declined_finding_does_not_cover_a_new_defect_on_its_line(gitea):
         later = bot.review(gitea.push(pull.number, {"shop.py": divides, "use.py": "supplied(typo)\n"}), env=model.env)
 
     assert (later.verdict, [each["path"] for each in later.findings]) == ("request_changes", ["shop.py", "use.py"])
-    assert "typo" in later.findings[1]["message"]
+    assert later.findings[1]["message"] == "Undefined name `typo`"
 
 
 def test_a_run_with_no_model_does_not_call_a_models_error_fixed(gitea):
@@ -155,6 +155,23 @@ def test_a_run_with_no_model_does_not_call_a_models_error_fixed(gitea):
         rounds = [bot.review(pull), bot.review(pull, env=model.env)]
 
     assert [(each.verdict, each.json["fixed"]) for each in rounds] == [("request_changes", [])] * 2
+
+
+def test_only_a_sound_report_of_the_same_kind_shows_a_tools_error_fixed(gitea, tmp_path):
+    bot, pull = Bot(gitea), gitea.open_pull({"src/a.py": "print(1 == None)\n"})
+
+    def reviewed(report):
+        (tmp_path / "ruff.sarif").write_text(report.replace("Some Lint", "ruff"))
+        return bot.review(pull, "--sarif", tmp_path / "ruff.sarif")
+
+    reviewed(sarif(result("src/a.py", 1, "E711", level="error")))
+    pull = gitea.push(pull.number, {"other.txt": "other\n"})
+    crashed = reviewed(sarif(invocations=[{"executionSuccessful": False}]))
+    rounds = [crashed, reviewed(sarif(result("a.py", 1, "E711"))), bot.review(pull)]
+
+    assert [(each.verdict, each.json["fixed"]) for each in rounds] == [("request_changes", [])] * 3
+    assert "The report of ruff is incomplete: it did not finish." in crashed.json["doubts"]
+    assert reviewed(sarif()).verdict == "comment"
 
 
 def test_model_rounds_converge_to_an_approval(forge):

@@ -79,6 +79,17 @@ def test_claims_are_grounded_challenged_merged_and_put_to_the_test(shop, tmp_pat
     assert not outside.exists()
 
 
+def test_a_plain_class_of_tests_can_reproduce(shop, tmp_path):
+    with_sandbox(shop, tmp_path)
+    shop.write({"shop.py": BUGGY})
+    test = "import shop\n\nclass TestTotal:\n    def test_all(self):\n        assert shop.total([2, 3]) == 5\n"
+
+    with ScriptedReviewer(claim(), tests={"first price": test}) as model:
+        (finding,) = review(in_process(shop), "--no-tests", env=model.env).findings
+
+    assert finding["reproduction"]["status"] == "reproduced"
+
+
 def test_other_languages_are_reproduced_only_against_the_base(repo, tmp_path):
     with_sandbox(repo, tmp_path)
     repo.commit({"add.sh": "echo $(($1 + $2))\necho done\n"})
@@ -215,8 +226,10 @@ def test_acp_agent_may_only_read_and_its_claims_are_checked_alike(shop, tmp_path
     *facts, child = log.read_text().splitlines()
     assert facts == ["id.cfg shop.py test_shop.py", "[REDACTED]", "no", "refused", "no token"]
     assert not is_running(child)
-    dead = review(shop, "--no-tests", "--acp", "false")
-    assert "false (ACP) failed" in dead.json["gaps"][0]
+    dead = review(shop, "--no-tests", "--acp", "sh -c 'echo Not signed in >&2'")
+    assert all(part in dead.json["gaps"][0] for part in ("sh (ACP) failed", "Not signed in"))
+    cut_off = review(shop, "--no-tests", "--acp", agent, env={"STOP_REASON": "max_tokens"})
+    assert "stopped early: max_tokens" in cut_off.json["gaps"][0]
 
 
 def test_acp_agent_ends_with_a_review_that_is_killed(shop, tmp_path):

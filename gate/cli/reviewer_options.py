@@ -49,7 +49,10 @@ def chosen_reviewer(args: argparse.Namespace) -> FindReviewer:
 
 
 def _command(text: str) -> list[str]:
-    words = shlex.split(text)
+    try:
+        words = shlex.split(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError("a quotation mark is not closed") from None
     if not words or not (program := shutil.which(words[0])):
         raise argparse.ArgumentTypeError("there is no such program")
     return [os.path.abspath(program), *words[1:]]

@@ -6,11 +6,12 @@ import logging
 import os
 import re
 import signal
+import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import acp
 from acp.schema import AllowedOutcome, ClientCapabilities, DeniedOutcome, FileSystemCapabilities, TextContentBlock
@@ -63,21 +64,26 @@ class AcpReviewer:
         schema = json.dumps(form.declaration()["function"]["parameters"])
         ending = f"Change nothing and run nothing. End your reply with one JSON object for `{form.name}`: {schema}"
         client = _Client(self._subject, self._folder)
-        with self._lock:  # Agents keep their state in one folder, and many cannot share it.
+        prompt = self._subject.redact(f"{instructions}\n\n{task}\n\n{ending}")
+        # Agents keep their state in one folder, and many cannot share it.
+        with self._lock, tempfile.TemporaryFile(dir=self._subject.temp) as errors:
             try:
-                asyncio.run(self._converse(client, self._subject.redact(f"{instructions}\n\n{task}\n\n{ending}"), form))
+                asyncio.run(self._converse(client, prompt, form, errors))
             except TimeoutError:
                 self._limits.seconds_left()
                 raise CannotVerify(f"{self.name} did not answer.", "Run its command by hand.") from None
             except (OSError, ValueError, acp.RequestError) as error:
                 cause = self._subject.redact(str(error)).partition("\n")[0][:300].rstrip(".")
+                errors.seek(max(errors.seek(0, os.SEEK_END) - _MAX_ANSWER, 0))
+                said = self._subject.redact(errors.read().decode(errors="replace")).strip().rpartition("\n")[2][:300]
                 raise CannotVerify(
-                    f"{self.name} failed: {cause}.", "Check --acp, and that the agent is signed in."
+                    f"{self.name} failed: {cause}{f' ({said})' if said else ''}.",
+                    "Check --acp, whose paths must be absolute, and that the agent is signed in.",
                 ) from None
             finally:
                 self._costs += [] if client.cost is None else [client.cost]
 
-    async def _converse(self, client: "_Client", prompt: str, form: Tool) -> None:
+    async def _converse(self, client: "_Client", prompt: str, form: Tool, errors: IO[bytes]) -> None:
         self._check_budget(client)
         token, pipe = os.urandom(8).hex(), asyncio.subprocess.PIPE
         env = {name: value for name, value in os.environ.items() if not _NOT_FOR_AGENT.fullmatch(name)}
@@ -88,7 +94,7 @@ class AcpReviewer:
                 *self._command,
                 stdin=pipe,
                 stdout=pipe,
-                stderr=asyncio.subprocess.DEVNULL,
+                stderr=errors,
                 cwd=self._folder,
                 env=env,
                 start_new_session=True,
@@ -104,9 +110,12 @@ class AcpReviewer:
                     self._check_budget(client)
                     self._limits.count_iteration()
                     client.said = ""
-                    await agent.prompt(
+                    turn = await agent.prompt(
                         session_id=session.session_id, prompt=[TextContentBlock(type="text", text=prompt)]
                     )
+                    if turn.stop_reason != "end_turn":
+                        cause = f"{self.name} stopped early: {turn.stop_reason}."
+                        raise CannotVerify(cause, "Raise the agent's own limits, or try another model.")
                     try:
                         form.call(last_json_object(client.said))
                     except Refused as refusal:

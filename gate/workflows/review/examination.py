@@ -68,7 +68,7 @@ def _leave_out_repeats(subject: Subject, ledger: Ledger, outcome: Outcome) -> No
     """The tools report on the whole change every time, so what they no longer report is fixed."""
     latest = _since(subject, ledger.last(read_by_model=False))
     found, outcome.remarks, present = outcome.remarks, [], set()
-    for remark in found:
+    for remark in map(ledger.less_declined, found):
         if entry := ledger.covering(remark):
             present.add(entry.remark.id)
             # Only a waiver overrules the gate.
@@ -87,7 +87,7 @@ def _leave_out_repeats(subject: Subject, ledger: Ledger, outcome: Outcome) -> No
 
 def _settle_unreported(subject: Subject, entry: Entry, outcome: Outcome) -> None:
     remark = entry.remark
-    finder = f"gate: {remark.check}" if remark.source == GATE else remark.source
+    finder = f"gate: {remark.check}" if remark.source == GATE else remark.check or remark.source
     if finder in outcome.ran or (remark.source != GATE and not _is_still_there(subject, entry)):
         outcome.fixed.append(remark.id)
     elif entry.is_overruled:

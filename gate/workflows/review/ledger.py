@@ -75,6 +75,15 @@ class Ledger:
     def covering(self, remark: Remark) -> Entry | None:
         return next((entry for entry in reversed(self.entries) if entry.covers(remark)), None)
 
+    def less_declined(self, remark: Remark) -> Remark:
+        """A tool's remark without those of its points that were declined, if any other is left."""
+        points = remark.title.split(AND_ALSO)
+        if remark.source == GATE or len(points) == 1:
+            return remark
+        covering = {point: self.covering(replace(remark, title=point)) for point in points}
+        left = [point for point, entry in covering.items() if not (entry and entry.is_declined)]
+        return replace(remark, title=AND_ALSO.join(left or points))
+
     def of(self, change: Change) -> dict[str, Any] | None:
         """The last review, if it was of this very change. One that was pushed over and back again does not count."""
         last = self.reviews[-1][1] if self.reviews else {}

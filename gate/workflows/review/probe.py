@@ -16,6 +16,9 @@ from typing import Any
 def run_test(test: str) -> None:
     names = runpy.run_path(test, run_name="reproduction")
     tests = [value for name, value in names.items() if name.startswith("test") and hasattr(value, "__code__")]
+    for name, plain in names.items():
+        if name.startswith("Test") and isinstance(plain, type) and not issubclass(plain, unittest.TestCase):
+            tests += [getattr(plain(), method) for method in dir(plain) if method.startswith("test")]
     for function in tests:
         result = function()
         if hasattr(result, "__await__"):

@@ -44,7 +44,7 @@ class Remark:
     """What should stand in place of its lines."""
     reproduction: Reproduction | None = None
     check: str = ""
-    """Which of the gate's checks found it."""
+    """Which of the gate's checks found it, or which SARIF report."""
     is_checked: bool = True
     """False for a model's claim that the second pass did not reach."""
 

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -58,12 +58,26 @@ def lints_in_change(log: object, diff: Mapping[str, FileDiff], known_paths: Mapp
 
 
 def count_unplaced(log: object, known_paths: Mapping[str, object]) -> int:
-    """Results that name no file of this tree, as when the tool ran in a subfolder."""
-    return sum(
-        not _path(run, dig(_place(result), "artifactLocation"), known_paths)
-        for run in _items(dig(log, "runs"))
-        for result in filter(_is_live, _items(dig(run, "results")))
-    )
+    return sum(len(_unplaced(run, known_paths)) for run in _items(dig(log, "runs")))
+
+
+def flaws(log: object, changed: Collection[str], known_paths: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    """Each tool whose silence about the change means nothing, and why."""
+    names = set(map(posixpath.basename, changed))
+    for run in _items(dig(log, "runs")):
+        failed = [each for each in _items(dig(run, "invocations")) if dig(each, "executionSuccessful") is False]
+        if failed or not isinstance(dig(run, "results"), list):
+            kinds = ("toolExecutionNotifications", "toolConfigurationNotifications")
+            said = [_message(note, None) for each in failed for kind in kinds for note in _items(dig(each, kind))]
+            yield _tool_name(run), f"it did not finish{f' ({said[0][:200]})' if said else ''}"
+        elif not names.isdisjoint(map(posixpath.basename, _unplaced(run, known_paths))):
+            yield _tool_name(run), "its paths do not start at the top of the repository"
+
+
+def _unplaced(run: object, known_paths: Mapping[str, object]) -> list[str]:
+    """The address of each result that names no file of this tree, as when the tool ran in a subfolder."""
+    places = (dig(_place(result), "artifactLocation") for result in filter(_is_live, _items(dig(run, "results"))))
+    return [unquote(str(dig(place, "uri"))) for place in places if not _path(run, place, known_paths)]
 
 
 def _place(result: object) -> object:

@@ -1,15 +1,17 @@
 """The part of a review that needs no model: the gate's findings, the linters', and SARIF."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from gate.bots.linters import Lint
+from gate.bots.diff import FileDiff
+from gate.bots.linters import TOOLS, Lint
 from gate.bots.new_lints import new_lints
 from gate.core.findings import Finding
 from gate.core.run import Run
 from gate.core.words import count, some_of
-from gate.workflows.review.remarks import AND_ALSO, GATE, Category, Outcome, Remark
-from gate.workflows.review.sarif import count_unplaced, lints_in_change, tool_names
+from gate.workflows.review.remarks import AND_ALSO, GATE, SEVERITIES, Category, Outcome, Remark
+from gate.workflows.review.sarif import count_unplaced, flaws, lints_in_change, tool_names
 from gate.workflows.review.subject import Subject
 
 STATIC_CHECKS = ("paths", "secrets")
@@ -45,24 +47,45 @@ def add_lints(subject: Subject, sarif_logs: Sequence[object], outcome: Outcome) 
     if linted.too_large:
         names = subject.redact(some_of(linted.too_large))
         outcome.doubts.append(f"Too large for the linters: {names}. `review.exclude` leaves out generated files.")
+    own = set(map(_key, lints))
     for log in sarif_logs:
-        paths = subject.repo.entries(subject.change.tree)
-        lints += lints_in_change(log, diff, paths)
-        if unplaced := count_unplaced(log, paths):
-            left_out = f"{count(unplaced, 'result')} of {some_of(tool_names(log))}"
-            outcome.notices.append(f"Left out, for naming no file from the top of this repository: {left_out}.")
-        outcome.ran += (name for name in tool_names(log) if name not in outcome.ran)
+        lints += _read_report(subject, log, diff, outcome)
     subject.reader.preload(lint.path for lint in lints)
-    outcome.remarks += (_from_lint(subject, lint) for lint in _one_for_each_line(lints))
+    for lint in _one_for_each_line(lints):
+        check = "" if _key(lint) in own else _report_name(lint.tool)
+        outcome.remarks.append(replace(_from_lint(subject, lint), check=check))
+
+
+def _read_report(subject: Subject, log: object, diff: Mapping[str, FileDiff], outcome: Outcome) -> Iterator[Lint]:
+    paths = subject.repo.entries(subject.change.tree)
+    if unplaced := count_unplaced(log, paths):
+        left_out = f"{count(unplaced, 'result')} of {some_of(tool_names(log))}"
+        outcome.notices.append(f"Left out, for naming no file from the top of this repository: {left_out}.")
+    flawed = dict(flaws(log, diff, paths))
+    outcome.doubts += (subject.redact(f"The report of {tool} is incomplete: {why}.") for tool, why in flawed.items())
+    sound = (_report_name(tool) for tool in tool_names(log) if tool not in flawed)
+    outcome.ran += (name for name in sound if name not in outcome.ran)
+    return lints_in_change(log, diff, paths)
+
+
+def _report_name(tool: str) -> str:
+    """A report from one of our own linters may have other rules, so neither run stands for the other."""
+    return f"{tool} (SARIF)" if tool in TOOLS else tool
+
+
+def _key(lint: Lint) -> tuple[str, str, int]:
+    """Ruff has bandit's rules too, under the same numbers."""
+    return re.sub(r"^ruff/S(?=\d{3}$)", "bandit/B", f"{lint.tool}/{lint.code}"), lint.path, lint.line
 
 
 def _one_for_each_line(lints: Sequence[Lint]) -> Iterator[Lint]:
-    groups: dict[tuple[str, str, str, int], list[Lint]] = {}
+    groups: dict[tuple[str, str, int], list[Lint]] = {}
     for lint in lints:
-        groups.setdefault((lint.tool, lint.code, lint.path, lint.line), []).append(lint)
+        groups.setdefault(_key(lint), []).append(lint)
     for group in groups.values():
-        titles = dict.fromkeys(lint.message.partition("\n")[0] for lint in group)
-        yield group[0]._replace(message=AND_ALSO.join(titles) + "".join(group[0].message.partition("\n")[1:]))
+        first = min(group, key=lambda lint: SEVERITIES.index(lint.severity))
+        titles = dict.fromkeys(lint.message.partition("\n")[0] for lint in group if lint.tool == first.tool)
+        yield first._replace(message=AND_ALSO.join(titles) + "".join(first.message.partition("\n")[1:]))
 
 
 def _from_finding(subject: Subject, finding: Finding, category: Category) -> Remark:
