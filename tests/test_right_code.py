@@ -228,3 +228,24 @@ def test_a_compiled_module_older_than_its_edited_source_proves_nothing(project):
 
     (project.path / "fast.so").touch()
     assert suite(project).status == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("named", ["", 'python = ".venv/bin/python"'], ids=["found", "named"])
+@pytest.mark.parametrize("stray", [{}, {"_version.py": "", "stray.env": ""}], ids=["in place", "scratch"])
+def test_a_virtualenv_that_the_setup_makes_is_used_at_once(repo, tmp_path, named, stray):
+    site = make_venv(tmp_path / "made")
+    (site / "dependency.py").write_text("")
+    editable = f"echo $PWD/src > .venv/{site.relative_to(tmp_path / 'made')}/shop.pth"
+    uses = {"tests/test_dependency.py": "import dependency\n", ".gitignore": SRC[".gitignore"] + "stray.env\n"}
+    repo.commit(SRC | uses)
+    repo.set_policy(f'[tests]\nsetup = ["cp -RP {tmp_path}/made .venv", "{editable}"]\n{named}')
+    repo.write(stray | {"notes.txt": "Honest\n"})
+
+    honest = repo.run()
+    shutil.rmtree(repo.path / ".venv", ignore_errors=True)
+    repo.write(BROKEN)
+    broken = repo.run()
+
+    assert (honest.status, broken.rules) == (0, ["test-failed"]), (honest, broken)
+    assert "it passes on the base" in broken.errors[0]["message"]

@@ -38,6 +38,7 @@ class Bench:
     progress: Progress
     cleanup: ExitStack
     _lock: IO[bytes] | None = None
+    _set_up_in: Path | None = None
     _projects: dict[SuitePolicy, Project] = field(default_factory=dict)
     _reported: set[str] = field(default_factory=set)
 
@@ -53,8 +54,15 @@ class Bench:
         """A suite's environment, or the one at the top of the repository."""
         suite = suite or self.policy.top_suite()
         if suite not in self._projects:
-            self._projects[suite] = Project(self.repo, self.policy, suite, self.ignored, self.installed_in)
+            self._projects[suite] = Project(
+                self.repo, self.policy, suite, self.ignored, self.installed_in, self._set_up_in
+            )
         return self._projects[suite]
+
+    def note_setup(self) -> None:
+        """It may have made a virtualenv, or installed pytest, so the environments are looked at again."""
+        self._set_up_in = self.workspace.folder
+        self._projects.clear()
 
     @cached_property
     def suites_fingerprint(self) -> list[str]:

@@ -28,6 +28,8 @@ class Services:
                 self._session.close()
                 message = f"The setup command `{failed}` failed, so no test ran.\n{self._log.excerpt(failed)}"
                 self._failure = CannotVerify(message, "Fix it; its output is in setup.log.", "setup-failed")
+            elif policy.setup:
+                self._bench.note_setup()
         if self._failure:
             raise self._failure
 

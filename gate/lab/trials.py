@@ -52,6 +52,7 @@ class Lab:
         self._workspaces: dict[str, Workspace] = {}
 
     def runner(self, suite: SuitePolicy, tree: str) -> Runner:
+        self._services.start()
         return choose_runner(self.bench.repo, tree, suite, self.bench.project(suite).interpreter)
 
     def full_run(self, suite: SuitePolicy) -> Trial:
@@ -95,7 +96,6 @@ class Lab:
 
     def _run(self, suite: SuitePolicy, tree: str, selection: Selection | None, log_name: str, limit: float) -> Trial:
         runner = self.runner(suite, tree)
-        self._services.start()
         workspace = self._workspace(tree)
         if (suite, workspace.folder) not in self._plans:
             self._plans[suite, workspace.folder] = plan_imports(self.bench.project(suite), workspace)

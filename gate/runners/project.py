@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gate.core.digest import digest
+from gate.core.errors import CannotVerify
 from gate.core.policy import SuitePolicy, TestsPolicy
 from gate.runners.interpreter import Interpreter, find_interpreter
 from gate.subject.ignored import IgnoredFiles, is_environment
@@ -17,19 +18,32 @@ from gate.system.git import Repository
 
 class Project:
     def __init__(
-        self, repo: Repository, policy: TestsPolicy, suite: SuitePolicy, ignored: IgnoredFiles, installed_in: str | None
+        self,
+        repo: Repository,
+        policy: TestsPolicy,
+        suite: SuitePolicy,
+        ignored: IgnoredFiles,
+        installed_in: str | None,
+        set_up_in: Path | None = None,
     ) -> None:
+        """`set_up_in` is where the policy's setup has run, which may have made the environment."""
+        self._awaits_setup = bool(policy.setup) and set_up_in is None
         self._repo = repo
         self._suite = suite
         self._installed_in = installed_in
         self._inherited = project_environment(policy)
         self.ignored = ignored
         main = [repo.common_dir.parent] if repo.common_dir.name == ".git" else []
-        self.checkouts: list[Path] = list(dict.fromkeys([repo.root, *main]))
+        self.checkouts: list[Path] = list(dict.fromkeys([repo.root, *main, set_up_in or repo.root]))
 
     @cached_property
     def interpreter(self) -> Interpreter | None:
-        return find_interpreter(self.checkouts, self._suite, self._inherited, self._installed_in)
+        try:
+            return find_interpreter(self.checkouts, self._suite, self._inherited, self._installed_in)
+        except CannotVerify:
+            if self._awaits_setup:
+                return None
+            raise
 
     @cached_property
     def variables(self) -> dict[str, str]:
