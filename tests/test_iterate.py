@@ -108,7 +108,34 @@ def test_status_tells_not_started_from_absent_and_counts_no_older_or_untrusted_r
 
     post_as_bot(forge, pull, "qa", "fail")
     assert status(forge)[0] == "fix"
+    forge.set_status(pull.head, "verify-gate/qa", "pending")
+    assert status(forge)[0] == "wait"
     assert forge.pull(pull.number).is_draft
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_posted", [True, False], ids=["partial", "refused"])
+def test_a_bot_that_gave_no_verdict_is_asked_once_in_each_run(gitea, has_posted):
+    start_branch(gitea, {"a.txt": "a\n"})
+    pull, answers = gitea.open_pull(draft=True), ["broken", "success"]
+
+    def runs(state):
+        if has_posted or state == "success":
+            post_as_bot(gitea, pull, "review", "comment", partial=state == "broken")
+        gitea.set_status(pull.head, "verify-gate/review", state, "Over budget")
+
+    def answers_the_label(_):
+        events = gitea.api("bot", "GET", f"issues/{pull.number}/timeline") or ()
+        if sum((each["type"], each["body"]) == ("label", "1") for each in events) > 2 - len(answers):
+            runs(answers.pop(0))
+        return not answers
+
+    runs("broken")
+    with Reactions(gitea, answers_the_label):
+        (code, first), (_, second) = iterate(gitea), iterate(gitea)
+
+    assert (code, second["ending"]) == (1, "ready"), first
+    assert ("partial" if has_posted else "Over budget") in first["reason"]
 
 
 @pytest.mark.slow

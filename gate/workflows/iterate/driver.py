@@ -59,6 +59,10 @@ class Driver:
                 finally:
                     self.journal.save(self.file)
         except Stop as stop:
+            if self.seen and (stuck := {layer.name for layer in self.seen.having("stuck")}):
+                watch = self.journal.watch  # The next run asks again.
+                watch.since, watch.asked = time.time(), [name for name in watch.asked if name not in stuck]
+                self.journal.save(self.file)
             return stop
 
     def _step(self, task: str | None) -> None:
@@ -160,6 +164,7 @@ class Driver:
             else:
                 self.forge.request_review(pull.number, layer.name.removeprefix("@"))
             watch.asked.append(layer.name)
+            watch.before_asking[layer.name] = layer.attempts
         watch.since = time.time()
 
     def _rerun(self, seen: Snapshot) -> None:

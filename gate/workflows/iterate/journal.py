@@ -41,6 +41,8 @@ class Watch:
     since: float = 0.0
     target: str = ""
     asked: list[str] = field(default_factory=list)
+    before_asking: dict[str, list[str]] = field(default_factory=dict)
+    """By layer, the attempts that its checks had made by then."""
     reruns: dict[str, list[str]] = field(default_factory=dict)
     """By check, the attempts that were run again."""
 

@@ -33,6 +33,7 @@ class Layer:
     detail: str
     feedback: list[Feedback] = field(default_factory=list)
     reruns: list[Check] = field(default_factory=list)
+    attempts: list[str] = field(default_factory=list)
     is_objecting: bool = False
     """Its request for changes to an earlier commit stands."""
 
@@ -53,9 +54,11 @@ class LayerReader:
         checks = self.forge.checks(self.pull.head)
         own = {name: [check for check in checks if layer_of(check) == name] for name in LAYERS}
         layers = [self._ci(own["ci"]), self._review(own["review"], reviews), self._qa(own["qa"])]
-        for layer in layers:  # Such as QA, which runs once more when a draft turns ready.
-            if layer.state == "green" and any(check.state == "pending" for check in own[layer.name]):
-                layer.state, layer.detail = "running", "it has not ended"
+        # A bot runs again when a draft turns ready, or a person accepts or declines something. Its word may change.
+        for at, layer in enumerate(layers):
+            layer.attempts = [check.handle for check in own[layer.name]]
+            if layer.name != "ci" and any(check.state == "pending" for check in own[layer.name]):
+                layers[at] = Layer(layer.name, "running", "it has not ended")
         return layers + [self._reviewer(login, reviews) for login in reviewers]
 
     def _ci(self, checks: list[Check]) -> Layer:
@@ -82,7 +85,9 @@ class LayerReader:
             feedback = [self._failure(check) for check in real[:_LOGS_SHOWN]]
             return Layer("ci", "red", f"failed: {some_of([check.name for check in real])}", feedback)
         fresh = [check for check in failed if check.handle not in self.watch.reruns.get(check.name, [])]
-        if spent := [check.name for check in fresh if len(self.watch.reruns.get(check.name, [])) >= self.most_reruns]:
+        if spent := [
+            _with_reason(check) for check in fresh if len(self.watch.reruns.get(check.name, [])) >= self.most_reruns
+        ]:
             tries = count(self.most_reruns, "rerun")
             return Layer("ci", "stuck", f"{some_of(spent)} gave no verdict on the code, after {tries}")
         if not failed:
@@ -131,17 +136,22 @@ class LayerReader:
         return (facts.get("commit"), facts.get("target", target)) == (self.pull.head, target)
 
     def _awaited(self, name: str, checks: list[Check], obstacle: str = "") -> Layer:
-        if any(check.state == "pending" for check in checks):
-            return Layer(name, "running", "it has started")
-        if obstacle:
-            return Layer(name, "stuck", obstacle)
+        if obstacle:  # It may have been a passing outage, so it is asked for once.
+            is_spent = name in self.watch.asked and (self.is_overdue or self._has_answered(name, checks))
+            return Layer(name, "stuck" if is_spent else "not_started", obstacle)
         if checks:
             self.expected.layers.setdefault(name, "it has a check on this commit")
         ended = [check for check in checks if check.state != "skipped"]
-        if ended and self.is_overdue and name in self.watch.asked:
+        is_refused = bool(ended) and ended[-1].state == "broken" and self._has_answered(name, checks)
+        if ended and name in self.watch.asked and (self.is_overdue or is_refused):
             said = ended[-1].summary[:200] or ended[-1].state
             return Layer(name, "stuck", f"it ended ({said}) with no post from a trusted account")
         return self._unstarted(name)
+
+    def _has_answered(self, name: str, checks: list[Check]) -> bool:
+        """It has run since it was asked."""
+        before = self.watch.before_asking.get(name, [])
+        return any(check.handle not in before and check.state != "skipped" for check in checks)
 
     def _reviewer(self, login: str, reviews: Sequence[Review]) -> Layer:
         theirs = [each for each in reviews if each.author.lower() == login.lower()]
@@ -164,6 +174,10 @@ class LayerReader:
         if self.is_overdue:
             return Layer(name, "stuck", f"it never started, though {self.expected.layers[name]}")
         return Layer(name, "not_started", self.expected.layers[name])
+
+
+def _with_reason(check: Check) -> str:
+    return f"{check.name} ({check.summary[:200]})" if check.summary else check.name
 
 
 def without_marker(post: Review | Comment) -> str:

@@ -179,7 +179,10 @@ class Observer:
         if reruns := [layer for layer in seen.layers if layer.reruns]:
             return seen.then("rerun", f"{_described(reruns)}.")
         if stuck := seen.having("stuck"):
-            return seen.then("stop", f"{_described(stuck)}. Mend that, or name the layers that count with --layers.")
+            return seen.then(
+                "stop",
+                f"{_described(stuck)}. Mend that and iterate again, or name the layers that count with --layers.",
+            )
         if waiting:
             return seen.then("wait", f"Waiting for {_described(waiting)}.")
         if not is_settled:
