@@ -252,6 +252,9 @@ def test_a_commits_verdict_follows_its_checks_and_late_reports(forge, tmp_path):
     forge.set_status(pull.head, "tests", "failure")
     assert (bot.review(pull).json["doubts"], bot.standing(pull)) == (["A check fails: tests."], [])
 
+    forge.set_status(pull.head, "tests", "broken")
+    assert (bot.review(pull).json["doubts"], bot.standing(pull)) == (["A check ended without a verdict: tests."], [])
+
     forge.set_status(pull.head, "tests", "success")
     assert (bot.review(pull).verdict, bot.standing(pull)) == ("approve", ["APPROVED"])
 

@@ -26,6 +26,8 @@ def add_check_results(forge: Forge, pull: PullRequest, outcome: Outcome) -> None
         return
     if failed := [check.name[:80] for check in checks if check.state == "failure"]:
         outcome.failing_checks.append(f"A check fails: {some_of(failed)}.")
+    elif broken := [check.name[:80] for check in checks if check.state == "broken" and layer_of(check) == "ci"]:
+        outcome.failing_checks.append(f"A check ended without a verdict: {some_of(broken)}.")
     elif "gate: tests" not in outcome.ran and (not checks or any(check.state != "success" for check in checks)):
         outcome.notices.append("This review does not vouch for the tests: not every check had passed yet.")
 
