@@ -50,7 +50,9 @@ def test_figures_follow_from_what_happened(forge, tmp_path):
     forge.set_check(unfinished.head, "tests", "pending")
     forge.repo.git("checkout", "-q", "main")
     text = (forge.repo.path / "jobs.py").read_text()
-    forge.repo.commit({"jobs.py": text.replace("limit = 1", "limit = 2")}, "Fix the limit")
+    forge.repo.commit(
+        {"jobs.py": text.replace("limit = 1", "limit = 2").replace("(line)\n", "([line])\n")}, "Fix the limit"
+    )
     forge.repo.git("push", "-q")
     forge.repo.write({"cart.py": "def total(prices):\n    if not prices:\n        return 0\n    return sum(prices)\n"})
     assert forge.repo.run().status == 0

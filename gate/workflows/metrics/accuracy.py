@@ -75,7 +75,8 @@ class Accuracy:
         definition = (
             f"On merged pull requests that the bot reviewed, the share with one of its errors or warnings within {NEAR}"
             " lines. A later fix counts when its subject says so, and git blames a line that it changes on that pull"
-            " request. People seldom repeat the bot, so the first two err low."
+            " request; only findings whose lines were merged unchanged can have foreseen it. People seldom repeat the"
+            " bot, so the first two err low."
         )
         return Figure("bot_recall", "The bot's recall", definition, "share", "comments or fixes", rows)
 
@@ -133,7 +134,10 @@ class Accuracy:
                 if (history := owners.get(commit)) and history is not owners.get(fix):
                     spot = self._spot(history, commit, path, range(line, line + 1))
                     spots.setdefault(history.pull.number, (history, []))[1].extend(filter(None, [spot]))
-            yield from (self._was_flagged(history, found) for history, found in spots.values())
+            for history, found in spots.values():
+                # A finding that was acted on before the merge was about other code.
+                standing = [spot for spot, _ in self._findings[history.pull.number] if not spot.was_changed]
+                yield any(spot.is_near(standing) for spot in found)
 
     def _blamed(self, fix: str) -> Iterator[tuple[str, str, int]]:
         files = read_diff(self._repo, f"{fix}^", fix).values()

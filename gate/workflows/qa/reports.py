@@ -111,8 +111,11 @@ def _footer(record: Record, evidence_url: str | None) -> str:
     facts = prose(f"{subject(record)}; {means(record)}.")
     if not record.steps:
         return f"<sub>{facts}</sub>"
-    where = f"[The record](<{evidence_url}>)" if evidence_url else "The record"
-    return f"<sub>{facts} {where} holds every step: {code(f'verify-gate qa replay {record.id}')} runs them again.</sub>"
+    if evidence_url:
+        again = f"Download it, and {code('verify-gate qa replay FOLDER')} runs them again."
+        return f"<sub>{facts} [The record](<{evidence_url}>) holds every step. {again}</sub>"
+    again = f"There, {code(f'verify-gate qa replay {record.id}')} runs them again."
+    return f"<sub>{facts} The clone where this ran has a record of every step. {again}</sub>"
 
 
 def _ranked(record: Record) -> list[Issue]:
