@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gate.system import reaper
 from gate.system.files import remove_tree
 from gate.system.git import Repository, split_nul
 from gate.system.watchdog import Watchdog
@@ -33,7 +34,7 @@ _ONE_PLAIN_PACK = ("-c", "core.bigFileThreshold=1", "-c", "core.compression=0", 
 def scratch_space(repo: Repository) -> Iterator[Path]:
     """A temporary folder. New objects go there too, so no copy of an uncommitted secret stays in the repository."""
     temp, env = Path(tempfile.mkdtemp(prefix="verify-gate-")).resolve(), repo.env
-    with Watchdog(temp, os.urandom(8).hex()):
+    with Watchdog(reaper.command(os.urandom(8).hex(), temp)):
         try:
             borrow_objects(temp / "objects", env.get("GIT_OBJECT_DIRECTORY") or repo.common_dir / "objects")
             repo.env = env | {"GIT_OBJECT_DIRECTORY": str(temp / "objects")}

@@ -35,7 +35,7 @@ class Supervisor:
         self._groups: list[int] = []
         self._sink_error: Exception | None = None
         # The next suite must wait until this one is really gone.
-        self._watchdog = Watchdog(temp, self._token, [held_lock.fileno()])
+        self._watchdog = Watchdog(reaper.command(self._token, temp), [held_lock.fileno()])
         self._output, self._input = os.pipe()
         self._closing = threading.Event()
         self._pump = threading.Thread(target=self._copy_output, daemon=True)

@@ -14,6 +14,11 @@ MARKER = "VERIFY_GATE_PROCESS"
 """Every descendant inherits this variable, so a daemon that left its process group can still be found."""
 
 
+def command(token: str, folder: Path | str) -> list[str]:
+    """Ends the processes marked with `token`, and any groups that are added as arguments, then removes `folder`."""
+    return [sys.executable, "-EPm", __name__, token, str(folder)]
+
+
 def signal_group(group: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(group, number)

@@ -1,22 +1,19 @@
-"""A small process that outlives a killed gate, to end what it started and remove its scratch folder."""
+"""A small process that outlives a killed gate, to tidy up after it."""
 
 import subprocess
-import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
-from gate.system import reaper
-
-# Collects process groups until its input closes. Without "done", the gate was killed, and the reaper takes over.
+# Collects further arguments until its input closes. Without "done", it then runs the command.
 _SCRIPT = 'while read -r line; do [ "$line" = done ] && exit; set -- "$@" "$line"; done; exec "$@"'
 
 
 class Watchdog:
-    def __init__(self, folder: Path, token: str, held_files: Sequence[int] = ()) -> None:
-        """`token` is the `reaper.MARKER` of the processes to end. `held_files` stay open until they are gone."""
+    def __init__(self, command: Sequence[str], held_files: Sequence[int] = ()) -> None:
+        """Runs `command` if the gate ends without dismissing it. `held_files` stay open until that is over."""
         self._process = subprocess.Popen(
-            ["/bin/sh", "-c", _SCRIPT, "sh", sys.executable, "-EPm", reaper.__name__, token, str(folder)],
+            ["/bin/sh", "-c", _SCRIPT, "sh", *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -32,8 +29,22 @@ class Watchdog:
         self.dismiss()
 
     def watch(self, group: int) -> None:
+        """Adds a process group to the command's arguments."""
         assert self._process.stdin is not None
         self._process.stdin.write(b"%d\n" % group)
 
     def dismiss(self) -> None:
         self._process.communicate(b"done\n")
+
+    def set_off(self) -> None:
+        self._process.communicate()
+
+
+@contextmanager
+def finally_running(command: Sequence[str]) -> Iterator[None]:
+    """Runs `command` on leaving, and also when the gate is killed."""
+    watchdog = Watchdog(command)
+    try:
+        yield
+    finally:
+        watchdog.set_off()

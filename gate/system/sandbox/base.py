@@ -93,22 +93,6 @@ def piped(
             process.kill()
 
 
-@contextmanager
-def finally_running(command: Sequence[str]) -> Iterator[None]:
-    """Runs `command` on leaving, and also when the gate is killed: either closes the watcher's input."""
-    watcher = subprocess.Popen(
-        ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh", *command],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    try:
-        yield
-    finally:
-        watcher.communicate()
-
-
 def _read_output(process: Process, deadline: float) -> bytes:
     assert process.stdout is not None
     kept, was_cut, half = bytearray(), False, MAX_OUTPUT // 2

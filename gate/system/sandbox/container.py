@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gate.system.sandbox.base import BASIC_VARIABLES, PRIVATE_HOME, Access, Process, Sandbox, finally_running, piped
+from gate.system.sandbox.base import BASIC_VARIABLES, PRIVATE_HOME, Access, Process, Sandbox, piped
+from gate.system.watchdog import finally_running
 
 _ISOLATION = ("--cap-drop=ALL", "--security-opt=no-new-privileges", "--read-only", "--pids-limit=4096")
 

@@ -2,14 +2,14 @@
 
 import os
 import signal
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from gate.system import reaper
-from gate.system.sandbox.base import BASIC_VARIABLES, Access, Process, Sandbox, finally_running, piped
+from gate.system.sandbox.base import BASIC_VARIABLES, Access, Process, Sandbox, piped
 from gate.system.sandbox.toolchains import find_toolchains
+from gate.system.watchdog import finally_running
 
 
 class Unconfined(Sandbox):
@@ -22,8 +22,7 @@ class Unconfined(Sandbox):
     def start(self, command: Sequence[str], access: Access) -> Iterator[Process]:
         token, private = os.urandom(8).hex(), tempfile.mkdtemp(prefix="verify-gate-home-")
         env = {**self._variables, "HOME": private, "TMPDIR": private, **access.env, reaper.MARKER: token}
-        tidying = [sys.executable, "-EPm", reaper.__name__, token, private]
-        with finally_running(tidying), piped(command, env, access.folder) as process:
+        with finally_running(reaper.command(token, private)), piped(command, env, access.folder) as process:
             try:
                 yield process
             finally:

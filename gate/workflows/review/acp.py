@@ -100,7 +100,7 @@ class AcpReviewer:
                 start_new_session=True,
                 limit=50 << 20,
             )
-            watchdog = Watchdog(self._folder, token)
+            watchdog = Watchdog(reaper.command(token, self._folder))
             agent = acp.connect_to_agent(cast(acp.Client, client), process.stdin, process.stdout)
             try:
                 reading = ClientCapabilities(fs=FileSystemCapabilities(read_text_file=True))
