@@ -68,7 +68,7 @@ class Accuracy:
             "those that led to a change": [each for each in comments if each[0].was_changed],
         }
         rows = [
-            Row.share(name, (self._was_flagged(history, [spot]) for spot, history in items))
+            Row.share(name, (self._was_flagged(history, spot) for spot, history in items))
             for name, items in groups.items()
         ]
         rows.append(Row.share("bug fixes after the merge", self._later_fixes()))
@@ -80,8 +80,8 @@ class Accuracy:
         )
         return Figure("bot_recall", "The bot's recall", definition, "share", "comments or fixes", rows)
 
-    def _was_flagged(self, history: History, spots: Iterable[Spot]) -> bool:
-        return any(spot.is_near(found for found, _ in self._findings[history.pull.number]) for spot in spots)
+    def _was_flagged(self, history: History, spot: Spot) -> bool:
+        return spot.is_near(found for found, _ in self._findings[history.pull.number])
 
     def _findings_of(self, history: History) -> Iterator[tuple[Spot, bool]]:
         declined = [

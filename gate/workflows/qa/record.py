@@ -57,7 +57,7 @@ class Trial:
     retry: tuple[int, ...] = ()
     """The second run on the head, after a regression."""
     altered: tuple[str, ...] = ()
-    """Files of the change that were rewritten on the head, by the setup or the steps."""
+    """Files that had to stay as they are, and were rewritten on the head by the setup or the steps."""
     discounted: str | None = None
     """Why its passing shows nothing."""
     withdrawn: str | None = None

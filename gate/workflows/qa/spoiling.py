@@ -35,7 +35,7 @@ def spoil_tests(project: Path, tracked: Iterable[str]) -> None:
             if content and _SCRIPT.search(path):  # It must still compile, since a build takes in the tests too.
                 _replace(file, content + b'\n;throw new Error("spoiled");\n')
             elif not path.endswith(".py") or re.search(rb"def test|assert", content):  # Not the program's `ab_test.py`.
-                _spoil(file, is_served=False)
+                _spoil(file)
 
 
 def spoil_software(stage: Path, project: Path, tracked: Iterable[str], *, is_served: bool) -> None:
@@ -49,18 +49,20 @@ def spoil_software(stage: Path, project: Path, tracked: Iterable[str], *, is_ser
         for file in (Path(folder, name) for name in files):
             is_program = folder.endswith("/bin") and not file.name.startswith(("python", "node"))
             if not is_others or is_program or (file.name in names and (file.name, _digest(file)) in originals):
-                _spoil(file, is_served)
+                (_remove if is_served and file.suffix.lower() in _PAGES else _spoil)(file)
 
 
-def _spoil(file: Path, is_served: bool) -> None:
+def _spoil(file: Path) -> None:
     with suppress(OSError):
-        if not _is_plain(file):
-            return
-        if is_served and file.suffix.lower() in _PAGES:
-            file.unlink()
-        else:
+        if _is_plain(file):
             content = file.read_bytes()
             _replace(file, _NONSENSE + (b"" if b"\0" in content[:8000] else content))
+
+
+def _remove(file: Path) -> None:
+    with suppress(OSError):
+        if _is_plain(file):
+            file.unlink()
 
 
 def _replace(file: Path, content: bytes) -> None:

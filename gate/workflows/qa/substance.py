@@ -88,7 +88,7 @@ def command_uses(command: str, paths: Collection[str], depth: int = 0) -> Iterat
             yield "nothing"
         elif code is not None and program in ("sh", "bash") and depth < _MAX_DEPTH:
             yield from command_uses(code, paths, depth + 1)
-        elif code is not None and _INTERPRETER.fullmatch(program) and not _names_the_project(words, paths):
+        elif code is not None and _INTERPRETER.fullmatch(program) and not _runs_the_project(words, paths):
             yield "nothing"
         else:
             yield "software"
@@ -120,7 +120,7 @@ def _is_the_projects(program: str, words: list[str]) -> bool:
     return "/" in written and not written.startswith("/")
 
 
-def _names_the_project(words: list[str], paths: Collection[str]) -> bool:
+def _runs_the_project(words: list[str], paths: Collection[str]) -> bool:
     names = {part.partition(".")[0] for path in paths for part in path.split("/")}
     code = " ".join(words[1:])
     if "getsource" in code:  # It imports the project only to read it.

@@ -15,9 +15,8 @@ from gate.forges.markers import read_marker
 from gate.forges.protocol import Forge, PullRequest, Review, Thread
 from gate.system.git import Repository
 from gate.workflows.review.claims import likeness
-from gate.workflows.review.remarks import AND_ALSO, GATE, MODEL, QUOTE_IN_ID, SEVERITIES, Remark
+from gate.workflows.review.remarks import AND_ALSO, GATE, MODEL, QUOTE_IN_ID, SEVERITIES, TITLE_IN_ID, Remark
 
-_TITLE_KEPT = 300
 _RECORDED = ("source", "check", "rule", "severity", "category", "path", "line", "start_line")
 # A sentence must open with it. Anywhere else, the same words as often agree: "that was not intentional".
 _DECLINES = re.compile(
@@ -58,7 +57,7 @@ class Entry:
 
 def _points(remark: Remark) -> set[str]:
     """What a tool's title says, without the figures that any edit shifts."""
-    return set(re.sub(r"\b\d+\b", "", remark.title[:_TITLE_KEPT]).split(AND_ALSO))
+    return set(re.sub(r"\b\d+\b", "", remark.title[:TITLE_IN_ID]).split(AND_ALSO))
 
 
 @dataclass
@@ -95,7 +94,7 @@ class Ledger:
 
 def record(remark: Remark) -> dict[str, Any]:
     """Enough to know it again, and to ask whether it is fixed."""
-    texts = {"title": remark.title[:_TITLE_KEPT], "quote": " ".join(remark.quote.split())[:QUOTE_IN_ID]}
+    texts = {"title": remark.title[:TITLE_IN_ID], "quote": " ".join(remark.quote.split())[:QUOTE_IN_ID]}
     detail = {"detail": remark.detail[:400]} if remark.source == MODEL and remark.severity == "error" else {}
     return {name: getattr(remark, name) for name in _RECORDED} | texts | detail
 

@@ -9,6 +9,7 @@ from gate.forges.protocol import ReviewVerdict
 
 SCHEMA = 1
 QUOTE_IN_ID = 200
+TITLE_IN_ID = 300
 GATE, MODEL = "gate", "model"
 AND_ALSO = "; "
 """Joins what one rule of a tool says about one line."""
@@ -51,7 +52,7 @@ class Remark:
     @property
     def id(self) -> str:
         """It outlives a move of its lines, and a model's change of wording."""
-        what = " ".join(self.quote.split())[:QUOTE_IN_ID].rstrip() or self.title[:300]
+        what = " ".join(self.quote.split())[:QUOTE_IN_ID].rstrip() or self.title[:TITLE_IN_ID]
         return digest(self.source, self.rule, self.path, what)[:12]
 
     @property

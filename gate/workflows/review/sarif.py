@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from gate.bots.diff import FileDiff
@@ -16,6 +16,14 @@ from gate.core.rules import Severity
 
 MAX_BYTES = 100_000_000
 _LEVELS: dict[str, Severity] = {"error": "error", "warning": "warning", "note": "note", "none": "note"}
+
+
+class ToolRun(NamedTuple):
+    tool: str
+    unplaced: int
+    """How many of its results name no file of this tree."""
+    flaw: str | None
+    """Why its silence about the change means nothing."""
 
 
 def read_sarif(file: Path) -> object:
@@ -31,10 +39,6 @@ def read_sarif(file: Path) -> object:
         why = error.strerror if isinstance(error, OSError) else error
         raise UsageError(f"Cannot read {file} as SARIF: {why}.", "Pass a tool's SARIF 2.1.0 report.") from None
     return log
-
-
-def tool_names(log: object) -> list[str]:
-    return [_tool_name(run) for run in _items(dig(log, "runs"))]
 
 
 def lints_in_change(log: object, diff: Mapping[str, FileDiff], known_paths: Mapping[str, object]) -> Iterator[Lint]:
@@ -57,21 +61,22 @@ def lints_in_change(log: object, diff: Mapping[str, FileDiff], known_paths: Mapp
                 yield Lint(_tool_name(run), code, severity, path, line or first, _message(result, rule))
 
 
-def count_unplaced(log: object, known_paths: Mapping[str, object]) -> int:
-    return sum(len(_unplaced(run, known_paths)) for run in _items(dig(log, "runs")))
-
-
-def flaws(log: object, changed: Collection[str], known_paths: Mapping[str, object]) -> Iterator[tuple[str, str]]:
-    """Each tool whose silence about the change means nothing, and why."""
+def survey(log: object, changed: Collection[str], known_paths: Mapping[str, object]) -> Iterator[ToolRun]:
     names = set(map(posixpath.basename, changed))
     for run in _items(dig(log, "runs")):
-        failed = [each for each in _items(dig(run, "invocations")) if dig(each, "executionSuccessful") is False]
-        if failed or not isinstance(dig(run, "results"), list):
-            kinds = ("toolExecutionNotifications", "toolConfigurationNotifications")
-            said = [_message(note, None) for each in failed for kind in kinds for note in _items(dig(each, kind))]
-            yield _tool_name(run), f"it did not finish{f' ({said[0][:200]})' if said else ''}"
-        elif not names.isdisjoint(map(posixpath.basename, _unplaced(run, known_paths))):
-            yield _tool_name(run), "its paths do not start at the top of the repository"
+        unplaced, flaw = _unplaced(run, known_paths), _why_unfinished(run)
+        if not flaw and not names.isdisjoint(map(posixpath.basename, unplaced)):
+            flaw = "its paths do not start at the top of the repository"
+        yield ToolRun(_tool_name(run), len(unplaced), flaw)
+
+
+def _why_unfinished(run: object) -> str | None:
+    failed = [each for each in _items(dig(run, "invocations")) if dig(each, "executionSuccessful") is False]
+    if not failed and isinstance(dig(run, "results"), list):
+        return None
+    kinds = ("toolExecutionNotifications", "toolConfigurationNotifications")
+    said = [_message(note, None) for each in failed for kind in kinds for note in _items(dig(each, kind))]
+    return f"it did not finish{f' ({said[0][:200]})' if said else ''}"
 
 
 def _unplaced(run: object, known_paths: Mapping[str, object]) -> list[str]:

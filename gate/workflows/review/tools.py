@@ -11,7 +11,7 @@ from gate.core.findings import Finding
 from gate.core.run import Run
 from gate.core.words import count, some_of
 from gate.workflows.review.remarks import AND_ALSO, GATE, SEVERITIES, Category, Outcome, Remark
-from gate.workflows.review.sarif import count_unplaced, flaws, lints_in_change, tool_names
+from gate.workflows.review.sarif import lints_in_change, survey
 from gate.workflows.review.subject import Subject
 
 STATIC_CHECKS = ("paths", "secrets")
@@ -58,12 +58,13 @@ def add_lints(subject: Subject, sarif_logs: Sequence[object], outcome: Outcome) 
 
 def _read_report(subject: Subject, log: object, diff: Mapping[str, FileDiff], outcome: Outcome) -> Iterator[Lint]:
     paths = subject.repo.entries(subject.change.tree)
-    if unplaced := count_unplaced(log, paths):
-        left_out = f"{count(unplaced, 'result')} of {some_of(tool_names(log))}"
+    runs = list(survey(log, diff, paths))
+    if unplaced := sum(run.unplaced for run in runs):
+        left_out = f"{count(unplaced, 'result')} of {some_of([run.tool for run in runs])}"
         outcome.notices.append(f"Left out, for naming no file from the top of this repository: {left_out}.")
-    flawed = dict(flaws(log, diff, paths))
+    flawed = {run.tool: run.flaw for run in runs if run.flaw}
     outcome.doubts += (subject.redact(f"The report of {tool} is incomplete: {why}.") for tool, why in flawed.items())
-    sound = (_report_name(tool) for tool in tool_names(log) if tool not in flawed)
+    sound = (_report_name(run.tool) for run in runs if run.tool not in flawed)
     outcome.ran += (name for name in sound if name not in outcome.ran)
     return lints_in_change(log, diff, paths)
 
