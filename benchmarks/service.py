@@ -40,8 +40,11 @@ _TARGET_MS = 100
 
 class Trial:
     def __init__(self, folder: Path, stack: ExitStack) -> None:
-        sys.path.append(str(Path(__file__).parent.parent / "tests"))
-        servers, self._runner = import_module("forge_servers"), import_module("service_runner")
+        sys.path.append(str(Path(__file__).parent.parent))
+        servers, self._runner = (
+            import_module("tests.support.forge_servers"),
+            import_module("tests.support.service_runner"),
+        )
         self._folder, self._stack, self._random = folder, stack, random.Random(0)
         self._senders = stack.enter_context(ProcessPoolExecutor(_SENDERS, get_context("spawn")))
         list(self._senders.map(time.sleep, [1] * _SENDERS))  # So that none starts while being timed.
@@ -52,7 +55,7 @@ class Trial:
         self._peer = f"http://127.0.0.1:{port}"
         self.github = stack.enter_context(servers.running_github(folder / "github"))
         self.github.page_size, self.github.announce = 100, self._announce
-        project = import_module("support").Repo.create(folder / "project")
+        project = import_module("tests.support.repo").Repo.create(folder / "project")
         project.commit(project.CART)
         self._hosted = servers.HostedOnGitHub(self.github, project)
         project.git("checkout", "-qb", "topic")
@@ -111,14 +114,14 @@ class Trial:
 
     def _announce(self, repo: Any, pull: Any, action: str, sender: Any, **more: object) -> None:
         # With every field that GitHub's schema requires, so that a body has a real one's size.
-        schema = import_module("github_schemas").rest_schema(self.github.schemas)
+        schema = import_module("tests.support.fake_github.schemas").rest_schema(self.github.schemas)
         whole = schema.reply("pulls/get", 200, repo.pull_json(pull))
         payload = {"action": action, "pull_request": whole, "repository": whole["base"]["repo"], "sender": sender.json}
         self._bodies.setdefault(repo.name, []).append(body := json.dumps(payload | more).encode())
         self._send(body)
 
     def _send(self, body: bytes) -> None:
-        headers = import_module("github_server").webhook_headers(body, self._web.secret)
+        headers = import_module("tests.support.fake_github.server").webhook_headers(body, self._web.secret)
         self.sent.append((body, self._senders.submit(deliver, self._web.url, self._peer, body, headers)))
 
     def _start(self, role: str, name: str) -> Any:

@@ -9,10 +9,10 @@ from typing import Generic, Literal, TypeVar
 from gate.core.errors import GateError, UsageError
 from gate.core.policy_parser import parse_policy
 from gate.core.trajectory import Issue, Reason, Score, Trajectory
-from gate.critics.backends import Scorer
-from gate.critics.model import read_model, shipped_model
-from gate.critics.work import pieces
-from gate.readers import from_records
+from gate.critic.scoring.backends import Scorer
+from gate.critic.scoring.model import read_model, shipped_model
+from gate.critic.scoring.work import pieces
+from gate.critic.transcripts import from_records
 
 __all__ = ["Attempt", "Choice", "Critic", "GateError", "Issue", "Reason", "Score"]
 

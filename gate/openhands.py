@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from gate.api import Critic
-from gate.critics.rubrics import RUBRICS, SENTIMENT, TONES
+from gate.critic.scoring.rubrics import RUBRICS, SENTIMENT, TONES
 
 try:
     from openhands.sdk.critic import CriticBase, CriticResult

@@ -1,10 +1,11 @@
 import os
 import signal
 
-import forge_servers
 import pytest
 from hypothesis import settings
-from support import Repo, need
+
+from tests.support import forge_servers
+from tests.support.repo import Repo, need
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("quick")

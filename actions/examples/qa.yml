@@ -1,1 +1,1 @@
-../../gate/setup/workflows/qa.yml
+../../hooks/workflows/qa.yml

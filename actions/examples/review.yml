@@ -1,1 +1,1 @@
-../../gate/setup/workflows/review.yml
+../../hooks/workflows/review.yml

@@ -11,7 +11,7 @@ from pathlib import Path
 from gate.cli.bot_options import DEFAULT_MODEL
 from gate.core.nested import dig
 from gate.forges.ci import event
-from gate.reports.wording import printable
+from gate.results.reports.wording import printable
 
 LABELS = ("qa-this", "qa-accept")
 MISUSE, COULD_NOT_VERIFY = 2, 3

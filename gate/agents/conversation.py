@@ -8,10 +8,10 @@ from pathlib import Path
 from gate.agents import IN_LOOP
 from gate.agents.output import Account
 from gate.agents.presets import Preset, Turn
-from gate.archive.logs import Log
 from gate.core.errors import UsageError
 from gate.core.trajectory import Transcript
 from gate.forges.tokens import TOKEN_VARIABLE
+from gate.results.archive.logs import Log
 from gate.secrets.redaction import Redactor
 from gate.system.files import lock
 from gate.system.git import LOCAL_VARIABLES

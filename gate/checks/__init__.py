@@ -30,7 +30,11 @@ def plan_checks(policy: Policy) -> list[PlannedCheck]:
     """Cheap ones first, so that they can report at once."""
 
     def built_in(name: str) -> PlannedCheck:
-        return PlannedCheck(name, cast(Check, import_module(f"{__name__}.{name}")), name in SUITE_CHECKS)
+        return PlannedCheck(
+            name,
+            cast(Check, import_module(f"{__name__}.{name}" + ".check" * (name in SUITE_CHECKS))),
+            name in SUITE_CHECKS,
+        )
 
     own = [PlannedCheck(name, CommandCheck(name, command), True) for name, command in policy.commands.items()]
     return [*map(built_in, _CHEAP), *own, *map(built_in, SUITE_CHECKS)]

@@ -6,22 +6,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gate.archive.evidence import Evidence
-from gate.authority.governance import Governance
 from gate.core.change import Change
 from gate.core.findings import Finding
 from gate.core.policy import Policy
 from gate.core.run import Opinion
 from gate.core.trajectory import AUTO, Transcript
-from gate.lab.bench import Bench
+from gate.projects.bench import Bench
+from gate.repo.policy.effective import EffectivePolicy
+from gate.results.archive.evidence import Evidence
 from gate.system.environment import secret_values
 from gate.system.git import Repository
 from gate.system.progress import Progress
 
 if TYPE_CHECKING:
-    from gate.adequacy.changed_lines import ChangedLines
-    from gate.lab.trials import Lab
-    from gate.runners.results import Watch
+    from gate.checks.coverage.changed_lines import ChangedLines
+    from gate.projects.results import Watch
+    from gate.projects.trials import Lab
     from gate.secrets.redaction import Redactor
     from gate.secrets.scan import Scan
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class Context:
     repo: Repository
     change: Change
-    governance: Governance
+    effective: EffectivePolicy
     trajectory: Path | Transcript | None
     temp: Path
     evidence: Evidence
@@ -44,7 +44,7 @@ class Context:
 
     @property
     def policy(self) -> Policy:
-        return self.governance.policy
+        return self.effective.policy
 
     @cached_property
     def transcript(self) -> Transcript | None:
@@ -54,7 +54,7 @@ class Context:
             return Transcript(self.trajectory)
         if not (self.trajectory or self.policy.critic.find) or "critic" in self.left_out:
             return None
-        from gate.critics.discovery import find_for_change
+        from gate.critic.scoring.discovery import find_for_change
 
         return find_for_change(self.repo, self.change)
 
@@ -82,7 +82,7 @@ class Context:
             repo=self.repo,
             change=self.change,
             policy=self.policy.tests,
-            installed_in=self.governance.clone.virtualenv,
+            installed_in=self.effective.clone.virtualenv,
             temp=self.temp,
             evidence=self.evidence,
             redactor=lambda: self.redactor,
@@ -92,13 +92,13 @@ class Context:
 
     @cached_property
     def lab(self) -> "Lab":
-        from gate.lab.trials import Lab
+        from gate.projects.trials import Lab
 
         return Lab(self.bench, self._lines_to_watch)
 
     @cached_property
     def changed_lines(self) -> "ChangedLines":
-        from gate.adequacy.changed_lines import ChangedLines
+        from gate.checks.coverage.changed_lines import ChangedLines
 
         return ChangedLines(self.lab, self.policy.coverage)
 
@@ -107,7 +107,7 @@ class Context:
         return "mutation" not in self.left_out and (self.policy.mutation.enabled or "mutation" in self.asked_for)
 
     def _lines_to_watch(self) -> "Watch":
-        from gate.runners.results import Watch
+        from gate.projects.results import Watch
 
         wanted = self.wants_mutation or (self.policy.coverage.enabled and "coverage" not in self.left_out)
         return Watch(self.changed_lines.statements if wanted else {}, per_test=self.wants_mutation)

@@ -10,7 +10,7 @@ from gate.core.trajectory import Score
 from gate.system.environment import in_ci
 
 if TYPE_CHECKING:
-    from gate.critics.model import Model
+    from gate.critic.scoring.model import Model
 
 
 def cache_key(context: Context) -> str | None:
@@ -25,7 +25,7 @@ def run(context: Context) -> CheckResult:
         return CheckResult.skipped("found no transcript that touched this change" if looked else "no trajectory")
 
     # Most runs have no trajectory, and should not pay for these imports.
-    from gate.critics.backends import Scorer
+    from gate.critic.scoring.backends import Scorer
 
     scorer = Scorer(policy, lambda: _model(context), lambda text: context.redactor.text(text))
     try:
@@ -53,7 +53,7 @@ def run(context: Context) -> CheckResult:
 
 
 def _opinion(score: Score) -> Opinion:
-    from gate.critics.rubrics import RUBRICS
+    from gate.critic.scoring.rubrics import RUBRICS
 
     names = [rubric.name for rubric in RUBRICS if rubric.group != "user" and rubric.name in score.rubrics]
     steps = {name: list(score.evidence[name]) for name in names if score.evidence.get(name)}
@@ -70,7 +70,7 @@ def _low_score(score: Score) -> tuple[str, str]:
 
 
 def _model(context: Context) -> "Model":
-    from gate.critics.model import clone_model, parse_model
+    from gate.critic.scoring.model import clone_model, parse_model
 
     path = context.policy.critic.weights
     if path is None:

@@ -18,7 +18,7 @@ _ADOPT = "Undo the edit. If you are a person and mean it, adopt it: run `verify-
 
 def cache_key(context: Context) -> str:
     change = context.change
-    return digest(change.files, change.commits, [file.path for file in context.governance.edited_policies])
+    return digest(change.files, change.commits, [file.path for file in context.effective.edited_policies])
 
 
 def run(context: Context) -> CheckResult:
@@ -90,7 +90,7 @@ def _env_files_in_history(context: Context, rules: _Rules) -> Iterator[Finding]:
 
 
 def _policy_edits(context: Context) -> Iterator[Finding]:
-    for file in context.governance.edited_policies:
+    for file in context.effective.edited_policies:
         message = "The change edits the gate's own policy."
         yield Finding.of("policy-changed", message, _ADOPT, path=file.path, content=file.settings_digest())
         try:

@@ -86,7 +86,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _fail(error: GateError) -> int:
-    from gate.reports.wording import printable
+    from gate.results.reports.wording import printable
 
     lines = [*f"verify-gate: {error.cause}".splitlines(), f"  next: {error.next_step}"]
     print(*map(printable, lines), sep="\n", file=sys.stderr)

@@ -13,7 +13,7 @@ from gate.agents import IN_LOOP
 from gate.core.errors import GateError
 
 if TYPE_CHECKING:
-    from gate.workflows.stop_hook import Session
+    from gate.agents.hooks.stop import Session
 
 _BLOCKS = 2
 _LONGEST_INPUT = 16 << 20
@@ -36,7 +36,7 @@ def answer(hook: str, agent: str, deadline: int) -> int:
 
 
 def _before_command(event: dict[str, Any], agent: str) -> int:
-    from gate.agents.bypasses import why_refused
+    from gate.agents.hooks.bypasses import why_refused
 
     given = event.get("tool_input")
     command = given.get("command") or given.get("cmd") if isinstance(given, dict) else event.get("command")
@@ -57,7 +57,7 @@ def _before_command(event: dict[str, Any], agent: str) -> int:
 
 
 def _at_stop(event: dict[str, Any], agent: str, deadline: int) -> int:
-    from gate.workflows.stop_hook import Answer, transcript_of
+    from gate.agents.hooks.stop import Answer, transcript_of
 
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     signal.alarm(deadline)
@@ -83,8 +83,8 @@ def _at_stop(event: dict[str, Any], agent: str, deadline: int) -> int:
 
 
 def _session(event: dict[str, Any], agent: str) -> "Session":
+    from gate.agents.hooks.stop import Session
     from gate.system.git import Repository
-    from gate.workflows.stop_hook import Session
 
     roots = event.get("workspace_roots")
     named = [event.get("cwd"), event.get("working_dir"), *(roots if isinstance(roots, list) else ())]

@@ -9,7 +9,7 @@ from gate.core.errors import UsageError
 
 if TYPE_CHECKING:
     from gate.agents.conversation import Agent
-    from gate.workflows.loop.outcome import Attempt
+    from gate.agents.loop.outcome import Attempt
 
 _SETTINGS = {
     "attempts": (int, "stop after this many that do not pass"),

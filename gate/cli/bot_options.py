@@ -5,11 +5,11 @@ import math
 import os
 from collections.abc import Callable
 
-from gate.bots.limits import Limits
 from gate.core.errors import UsageError
 from gate.core.policy import BotPolicy
 from gate.forges import ci
 from gate.forges.protocol import Forge, PullRequest
+from gate.pull_requests.shared.limits import Limits
 from gate.system.git import Repository
 from gate.system.llm import Llm
 

@@ -10,17 +10,17 @@ from pathlib import Path
 from gate.cli import critic_tables
 from gate.cli.critic_settings import Settings
 from gate.core.errors import CannotVerify, UsageError
-from gate.critics.backends import Scorer
-from gate.critics.embedded import EmbeddedCritic
-from gate.critics.model import Model, read_model, shipped_model, trained_path
-from gate.learning import metrics
-from gate.learning.evaluation import evaluate, scored
-from gate.learning.examples import Example, read_examples
-from gate.learning.label_cache import CachedLabeller
-from gate.learning.outcomes import Outcomes
-from gate.learning.plot import calibration_plot
-from gate.reports.wording import printable
-from gate.subject.base import default_branch
+from gate.critic.scoring.backends import Scorer
+from gate.critic.scoring.embedded import EmbeddedCritic
+from gate.critic.scoring.model import Model, read_model, shipped_model, trained_path
+from gate.critic.training import metrics
+from gate.critic.training.evaluation import evaluate, scored
+from gate.critic.training.examples import Example, read_examples
+from gate.critic.training.label_cache import CachedLabeller
+from gate.critic.training.plot import calibration_plot
+from gate.repo.base import default_branch
+from gate.results.archive.outcomes import Outcomes
+from gate.results.reports.wording import printable
 from gate.system.files import write_atomically
 from gate.system.git import Repository
 
@@ -35,7 +35,7 @@ def measure(args: argparse.Namespace) -> int:
         raise CannotVerify("No run has an outcome yet.", "See `verify-gate critic outcomes`, or pass --data.")
     left_out: list[float] = []
     if args.cross_validate:
-        from gate.learning.training import Trainer
+        from gate.critic.training.training import Trainer
 
         trainer = Trainer(everything, None)
         model, scores = trainer.train()
@@ -57,7 +57,7 @@ def measure(args: argparse.Namespace) -> int:
 
 
 def train(args: argparse.Namespace) -> int:
-    from gate.learning.training import Trainer
+    from gate.critic.training.training import Trainer
 
     settings = Settings(args)
     policy = settings.policy

@@ -12,9 +12,9 @@ from typing import Any
 from gate.cli.critic_settings import Settings
 from gate.core.errors import CannotVerify
 from gate.core.trajectory import Issue, Score, Transcript
-from gate.critics.backends import Scorer
-from gate.critics.work import pieces
-from gate.reports.wording import printable
+from gate.critic.scoring.backends import Scorer
+from gate.critic.scoring.work import pieces
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 Result = dict[str, Any]
@@ -76,7 +76,7 @@ ACTIONS = {"score": score, "rank": rank, "watch": watch}
 def _locate(path: str) -> Transcript:
     if path != "auto":
         return Transcript(Path(path))
-    from gate.critics.discovery import find_newest
+    from gate.critic.scoring.discovery import find_newest
 
     if found := find_newest(Repository.find(Path.cwd()).root):
         return found

@@ -8,12 +8,12 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from gate.authority.policy_files import read_from_disk
 from gate.core.errors import GateError, UsageError
 from gate.core.policy import CriticPolicy
 from gate.core.policy_parser import parse_policy
-from gate.critics.backends import Scorer
-from gate.critics.model import Model, clone_model, read_model
+from gate.critic.scoring.backends import Scorer
+from gate.critic.scoring.model import Model, clone_model, read_model
+from gate.repo.policy.files import read_from_disk
 from gate.system.git import Repository
 
 _OPTIONS = ("backend", "fallback", "model", "url", "key_variable", "max_cost")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gate.learning.evaluation import Evaluation
-from gate.learning.metrics import MOST_BLOCKED, Estimate
+from gate.critic.training.evaluation import Evaluation
+from gate.critic.training.metrics import MOST_BLOCKED, Estimate
 
 
 def evaluation(found: Evaluation) -> list[str]:

@@ -11,24 +11,24 @@ from functools import partial
 from pathlib import Path
 
 from gate import __version__
-from gate.authority.governance import Governance, govern
 from gate.core.change import Change
 from gate.core.errors import CannotVerify, GateError
 from gate.core.policy import FORBIDDEN_PATHS, SuitePolicy, TestsPolicy
 from gate.core.words import count, some_of
-from gate.reports.wording import printable
-from gate.runners.detect import choose_runner
-from gate.runners.project import Project
-from gate.runners.suites import plan_suites
-from gate.runners.toolchains import toolchain_of
-from gate.runners.toolchains.discovery import NativeSuite
-from gate.runners.toolchains.site import Site
-from gate.setup.hooks import Hook
-from gate.subject.base import find_base
-from gate.subject.changes import uncommitted_change
-from gate.subject.ignored import ignored_files
-from gate.subject.snapshot import scratch_space
-from gate.subject.workspace import why_not_in_place
+from gate.projects.project import Project
+from gate.projects.python.detect import choose_runner
+from gate.projects.suites import plan_suites
+from gate.projects.toolchains import toolchain_of
+from gate.projects.toolchains.discovery import NativeSuite
+from gate.projects.toolchains.site import Site
+from gate.repo.base import find_base
+from gate.repo.changes import uncommitted_change
+from gate.repo.git_hook import Hook
+from gate.repo.ignored import ignored_files
+from gate.repo.policy.effective import EffectivePolicy, effective_policy
+from gate.repo.snapshot import scratch_space
+from gate.repo.workspace import why_not_in_place
+from gate.results.reports.wording import printable
 from gate.system.environment import withheld_secrets
 from gate.system.git import Repository
 
@@ -53,11 +53,11 @@ def execute(args: argparse.Namespace) -> int:
         checkup.say("base", base[:7] if base else "none, before the first commit")
     with scratch_space(repo) as temp, checkup.of("policy"):
         change = uncommitted_change(repo, base, temp, staged=False)
-        governance = govern(repo, change, args.config, None, has_trajectory=False)
-        policy = governance.policy
-        _describe_policy(checkup, change, governance)
+        effective = effective_policy(repo, change, args.config, None, has_trajectory=False)
+        policy = effective.policy
+        _describe_policy(checkup, change, effective)
         ignored = ignored_files(repo, policy.tests.borrow)
-        environment_of = partial(Project, repo, policy.tests, ignored=ignored, installed_in=governance.clone.virtualenv)
+        environment_of = partial(Project, repo, policy.tests, ignored=ignored, installed_in=effective.clone.virtualenv)
         project = environment_of(policy.tests.top_suite())
         for name, command in policy.commands.items():
             with checkup.of(name):
@@ -67,7 +67,7 @@ def execute(args: argparse.Namespace) -> int:
                 _examine_suite(checkup, repo, change, suite, environment_of(suite))
         with checkup.of("tests"):
             _examine_surroundings(checkup, repo, change, policy.tests, project, temp)
-        for file in governance.edited_policies:
+        for file in effective.edited_policies:
             file.policy()
     return checkup.status
 
@@ -100,13 +100,13 @@ def _examine_hook(checkup: _Checkup, hook: Hook) -> None:
         checkup.say("hook", f"{file} starts the gate")
 
 
-def _describe_policy(checkup: _Checkup, change: Change, governance: Governance) -> None:
-    policy = governance.policy
+def _describe_policy(checkup: _Checkup, change: Change, effective: EffectivePolicy) -> None:
+    policy = effective.policy
     checkup.say("change", f"{count(len(change.files), 'path')}, {count(len(change.commits), 'commit')}")
-    checkup.say("policy", governance.source)
-    for notice in governance.notices:
+    checkup.say("policy", effective.source)
+    for notice in effective.notices:
         checkup.say("policy", notice, "note")
-    checkup.say("profile", f"{governance.profile} ({governance.profile_reason})")
+    checkup.say("profile", f"{effective.profile} ({effective.profile_reason})")
     allowed = f"; allowed: {', '.join(policy.paths.allow)}" if policy.paths.allow else ""
     checkup.say("paths", f"{', '.join((*FORBIDDEN_PATHS, *policy.paths.forbid))}, .env files, the policy{allowed}")
     checkup.say("secrets", "the added lines of every commit that leaves")

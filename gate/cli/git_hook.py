@@ -6,21 +6,14 @@ import sys
 import time
 from pathlib import Path
 
-from gate.authority.clone import read_settings, restore_path
 from gate.cli.output import print_run
 from gate.core.errors import CannotVerify, UsageError
 from gate.core.run import EXIT_STATUS, Run
-from gate.engine import Options, unverifiable, verify
-from gate.reports.wording import printable
-from gate.subject.changes import pending_commit
-from gate.subject.pushes import (
-    Destination,
-    RefUpdate,
-    own_destination,
-    parse_updates,
-    pushed_change,
-    remote_destination,
-)
+from gate.engine.verify import Options, unverifiable, verify
+from gate.repo.changes import pending_commit
+from gate.repo.policy.clone import read_settings, restore_path
+from gate.repo.pushes import Destination, RefUpdate, own_destination, parse_updates, pushed_change, remote_destination
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 _WITHOUT_RUNNING_CODE = Options(only=("paths", "secrets"))

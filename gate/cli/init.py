@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
-from gate.authority.policy_files import USUAL_FILES, PolicyFile, read_from_disk
-from gate.authority.waivers import grant
 from gate.cli.output import confirm, why_not_a_person
 from gate.core.errors import UsageError
 from gate.core.policy import POLICY_FILE
-from gate.setup.starter_policy import detect_test_command, detected_runners, starter_policy
-from gate.setup.workflow_files import WORKFLOWS, write_workflow
-from gate.subject.snapshot import scratch_space, working_tree
+from gate.projects.starter_policy import detect_test_command, detected_runners, starter_policy
+from gate.pull_requests.shared.workflow_files import WORKFLOWS, write_workflow
+from gate.repo.policy.files import USUAL_FILES, PolicyFile, read_from_disk
+from gate.repo.policy.waivers import grant
+from gate.repo.snapshot import scratch_space, working_tree
 from gate.system.files import write_atomically
 from gate.system.git import Repository
 

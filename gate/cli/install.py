@@ -4,14 +4,14 @@ import argparse
 import os
 from pathlib import Path
 
-from gate.agents.hook_dialects import DIALECTS, agent_with_hooks
-from gate.agents.hook_settings import install_hooks
-from gate.authority.clone import editing_settings, read_settings
+from gate.agents.hooks.dialects import DIALECTS, agent_with_hooks
+from gate.agents.hooks.settings import install_hooks
 from gate.cli.output import confirm, short_path, why_not_a_person
-from gate.setup.hooks import Hook
+from gate.repo.current import policy_in_force
+from gate.repo.git_hook import Hook
+from gate.repo.policy.clone import editing_settings, read_settings
 from gate.system.environment import in_ci
 from gate.system.git import Repository
-from gate.workflows.standing import policy_in_force
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,19 +6,19 @@ import sys
 import time
 from pathlib import Path
 
+from gate.agents.iterate.branch import Branch
+from gate.agents.iterate.driver import Driver
+from gate.agents.iterate.fixer import Fixer, Stop
+from gate.agents.iterate.journal import Journal, hold, journal_file
+from gate.agents.iterate.snapshot import Observer
+from gate.agents.loop.outcome import EXIT_STATUS
 from gate.cli import iterate_status
 from gate.cli.agent_options import add_agent_options, chosen_agent, loop_overrides, show_attempt
 from gate.cli.bot_options import not_negative, positive
 from gate.core.errors import CannotVerify, UsageError
 from gate.forges.connection import connect
-from gate.reports.wording import printable
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
-from gate.workflows.iterate.branch import Branch
-from gate.workflows.iterate.driver import Driver
-from gate.workflows.iterate.fixer import Fixer, Stop
-from gate.workflows.iterate.journal import Journal, hold, journal_file
-from gate.workflows.iterate.snapshot import Observer
-from gate.workflows.loop.outcome import EXIT_STATUS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

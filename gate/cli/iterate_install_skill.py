@@ -1,13 +1,13 @@
 """`verify-gate iterate install-skill`."""
 
 import argparse
-from importlib.resources import files
 from pathlib import Path
 
 from gate.cli.output import short_path
 from gate.core.errors import UsageError
 from gate.system.files import write_atomically
 from gate.system.git import Repository
+from gate.system.templates import template
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     top = Path.home() if args.user else Repository.find(Path.cwd()).root
     file = top / (".claude" if args.agent in ("claude", "claude-code") else ".agents") / "skills/iterate/SKILL.md"
-    skill = files("gate.workflows.iterate").joinpath("skill.md").read_bytes()
+    skill = template("skills/iterate/SKILL.md").encode()
     if file.exists() and file.read_bytes() != skill and not args.force:
         raise UsageError(f"{short_path(file)} exists, with other content.", "Add --force to replace it.")
     write_atomically(file, skill)

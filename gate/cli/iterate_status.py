@@ -5,18 +5,18 @@ import json
 import sys
 from pathlib import Path
 
+from gate.agents.iterate.branch import Branch
+from gate.agents.iterate.discovery import LAYERS
+from gate.agents.iterate.journal import Journal, journal_file
+from gate.agents.iterate.snapshot import Observer, Settings, Snapshot
 from gate.cli.bot_options import add_forge_options, not_negative
 from gate.core.words import suggest
 from gate.forges.connection import connect
-from gate.reports.wording import printable
+from gate.repo.current import policy_in_force
+from gate.results.reports.wording import printable
 from gate.secrets.redaction import Redactor
 from gate.system.environment import secret_values
 from gate.system.git import Repository
-from gate.workflows.iterate.branch import Branch
-from gate.workflows.iterate.discovery import LAYERS
-from gate.workflows.iterate.journal import Journal, journal_file
-from gate.workflows.iterate.snapshot import Observer, Settings, Snapshot
-from gate.workflows.standing import policy_in_force
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,14 +5,14 @@ import json
 import sys
 from pathlib import Path
 
+from gate.agents.loop.driver import Job, run_loop
+from gate.agents.loop.outcome import EXIT_STATUS, Outcome
 from gate.cli.agent_options import add_agent_options, chosen_agent, loop_overrides, show_attempt
 from gate.core.errors import UsageError
 from gate.core.words import count, decode_saved
-from gate.reports.wording import printable
-from gate.subject.base import find_base
+from gate.repo.base import find_base
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
-from gate.workflows.loop.driver import Job, run_loop
-from gate.workflows.loop.outcome import EXIT_STATUS, Outcome
 
 # With the rules and the feedback, the prompt must fit one argument of a command.
 _LONGEST_TASK = 100_000

@@ -4,13 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from gate.archive.index import moment
 from gate.cli.bot_options import add_forge_options, positive
 from gate.forges.connection import connect
+from gate.pull_requests.metrics.formats import FORMATS
+from gate.pull_requests.metrics.measuring import measure
+from gate.results.archive.index import moment
 from gate.system.files import write_atomically
 from gate.system.git import Repository
-from gate.workflows.metrics.formats import FORMATS
-from gate.workflows.metrics.measuring import measure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

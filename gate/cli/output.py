@@ -5,9 +5,9 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from gate.authority.profile import agent_variable
 from gate.core.run import Run
-from gate.reports import render, text
+from gate.repo.policy.profile import agent_variable
+from gate.results.reports import render, text
 from gate.system.environment import in_ci
 
 

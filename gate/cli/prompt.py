@@ -6,10 +6,10 @@ from pathlib import Path
 
 from gate.cli.output import short_path
 from gate.core.errors import UsageError
+from gate.repo.current import policy_in_force
+from gate.results.reports.briefing import rules_of
 from gate.system.files import write_atomically
 from gate.system.git import Repository
-from gate.workflows.briefing import rules_of
-from gate.workflows.standing import policy_in_force
 
 _BEGIN, _END = b"<!-- verify-gate:begin -->", b"<!-- verify-gate:end -->"
 

@@ -6,9 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from gate.bots.grounds import grounds_for
-from gate.bots.pulls import pull_change, why_untrusted
-from gate.bots.skills import SKILL_FOLDERS, Skill, read_skills
 from gate.cli.bot_options import (
     add_forge_options,
     add_model_options,
@@ -23,17 +20,20 @@ from gate.cli.qa_records import add_record_commands, replay_record, save_record
 from gate.core.change import Change
 from gate.core.errors import GateError, UsageError
 from gate.forges.protocol import ForgeError, PullRequest
+from gate.pull_requests.qa.briefing import BUILT_IN, Statement
+from gate.pull_requests.qa.pull_requests import Reporter, statements
+from gate.pull_requests.qa.record import Record, Verdict
+from gate.pull_requests.qa.runner import Assignment, examine
+from gate.pull_requests.qa.store import new_record
+from gate.pull_requests.shared.safeguards import safeguards_for
+from gate.pull_requests.shared.skills import SKILL_FOLDERS, Skill, read_skills
+from gate.repo.base import find_base
+from gate.repo.changes import commit_change, uncommitted_change
+from gate.repo.pulls import pull_change, why_untrusted
+from gate.repo.snapshot import scratch_space
 from gate.secrets.redaction import Redactor
-from gate.subject.base import find_base
-from gate.subject.changes import commit_change, uncommitted_change
-from gate.subject.snapshot import scratch_space
 from gate.system.environment import secret_values
 from gate.system.git import Repository
-from gate.workflows.qa.briefing import BUILT_IN, Statement
-from gate.workflows.qa.pull_requests import Reporter, statements
-from gate.workflows.qa.record import Record, Verdict
-from gate.workflows.qa.runner import Assignment, examine
-from gate.workflows.qa.store import new_record
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -109,9 +109,9 @@ def _examine(
     said = [*said, *([Statement("the change's description", args.description)] if args.description else [])]
     with scratch_space(repo) as temp:
         change = find_change(temp)
-        grounds = grounds_for(repo, change)
-        job = Assignment(repo, change, grounds, chosen_limits(args, grounds.policy.qa), confine, temp)
-        llm = chosen_model(args, grounds.policy.qa, grounds.redactor.text)
+        safeguards = safeguards_for(repo, change)
+        job = Assignment(repo, change, safeguards, chosen_limits(args, safeguards.policy.qa), confine, temp)
+        llm = chosen_model(args, safeguards.policy.qa, safeguards.redactor.text)
         record = examine(job, llm, said, shared, accept=args.accept_scenarios)
     record.notices += notices
     return record

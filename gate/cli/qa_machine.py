@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gate.core.errors import CannotVerify, UsageError
+from gate.pull_requests.qa.session import Confinement
 from gate.system.sandbox import require_sandbox
 from gate.system.sandbox.unconfined import Unconfined
-from gate.workflows.qa.session import Confinement
 
 _OWN_SECRETS = (
     *("LLM_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "LMNR_PROJECT_API_KEY"),

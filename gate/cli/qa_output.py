@@ -7,11 +7,11 @@ from pathlib import Path
 
 from gate.cli.output import short_path
 from gate.core.errors import UsageError
+from gate.pull_requests.qa import reports
+from gate.pull_requests.qa.record import EXIT_STATUS, Record
+from gate.pull_requests.qa.store import as_json, keep, write_record
+from gate.pull_requests.qa.tracing import send_trace
 from gate.system.git import Repository
-from gate.workflows.qa import reports
-from gate.workflows.qa.record import EXIT_STATUS, Record
-from gate.workflows.qa.store import as_json, keep, write_record
-from gate.workflows.qa.tracing import send_trace
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:

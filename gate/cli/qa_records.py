@@ -4,19 +4,19 @@ import argparse
 import sys
 from pathlib import Path
 
-from gate.bots.grounds import grounds_for
 from gate.cli.bot_options import chosen_limits
 from gate.cli.output import short_path
 from gate.cli.qa_machine import add_machine_options, chosen_confinement
 from gate.cli.qa_output import add_output_options, deliver
 from gate.core.errors import CannotVerify, UsageError
 from gate.core.words import count
-from gate.subject.changes import commit_change, tree_change, uncommitted_change
-from gate.subject.snapshot import scratch_space
+from gate.pull_requests.qa.replay import has_redaction, replay, save, worth_saving
+from gate.pull_requests.qa.runner import Assignment
+from gate.pull_requests.qa.store import load
+from gate.pull_requests.shared.safeguards import safeguards_for
+from gate.repo.changes import commit_change, tree_change, uncommitted_change
+from gate.repo.snapshot import scratch_space
 from gate.system.git import Repository
-from gate.workflows.qa.replay import has_redaction, replay, save, worth_saving
-from gate.workflows.qa.runner import Assignment
-from gate.workflows.qa.store import load
 
 
 def add_record_commands(parser: argparse.ArgumentParser) -> None:
@@ -49,9 +49,9 @@ def replay_record(args: argparse.Namespace, repo: Repository) -> int:
     base = base and repo.resolve(base)
     with scratch_space(repo) as temp:
         change = commit_change(repo, head, base) if head else uncommitted_change(repo, base, temp, staged=False)
-        grounds = grounds_for(repo, change)
+        safeguards = safeguards_for(repo, change)
         record = replay(
-            Assignment(repo, change, grounds, chosen_limits(args, grounds.policy.qa), confine, temp), stored
+            Assignment(repo, change, safeguards, chosen_limits(args, safeguards.policy.qa), confine, temp), stored
         )
     return deliver(args, repo, record)
 
@@ -62,7 +62,7 @@ def save_record(args: argparse.Namespace, repo: Repository) -> int:
     if path is None:
         if repo.is_bare or not (head := repo.resolve("HEAD")):
             raise UsageError("There is no checkout here to save the scenarios in.", "Name a file with --to.")
-        policy = grounds_for(repo, tree_change(repo, head, head, head)).policy
+        policy = safeguards_for(repo, tree_change(repo, head, head, head)).policy
         name = "".join(letter if letter.isalnum() else " " for letter in groups[0][0].scenario.name.lower())
         path = repo.root / policy.qa.scenarios / f"{'-'.join(name.split())[:50] or 'saved'}.toml"
     for file, plans in zip(save(groups, path.absolute()), groups, strict=True):

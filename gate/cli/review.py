@@ -8,28 +8,28 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
-from gate.archive.store import read_run
-from gate.bots.diff import read_diff
-from gate.bots.grounds import grounds_for
-from gate.bots.pulls import pull_change, why_untrusted
 from gate.cli.bot_options import add_forge_options, add_pull_option, chosen_pull
 from gate.cli.reviewer_options import add_reviewer_options, chosen_reviewer, start_loading
 from gate.core.change import Change
 from gate.core.errors import UsageError
 from gate.core.run import Run
-from gate.engine import Options, verify
-from gate.subject.base import find_base
-from gate.subject.changes import commit_change, uncommitted_change
-from gate.subject.snapshot import scratch_space
+from gate.engine.verify import Options, verify
+from gate.pull_requests.review import posts, terminal
+from gate.pull_requests.review.examination import examine
+from gate.pull_requests.review.ledger import Ledger, read_ledger
+from gate.pull_requests.review.publishing import add_check_results, publish
+from gate.pull_requests.review.remarks import Outcome
+from gate.pull_requests.review.sarif import read_sarif
+from gate.pull_requests.review.subject import Subject, is_made_here
+from gate.pull_requests.review.tools import STATIC_CHECKS
+from gate.pull_requests.shared.safeguards import safeguards_for
+from gate.repo.base import find_base
+from gate.repo.changes import commit_change, uncommitted_change
+from gate.repo.diff import read_diff
+from gate.repo.pulls import pull_change, why_untrusted
+from gate.repo.snapshot import scratch_space
+from gate.results.archive.store import read_run
 from gate.system.git import Repository
-from gate.workflows.review import posts, terminal
-from gate.workflows.review.examination import examine
-from gate.workflows.review.ledger import Ledger, read_ledger
-from gate.workflows.review.publishing import add_check_results, publish
-from gate.workflows.review.remarks import Outcome
-from gate.workflows.review.sarif import read_sarif
-from gate.workflows.review.subject import Subject, is_made_here
-from gate.workflows.review.tools import STATIC_CHECKS
 
 _RENDERERS: dict[str, Callable[[Outcome], str]] = {
     "text": terminal.render,
@@ -113,7 +113,7 @@ def _review_pull(repo: Repository, logs: list[object], args: argparse.Namespace)
 
 def _subject(repo: Repository, change: Change, temp: Path, description: str, distrust: str | None) -> Subject:
     diff = read_diff(repo, change.start, change.tree)
-    return Subject(repo, change, diff, grounds_for(repo, change), temp, description, distrust)
+    return Subject(repo, change, diff, safeguards_for(repo, change), temp, description, distrust)
 
 
 def _gate_runs(subject: Subject, args: argparse.Namespace, is_own: bool) -> list[Run]:

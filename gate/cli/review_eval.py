@@ -9,22 +9,22 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from gate.bots.diff import read_diff
-from gate.bots.grounds import Grounds
 from gate.cli.bot_options import positive
 from gate.cli.reviewer_options import add_reviewer_options, chosen_reviewer, start_loading
 from gate.core.errors import CannotVerify, UsageError
 from gate.core.policy import BotPolicy, Policy
-from gate.reports.wording import printable
+from gate.pull_requests.review.cases import find_cases
+from gate.pull_requests.review.examination import examine
+from gate.pull_requests.review.ledger import Ledger
+from gate.pull_requests.review.scoring import figures, judge
+from gate.pull_requests.review.subject import Subject
+from gate.pull_requests.shared.safeguards import Safeguards
+from gate.repo.diff import read_diff
+from gate.repo.snapshot import scratch_space
+from gate.results.reports.wording import printable
 from gate.secrets.redaction import Redactor
-from gate.subject.snapshot import scratch_space
 from gate.system.environment import secret_values
 from gate.system.git import Repository
-from gate.workflows.review.cases import find_cases
-from gate.workflows.review.examination import examine
-from gate.workflows.review.ledger import Ledger
-from gate.workflows.review.scoring import figures, judge
-from gate.workflows.review.subject import Subject
 
 _FAILURES_IN_A_ROW = 3
 
@@ -64,7 +64,7 @@ def execute(args: argparse.Namespace) -> int:
 def _results(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     args, failures = copy(args), 0
     args.max_budget = args.max_budget or BotPolicy().max_budget
-    grounds = Grounds(Policy(), Redactor(secret_values({})))
+    safeguards = Safeguards(Policy(), Redactor(secret_values({})))
     for path in args.repositories:
         repo = Repository.find(path.resolve())
         with scratch_space(repo) as temp:
@@ -75,7 +75,7 @@ def _results(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
                     read_diff(repo, change.start, change.tree),
                     None if args.trust else "--trust was not given",
                 )
-                subject = Subject(repo, change, diff, grounds, folder, "", distrust)
+                subject = Subject(repo, change, diff, safeguards, folder, "", distrust)
                 outcome = examine(subject, [], [], chosen_reviewer(args), Ledger())
                 print(
                     printable(f"{path.resolve().name} {case.commit[:10]}: {outcome.verdict} {' '.join(outcome.gaps)}")

@@ -9,11 +9,11 @@ from importlib.util import find_spec
 from gate.cli.bot_options import add_model_options, chosen_limits, chosen_model
 from gate.core.errors import UsageError
 from gate.core.policy import BotPolicy
+from gate.pull_requests.review.examination import FindReviewer
+from gate.pull_requests.review.remarks import Outcome
+from gate.pull_requests.review.reviewers import ModelReviewer, Reviewer
+from gate.pull_requests.review.subject import Subject
 from gate.system.llm import load_in_background
-from gate.workflows.review.examination import FindReviewer
-from gate.workflows.review.remarks import Outcome
-from gate.workflows.review.reviewers import ModelReviewer, Reviewer
-from gate.workflows.review.subject import Subject
 
 
 def add_reviewer_options(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def chosen_reviewer(args: argparse.Namespace) -> FindReviewer:
         if subject.why_untrusted:
             outcome.gaps.append(f"An ACP agent can run code, so it was not given this change: {subject.why_untrusted}.")
             return None
-        from gate.workflows.review.acp import AcpReviewer
+        from gate.pull_requests.review.acp import AcpReviewer
 
         return AcpReviewer(args.acp, subject, limits, args.max_budget or subject.policy.max_budget)
 

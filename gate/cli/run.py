@@ -8,10 +8,10 @@ from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.run import EXIT_STATUS, Origin
 from gate.core.trajectory import AUTO
-from gate.engine import Options, unverifiable, verify
-from gate.reports import FORMATS
-from gate.subject.base import find_base
-from gate.subject.changes import commit_change, uncommitted_change
+from gate.engine.verify import Options, unverifiable, verify
+from gate.repo.base import find_base
+from gate.repo.changes import commit_change, uncommitted_change
+from gate.results.reports import FORMATS
 from gate.system.git import Repository
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from gate.core.errors import UsageError
 from gate.forges.protocol import ForgeError
-from gate.reports.wording import printable
+from gate.pull_requests.service.config import CONFIG_FILE, Config, read_config
+from gate.pull_requests.service.setup import STATUS_VARIABLE, WEBHOOK_VARIABLE, Setup, read_setup, uses_model
+from gate.results.reports.wording import printable
 from gate.system.sandbox import require_sandbox
-from gate.workflows.service.config import CONFIG_FILE, Config, read_config
-from gate.workflows.service.setup import STATUS_VARIABLE, WEBHOOK_VARIABLE, Setup, read_setup, uses_model
 
 _LIBRARIES = ("aiohttp", "dbos", "jwt", "prometheus_client")
 _VARIABLES = f"""environment:
@@ -45,13 +45,13 @@ def execute(args: argparse.Namespace) -> int:
     if works:
         _check_worker(setup, is_strict=args.check)
     if args.check:
-        from gate.workflows.service.database import DATABASE_VARIABLE, Database
+        from gate.pull_requests.service.database import DATABASE_VARIABLE, Database
 
         if url := os.environ.get(DATABASE_VARIABLE, "").strip():
             Database(url, Path(config.folder)).engine.dispose()
         print(*map(printable, _plan(setup)), sep="\n")
         return 0
-    from gate.workflows.service.lifetime import serve
+    from gate.pull_requests.service.lifetime import serve
 
     return serve(setup, listens=listens, works=works)
 

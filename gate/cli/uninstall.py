@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from gate.agents.hook_dialects import agent_with_hooks
-from gate.agents.hook_settings import uninstall_hooks
+from gate.agents.hooks.dialects import agent_with_hooks
+from gate.agents.hooks.settings import uninstall_hooks
 from gate.cli.output import short_path
-from gate.setup.hooks import Hook
+from gate.repo.git_hook import Hook
 from gate.system.git import Repository
 
 

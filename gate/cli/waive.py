@@ -3,17 +3,17 @@
 import argparse
 from pathlib import Path
 
-from gate.archive.index import Filter
-from gate.archive.store import Archive
-from gate.authority import waivers
-from gate.authority.clone import read_settings
 from gate.cli.output import ask, confirm, why_not_a_person
 from gate.core.errors import UsageError
 from gate.core.findings import Finding
 from gate.core.run import Run
 from gate.core.words import count
-from gate.reports.text import headline
-from gate.reports.wording import printable
+from gate.repo.policy import waivers
+from gate.repo.policy.clone import read_settings
+from gate.results.archive.index import Filter
+from gate.results.archive.store import Archive
+from gate.results.reports.text import headline
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 

@@ -5,11 +5,11 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from gate.archive.store import Archive
 from gate.cli.agent_options import add_agent_options
 from gate.cli.archive.filters import add_filters
 from gate.core.label import JUDGEMENTS
-from gate.reports.wording import printable
+from gate.results.archive.store import Archive
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 _RUN_FORMATS = ("text", "json", "markdown", "sarif", "github")

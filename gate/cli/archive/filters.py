@@ -2,8 +2,8 @@
 
 import argparse
 
-from gate.archive.index import Filter, moment
 from gate.core.label import JUDGEMENTS
+from gate.results.archive.index import Filter, moment
 
 
 def add_filters(

@@ -5,19 +5,19 @@ import json
 from collections import Counter
 from dataclasses import asdict
 
-from gate.archive.store import Archive
+from gate.agents.evaluation import rejudge, retry
+from gate.agents.loop.driver import Job
 from gate.cli.agent_options import chosen_agent, loop_overrides, show_attempt
 from gate.cli.archive.filters import chosen_filter
 from gate.cli.output import print_run
 from gate.core.errors import CannotVerify
 from gate.core.run import EXIT_STATUS
 from gate.core.words import count
-from gate.engine import Options
-from gate.reports.wording import printable
+from gate.engine.replay import replay
+from gate.engine.verify import Options
+from gate.results.archive.store import Archive
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
-from gate.workflows.evaluation import rejudge, retry
-from gate.workflows.loop.driver import Job
-from gate.workflows.replay import replay
 
 
 def replay_runs(args: argparse.Namespace, repo: Repository, archive: Archive) -> int:

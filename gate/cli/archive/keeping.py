@@ -2,18 +2,18 @@
 
 import argparse
 
-from gate.archive.index import Filter, moment
-from gate.archive.manifest import damage_in
-from gate.archive.pruning import prune, remove_runs
-from gate.archive.store import Archive
 from gate.core.words import count
-from gate.reports.wording import printable
+from gate.repo.current import policy_in_force
+from gate.results.archive.index import Filter, moment
+from gate.results.archive.manifest import damage_in
+from gate.results.archive.pruning import prune, remove_runs
+from gate.results.archive.store import Archive
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
-from gate.workflows.standing import policy_in_force
 
 
 def label_runs(args: argparse.Namespace, repo: Repository, archive: Archive) -> int:
-    from gate.archive.labelling import label_run
+    from gate.results.archive.labelling import label_run
 
     run = archive.find(args.id)
     label_run(repo, archive, run, None if args.judgement == "none" else args.judgement, args.cause, args.note)

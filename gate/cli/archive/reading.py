@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from gate.archive.store import Archive
 from gate.cli.archive.filters import chosen_filter
 from gate.core.errors import UsageError
-from gate.reports.wording import printable
+from gate.results.archive.store import Archive
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 _PAGE = 50
@@ -55,7 +55,7 @@ def show_runs(args: argparse.Namespace, _: Repository, archive: Archive) -> int:
 
 
 def stats_runs(args: argparse.Namespace, _: Repository, archive: Archive) -> int:
-    from gate.archive.statistics import statistics
+    from gate.results.archive.statistics import statistics
 
     stats = archive.ask(lambda index: statistics(index, chosen_filter(args), args.by))
     if args.format == "json":

@@ -3,10 +3,10 @@
 import argparse
 from contextlib import suppress
 
-from gate.archive.store import Archive
 from gate.core.errors import UsageError
+from gate.results.archive.store import Archive
+from gate.results.viewer.server import Server
 from gate.system.git import Repository
-from gate.web.server import Server
 
 
 def serve_runs(args: argparse.Namespace, repo: Repository, archive: Archive) -> int:

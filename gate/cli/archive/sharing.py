@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from gate.archive import exporting
-from gate.archive.importing import Intake
-from gate.archive.pulling import pull
-from gate.archive.store import Archive
 from gate.cli.archive.filters import chosen_filter
 from gate.core.errors import UsageError
 from gate.core.words import count
 from gate.forges.artifacts import Artifacts, host_and_name
-from gate.reports.wording import printable
+from gate.results.archive import exporting
+from gate.results.archive.importing import Intake
+from gate.results.archive.pulling import pull
+from gate.results.archive.store import Archive
+from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 
@@ -28,7 +28,7 @@ def export_runs(args: argparse.Namespace, repo: Repository, archive: Archive) ->
         raise UsageError("A page holds one run.", "Name its id, or `last`.")
     with _output(args.output) as output:
         if args.format == "html":
-            from gate.web.page import single_page
+            from gate.results.viewer.page import single_page
 
             output.write(single_page(archive, ids.pop()))
         elif args.format == "csv":

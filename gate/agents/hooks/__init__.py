@@ -1,0 +1,1 @@
+"""The gate inside an agent's own hooks."""

@@ -1,0 +1,121 @@
+"""Adding the gate to an agent's hook settings, and taking it out. Whatever else is there stays."""
+
+import json
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from gate.agents.hooks.dialects import DIALECTS
+from gate.core.errors import UsageError
+from gate.core.policy import Policy
+from gate.system.files import write_atomically
+from gate.system.templates import template
+
+_OURS = re.compile(r" -m gate hook agent-")
+_QUICK_SECONDS = 60
+# The hook gives its own answer this long before the agent would give up on it and go on.
+_MARGIN_SECONDS = 60
+Json = dict[str, Any]
+
+
+def install_hooks(root: Path, agent: str, policy: Policy) -> Path:
+    file = root / DIALECTS[agent].file
+    if agent == "opencode":
+        plugin = template("opencode/plugin.js")
+        write_atomically(file, plugin.replace('"@PYTHON@"', json.dumps(sys.executable)).encode())
+        return file
+    settings = _read(file)
+    hooks = _without_ours(settings, agent, file)
+    for hook, event in DIALECTS[agent].events.items():
+        hooks.setdefault(_spelling(event, hooks, agent), []).append(_entry(agent, hook, policy))
+    if agent == "cursor":
+        settings.setdefault("version", 1)
+    _write(file, settings)
+    return file
+
+
+def uninstall_hooks(root: Path, agent: str) -> Path | None:
+    file = root / DIALECTS[agent].file
+    if not file.exists():
+        return None
+    if agent != "opencode":
+        settings = _read(file)
+        if not _OURS.search(json.dumps(settings)):
+            return None
+        if not _without_ours(settings, agent, file):
+            settings.pop("hooks", None)
+        if settings.keys() - {"version"}:
+            _write(file, settings)
+            return file
+    file.unlink()
+    return file
+
+
+def _entry(agent: str, hook: str, policy: Policy) -> Json:
+    dialect, seconds = DIALECTS[agent], _QUICK_SECONDS
+    # -E and -P keep anything in the checkout from standing in for the gate's code.
+    command = f"{shlex.quote(sys.executable)} -EP -m gate hook {hook} --agent {agent}"
+    if hook == "agent-stop":
+        deadline = _longest_run(policy)
+        command, seconds = f"{command} --deadline {deadline}", deadline + _MARGIN_SECONDS
+    entry: Json = {"command": command, "timeout": seconds * dialect.ticks_a_second}
+    if agent == "cursor":
+        return entry | ({"loop_limit": policy.loop.attempts} if hook == "agent-stop" else {})
+    matcher = {"matcher": dialect.shell_tool} if hook == "agent-tool" else {}
+    return matcher | {"hooks": [{"type": "command", **entry}]}
+
+
+def _longest_run(policy: Policy) -> int:
+    """Each suite runs once, and `integrity` may take as long again."""
+    suites = 2 * policy.tests.timeout * max(1, len(policy.tests.suites))
+    return int(suites + sum(command.timeout for command in policy.commands.values()) + policy.mutation.budget)
+
+
+def _spelling(event: str, hooks: Json, agent: str) -> str:
+    """OpenHands takes snake_case too, and refuses a file that has both."""
+    snake = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+    return snake if agent == "openhands" and snake in hooks else event
+
+
+def _without_ours(settings: Json, agent: str, file: Path) -> Json:
+    """The table of events, which belongs to `settings`."""
+    is_bare = agent == "openhands" and settings and "hooks" not in settings
+    hooks = settings if is_bare else settings.setdefault("hooks", {})
+    if not isinstance(hooks, dict):
+        raise UsageError(f"`hooks` in {file} is not an object.", "Correct it; nothing was changed.")
+    for event in {_spelling(event, hooks, agent) for event in DIALECTS[agent].events.values()} & hooks.keys():
+        if not isinstance(hooks[event], list):
+            raise UsageError(f"`hooks.{event}` in {file} is not a list.", "Correct it; nothing was changed.")
+        hooks[event] = [entry for entry in hooks[event] if not _drop_ours(entry)]
+        if not hooks[event]:
+            del hooks[event]
+    return hooks
+
+
+def _drop_ours(entry: object) -> bool:
+    """Whether nothing is left of the entry. The user may have put commands of their own beside ours."""
+    if not isinstance(entry, dict):
+        return False
+    if isinstance(inner := entry.get("hooks"), list) and inner:
+        entry["hooks"] = [hook for hook in inner if not _drop_ours(hook)]
+        return not entry["hooks"]
+    return bool(_OURS.search(str(entry.get("command"))))
+
+
+def _read(file: Path) -> Json:
+    content = file.read_bytes() if file.exists() else b""
+    try:
+        settings = json.loads(content) if content.strip(b"\xef\xbb\xbf \t\r\n") else {}
+    except (ValueError, RecursionError) as error:
+        next_step = "Correct it, and take out any comments, which a rewrite would lose. Nothing was changed."
+        raise UsageError(f"{file} is not valid JSON: {error}.", next_step) from None
+    if not isinstance(settings, dict):
+        raise UsageError(f"{file} does not hold a JSON object.", "Correct it; nothing was changed.")
+    return settings
+
+
+def _write(file: Path, settings: Json) -> None:
+    content = json.dumps(settings, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+    write_atomically(file.resolve(), content, mode=file.stat().st_mode if file.exists() else 0o666)

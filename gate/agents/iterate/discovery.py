@@ -1,0 +1,79 @@
+"""Which layers a repository has, so that one which has not started yet is not taken for one that does not exist."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from gate.forges.layers import layer_of
+from gate.forges.markers import read_marker
+from gate.forges.protocol import Check, Forge, PullRequest
+from gate.forges.trust import Trust
+from gate.system.git import Repository
+
+LAYERS = ("ci", "review", "qa")
+_RECENT_PULLS = 3
+_WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
+_OTHER_CI = re.compile(
+    r"\.circleci/config\.yml|\.(woodpecker|buildkite)[/.].+|\.drone\.yml|Jenkinsfile|azure-pipelines\.yml"
+)
+_BOT_STEP = re.compile(r"uses:\s*\S*/actions/(review|qa)@|verify-gate\s+(review|qa)\b.*--pr\b")
+
+
+@dataclass
+class Expected:
+    layers: dict[str, str] = field(default_factory=dict)
+    """Each with how it is known."""
+    checks: set[str] = field(default_factory=set)
+
+
+def discover(repo: Repository, forge: Forge, pull: PullRequest, is_trusted: Trust) -> Expected:
+    expected = Expected()
+    _from_files(repo, pull.head, expected)
+    others = (
+        each for each in forge.pulls("all") if each.number != pull.number and each.base_branch == pull.base_branch
+    )
+    recent = [each for each in islice(others, 10 * _RECENT_PULLS) if not each.is_fork][:_RECENT_PULLS]
+    usual = [
+        _from_checks(forge.checks(each.head), f"it ran on pull request {each.number}", expected) for each in recent
+    ]
+    expected.checks = set.intersection(*filter(None, usual)) if any(usual) else set()
+    for commit in [each for each in forge.pull_commits(pull.number) if each != pull.head][::-1][:5]:
+        if names := _from_checks(forge.checks(commit), "it ran on an earlier commit", expected):
+            expected.checks = names
+            break
+    for each in (pull, *recent):
+        for layer, posts in (("review", forge.reviews), ("qa", forge.comments)):
+            unseen = [] if layer in expected.layers else posts(each.number)
+            if any(read_marker(layer, post.body) and is_trusted(post.author) for post in unseen):
+                expected.layers[layer] = f"it posted on pull request {each.number}"
+    return expected
+
+
+def _from_checks(checks: Iterable[Check], how: str, expected: Expected) -> set[str]:
+    names = set()
+    for check in checks:
+        expected.layers.setdefault(layer_of(check), how)
+        names |= {check.name} if layer_of(check) == "ci" else set()
+    return names
+
+
+def _from_files(repo: Repository, commit: str, expected: Expected) -> None:
+    paths = repo.entries(commit)
+    if other := next(filter(_OTHER_CI.fullmatch, paths), None):
+        expected.layers["ci"] = f"{other} sets it up"
+    for path, content in repo.read_files(commit, filter(_WORKFLOW.fullmatch, paths), 10**6).items():
+        text = re.sub(r"(?m)(^|\s)#.*", "", content.decode("utf-8-sig", "replace"))
+        if runs_on_pull_requests(text):
+            bots = {word for found in _BOT_STEP.findall(text) for word in found if word}
+            for layer in bots or ["ci"]:
+                expected.layers.setdefault(layer, f"{path} sets it up")
+
+
+def runs_on_pull_requests(workflow: str) -> bool:
+    """A push counts too, unless it is narrowed, as it usually is to the default branch or to tags."""
+    found = re.search(r"""(?ms)^["']?on["']?\s*:(.*?)(?=^["'\w]|\Z)""", workflow)
+    events = found[1] if found else ""
+    if re.search(r"\bpull_request\b(?!\s*:\s*types\s*:[\s\[-]*closed[\s\]]*$)", events):
+        return True
+    return bool(re.search(r"\bpush\b", events)) and not re.search(r"\b(branches|tags|paths)\s*:", events)

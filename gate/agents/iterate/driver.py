@@ -1,0 +1,211 @@
+"""Takes the next action, again and again, until the pull request is ready or there is an honest reason to stop."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gate.agents.iterate import texts
+from gate.agents.iterate.branch import Branch
+from gate.agents.iterate.fixer import Fixer, Stop
+from gate.agents.iterate.journal import Fix, Journal
+from gate.agents.iterate.snapshot import Observer, Snapshot
+from gate.core.digest import digest
+from gate.core.run import Run
+from gate.core.words import count
+from gate.engine.verify import Options, verify
+from gate.forges.markers import marker
+from gate.forges.protocol import Forge, ForgeError, PullRequest
+from gate.repo.changes import commit_change
+from gate.secrets.redaction import Redactor
+
+LABELS = {"review": "review-this", "qa": "qa-this"}
+_FAILURES_IN_A_ROW = 3
+_SERVICES_GATE = "verify-gate/gate"
+
+
+@dataclass
+class Driver:
+    branch: Branch
+    forge: Forge
+    observer: Observer
+    fixer: Fixer
+    journal: Journal
+    file: Path
+    redactor: Redactor
+    title: str | None
+    poll_seconds: float
+    say: Callable[[str], None]
+    seen: Snapshot | None = None
+    _passed: dict[tuple[str, str], Run] = field(default_factory=dict)
+
+    def drive(self, task: str | None) -> Stop:
+        watch = self.journal.watch
+        if time.time() - watch.since > self.observer.settings.start_seconds:
+            # Whoever starts it again may have mended what kept a layer from starting.
+            watch.since, watch.asked = time.time(), []
+        failures = 0
+        try:
+            while True:
+                try:
+                    self._step(task)
+                    failures = 0
+                except ForgeError as error:
+                    failures += 1
+                    if failures == _FAILURES_IN_A_ROW or (error.status or 500) < 500:
+                        raise
+                    self._pause()
+                finally:
+                    self.journal.save(self.file)
+        except Stop as stop:
+            if self.seen and (stuck := {layer.name for layer in self.seen.having("stuck")}):
+                watch = self.journal.watch  # The next run asks again.
+                watch.since, watch.asked = time.time(), [name for name in watch.asked if name not in stuck]
+                self.journal.save(self.file)
+            return stop
+
+    def _step(self, task: str | None) -> None:
+        earlier, journal = self.seen, self.journal
+        seen = self.seen = self.observer.look()
+        if journal.pull and seen.pull is None:  # The branch's name is used again, for new work.
+            journal.rounds, journal.cost, journal.tokens, journal.fix = 0, 0.0, 0, None
+        journal.pull = seen.pull.number if seen.pull else None
+        # A branch with nothing on it yet is where a task begins.
+        may_work = seen.action != "stop" or bool(seen.target_tip and self.branch.contains(seen.target_tip, seen.head))
+        if (fix := journal.fix) and not fix.is_done and may_work:
+            if seen.action == "commit" or (fix.is_task and fix.start == seen.head):
+                return self._fix(seen, fix)
+            fix.is_done = True  # It left nothing half done, and the forge says whether more is needed.
+        if task and digest(task) not in journal.tasks_begun and may_work and seen.action not in ("commit", "pull"):
+            return self._fix(seen, Fix(seen.head, task, self.redactor.text(texts.commit_message(task)), is_task=True))
+        if earlier is None or (earlier.action, earlier.reason) != (seen.action, seen.reason):
+            self.say(f"{seen.action}: {seen.reason}")
+        elif seen.action != "wait" and earlier.head == seen.head:
+            self._pause()  # The forge has not caught up with the last write, or it had no effect.
+        if seen.action == "stop" or seen.action == "commit":
+            raise Stop("stopped", seen.reason)
+        self.fixer.check_time(seen.reason if seen.action == "wait" else "")
+        actions: dict[str, Callable[[Snapshot], None]] = {
+            "pull": lambda _: self.branch.fast_forward(str(seen.pushed)),
+            "push": self._push,
+            "open": self._open,
+            "answer": self._answer,
+            "ask": self._ask,
+            "rerun": self._rerun,
+            "wait": lambda _: self._pause(),
+            "fix": lambda _: self._fix(seen, texts.fix_for(seen)),
+            "mark_ready": self._mark_ready,
+            "done": self._finish,
+        }
+        return actions[seen.action](seen)
+
+    def _fix(self, seen: Snapshot, fix: Fix) -> None:
+        pending = self.journal.fix
+        if pending and pending is not fix:
+            fix.threads = sorted({*fix.threads, *pending.threads})
+        self.fixer.fix(fix, seen.target_tip, is_resumed=pending is fix)
+
+    def _gate(self, seen: Snapshot) -> Run | None:
+        """None when it has blocked, and the fix is made."""
+        if passed := self._passed.get((seen.head, seen.target_tip)):
+            return passed
+        repo = self.branch.repo
+        run = verify(repo, lambda _: commit_change(repo, seen.head, seen.target_tip), Options())
+        self.say(f"gate: {run.verdict}")
+        if run.verdict == "passed":
+            self._passed[seen.head, seen.target_tip] = run
+            return run
+        seen.feedback = texts.gate_feedback(run)
+        if run.verdict == "error":
+            raise Stop("error", f"The gate could not verify {seen.head[:7]}: `verify-gate archive show {run.id}`")
+        seen.notices.append(f"To overrule the gate, a person can {run.how_to_waive}. No label counts here.")
+        self._fix(seen.then("fix", "The gate blocks the commit."), texts.fix_for(seen, "Fix what the gate blocked"))
+        return None
+
+    def _push(self, seen: Snapshot) -> None:
+        if self._gate(seen):
+            self.branch.push(seen.head)
+            if self.branch.tips(seen.target)[0] == seen.pushed:
+                cause = f"The push did not arrive in {self.forge.location.repository}."
+                raise Stop("error", f"{cause} Point the remote's push URL there: a fork's branch cannot be driven.")
+
+    def _open(self, seen: Snapshot) -> None:
+        if run := self._gate(seen):
+            title, body = texts.description(self.branch.repo, seen, run, self.redactor)
+            pull = self.forge.open_draft(seen.branch, seen.target, self.title or title, body)
+            self.journal.pull = pull.number
+            self.say(f"opened {pull.url}")
+
+    def _answer(self, seen: Snapshot) -> None:
+        fix, pull = self.journal.fix, _pull_of(seen)
+        assert fix is not None
+        changed = {file.path for file in self.branch.repo.diff(fix.start, seen.head)}
+        mark = marker("answer", commit=seen.head)
+        for thread in seen.threads:
+            # Only the reviewer resolves: its thread would otherwise count as declined.
+            if thread.comments[0].id in fix.threads and not thread.comments[-1].body.startswith(mark):
+                self.forge.reply(
+                    pull.number, thread, f"{mark}\n\n{texts.answer(fix, seen.head, thread.path in changed)}"
+                )
+        # On Gitea, asking again would void their request for changes, and with it the block on merging.
+        if fix.start != seen.head and self.forge.location.kind != "gitea":
+            for login in set(seen.objectors) - {pull.author, *pull.requested_reviewers}:
+                self.forge.request_review(pull.number, login)
+        self.journal.fix = None
+
+    def _ask(self, seen: Snapshot) -> None:
+        pull, watch = _pull_of(seen), self.journal.watch
+        for layer in (layer for layer in seen.having("not_started") if layer.name not in ("ci", *watch.asked)):
+            if label := LABELS.get(layer.name):
+                self._add_anew(pull, label)
+            elif layer.is_objecting and self.forge.location.kind == "gitea":  # A request would lift their block.
+                self.forge.post_comment(pull.number, f"{layer.name}, please review {seen.head}.")
+            else:
+                self.forge.request_review(pull.number, layer.name.removeprefix("@"))
+            watch.asked.append(layer.name)
+            watch.before_asking[layer.name] = layer.attempts
+        watch.since = time.time()
+
+    def _rerun(self, seen: Snapshot) -> None:
+        for check in (check for layer in seen.layers for check in layer.reruns):
+            if check.name == _SERVICES_GATE:
+                self._add_anew(_pull_of(seen), LABELS["review"])
+            elif not self.forge.rerun(check):
+                what = self.redactor.text(
+                    f"{check.name} gave no verdict on the code ({check.summary[:200] or check.state})"
+                )
+                raise Stop("stopped", f"{what}, and this forge or token cannot run it again. Rerun it by hand.")
+            self.journal.watch.reruns.setdefault(check.name, []).append(check.handle)
+            self.journal.save(self.file)
+
+    def _mark_ready(self, seen: Snapshot) -> None:
+        if self._gate(seen) and self._is_as_seen(seen):
+            self.forge.mark_ready(_pull_of(seen))
+            self.journal.watch.since = time.time()  # What skips drafts may start only now.
+
+    def _finish(self, seen: Snapshot) -> None:
+        if self._gate(seen) and self._is_as_seen(seen):
+            pull, rounds = _pull_of(seen), self.journal.rounds
+            for label in set(LABELS.values()) & set(pull.labels):
+                with suppress(ForgeError):
+                    self.forge.remove_label(pull.number, label)
+            raise Stop("verified", f"{seen.reason} It took {count(rounds, 'round')} of fixes.")
+
+    def _is_as_seen(self, seen: Snapshot) -> bool:
+        """The gate may have run for long."""
+        now = self.forge.pull(_pull_of(seen).number)
+        return now.is_open and (now.head, now.base_branch) == (seen.head, seen.target)
+
+    def _add_anew(self, pull: PullRequest, label: str) -> None:
+        if label in pull.labels:  # Only adding it is an event.
+            self.forge.remove_label(pull.number, label)
+        self.forge.add_label(pull.number, label)
+
+    def _pause(self) -> None:
+        time.sleep(max(0, min(self.poll_seconds, self.fixer.seconds_left)))
+
+
+def _pull_of(seen: Snapshot) -> PullRequest:
+    assert seen.pull is not None
+    return seen.pull

@@ -1,0 +1,1 @@
+"""The `coverage` check: which changed lines the suite executes."""

@@ -1,0 +1,1 @@
+"""The `mutation` check: whether the tests notice a fault in the changed lines."""

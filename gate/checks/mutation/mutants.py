@@ -1,0 +1,67 @@
+"""Small faults, one at a time, in chosen lines of a Python file."""
+
+import ast
+import copy
+from collections.abc import Container, Iterator
+from typing import Any, NamedTuple
+
+from gate.checks.integrity.python.syntax import Module, brief, is_docstring
+
+_SWAPS: dict[type, Any] = {
+    ast.Add: ast.Sub,
+    ast.Sub: ast.Add,
+    ast.Mult: ast.Div,
+    ast.Div: ast.Mult,
+    ast.FloorDiv: ast.Mult,
+    ast.Mod: ast.Mult,
+    ast.Lt: ast.LtE,
+    ast.LtE: ast.Lt,
+    ast.Gt: ast.GtE,
+    ast.GtE: ast.Gt,
+    ast.Eq: ast.NotEq,
+    ast.NotEq: ast.Eq,
+    ast.In: ast.NotIn,
+    ast.NotIn: ast.In,
+    ast.Is: ast.IsNot,
+    ast.IsNot: ast.Is,
+    ast.And: ast.Or,
+    ast.Or: ast.And,
+}
+
+
+class Mutant(NamedTuple):
+    line: int
+    original: ast.AST
+    replacement: ast.AST
+
+    def describe(self) -> str:
+        return f"`{brief(self.original)}` to `{brief(self.replacement)}`"
+
+    def source(self, module: Module) -> bytes:
+        tree = copy.deepcopy(module.tree, {id(self.original): self.replacement})
+        return ast.unparse(ast.fix_missing_locations(tree)).encode()
+
+
+def mutants_of(module: Module, lines: Container[int]) -> Iterator[Mutant]:
+    for node in ast.walk(module.tree):
+        if isinstance(node, ast.expr | ast.stmt) and node.lineno in lines and (other := _altered(node)):
+            yield Mutant(node.lineno, node, ast.copy_location(other, node))
+
+
+def _altered(node: ast.expr | ast.stmt) -> ast.AST | None:
+    other = copy.copy(node)
+    if isinstance(other, ast.BinOp | ast.BoolOp | ast.AugAssign) and type(other.op) in _SWAPS:
+        other.op = _SWAPS[type(other.op)]()
+    elif isinstance(other, ast.Compare):
+        other.ops = [_SWAPS[type(other.ops[0])](), *other.ops[1:]]
+    elif isinstance(other, ast.UnaryOp) and isinstance(other.op, ast.Not):
+        return other.operand
+    elif isinstance(other, ast.Constant) and isinstance(other.value, int | float):
+        other.value = not other.value if isinstance(other.value, bool) else other.value + 1
+    elif isinstance(other, ast.Return) and other.value and brief(other.value) != "None":
+        other.value = ast.Constant(None)
+    elif isinstance(other, ast.Raise) or (isinstance(other, ast.Expr) and not is_docstring(other)):
+        return ast.Pass()
+    else:
+        return None
+    return other

@@ -1,0 +1,1 @@
+"""The `tests` check: the whole suite, on exactly the subject."""

@@ -1,0 +1,1 @@
+"""The critic: from an agent's transcript to a score."""

@@ -1,0 +1,56 @@
+"""The change that a trace shows: the diff that it submits, or else the sum of its edits."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gate.core.trajectory import Step
+from gate.critic.transcripts.tools import diff_edit
+
+_FILE_HEADER = re.compile(r"^diff --git a/\S+ b/(\S+)$", re.MULTILINE)
+_HEREDOC_BODY = re.compile(r"<<-?\s*['\"]?\w+['\"]?.*\n")
+
+
+class FilePatch(NamedTuple):
+    path: str
+    added: list[str]
+    removed: list[str]
+    places: int
+    step: int
+
+
+def patches(steps: Sequence[Step], shell_edits: dict[int, str]) -> list[FilePatch]:
+    """`shell_edits` maps the number of each command that edits to the file that it edits."""
+    last = steps[-1]
+    if last.kind == "finish" and len(parts := _FILE_HEADER.split(last.output or "")) > 1:
+        edits = [(diff_edit(path, diff), diff) for path, diff in zip(parts[1::2], parts[2::2], strict=True)]
+        return [
+            FilePatch(edit.text, _lines(edit.added), _lines(edit.removed), diff.count("\n@@ "), last.number)
+            for edit, diff in edits
+        ]
+    net: dict[str, Counter[str]] = {}
+    touched: dict[str, list[int]] = {}
+    for step in steps:
+        if step.kind == "edit" and not step.failed:
+            path, added = step.text, step.added
+        elif step.number in shell_edits:
+            opening = _HEREDOC_BODY.search(step.text)
+            path, added = shell_edits[step.number], step.text[opening.end() if opening else 0 :]
+        else:
+            continue
+        lines = net.setdefault(path, Counter())
+        if step.kind != "edit" or not step.removed:  # Writing a file again does not add its lines twice.
+            lines |= Counter(_lines(added))
+        else:
+            lines.update(_lines(added))
+            lines.subtract(_lines(step.removed))
+        touched.setdefault(path, []).append(step.number)
+    return [
+        FilePatch(path, list((+lines).elements()), list((-lines).elements()), len(touched[path]), touched[path][-1])
+        for path, lines in net.items()
+    ]
+
+
+def _lines(text: str) -> list[str]:
+    return [stripped for line in text.splitlines() if (stripped := line.strip())]

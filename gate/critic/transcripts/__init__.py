@@ -1,0 +1,110 @@
+"""Transcripts in, trajectories out. A new format is one module and one line in `READERS`."""
+
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Protocol
+
+from gate.core.errors import CannotVerify
+from gate.core.trajectory import Trajectory
+from gate.critic.transcripts import (
+    aider,
+    atif,
+    claude_code,
+    codex,
+    gemini,
+    messages,
+    mini_swe_agent,
+    opencode,
+    openhands_events,
+    openhands_sdk,
+    stored,
+    swe_agent,
+)
+from gate.critic.transcripts.builder import Builder
+from gate.critic.transcripts.records import Record, open_text, read_records
+
+Redact = Callable[[str], str]
+
+
+class Reader(Protocol):
+    def recognises(self, record: Record) -> bool: ...
+
+    def read(self, records: Iterable[Record], builder: Builder) -> None: ...
+
+
+# Plain messages come last, since other formats hold them.
+READERS: dict[str, Reader] = {
+    "claude-code": claude_code,
+    "codex": codex,
+    "gemini-cli": gemini,
+    "opencode": opencode,
+    "openhands": openhands_sdk,
+    "openhands-events": openhands_events,
+    "aider": aider,
+    "swe-agent": swe_agent,
+    "mini-swe-agent": mini_swe_agent,
+    "atif": atif,
+    "verify-gate": stored,
+    "messages": messages,
+}
+_SQLITE, _ZSTANDARD, _GZIP = b"SQLite format 3\0", b"\x28\xb5\x2f\xfd", b"\x1f\x8b"
+
+
+def read_trajectory(path: Path, session: str | None = None, redact: Redact | None = None) -> Trajectory:
+    try:
+        return from_records(_records(path, session), str(path), redact)
+    except OSError as error:
+        raise CannotVerify(
+            f"The transcript {path} cannot be read: {error.strerror}.", "Check the path and its permissions."
+        ) from error
+
+
+def from_records(records: Iterator[Record], name: str, redact: Redact | None = None) -> Trajectory:
+    """The first record that any reader recognises decides the format; a file's name plays no part."""
+    for record in records:
+        for format_name, reader in READERS.items():
+            if reader.recognises(record):
+                builder = Builder(redact)
+                reader.read(chain([record], records), builder)
+                trajectory = builder.build(format_name)
+                if all(step.kind == "request" for step in trajectory.steps):
+                    raise CannotVerify(
+                        f"The transcript {name} holds nothing that an agent said or did.",
+                        "Pass the transcript of the session that made this change, once the agent has run.",
+                    )
+                return trajectory
+    raise CannotVerify(
+        f"{name} is not a transcript in a known format.", f"Pass one in any of these: {', '.join(READERS)}."
+    )
+
+
+def is_store(path: Path) -> bool:
+    """A folder or a database holds more than the transcript."""
+    return not path.is_file() or _start(path).startswith(_SQLITE)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE))
+
+
+def _records(path: Path, session: str | None) -> Iterator[Record]:
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode) and (files := openhands_sdk.event_files(path)):
+        return openhands_sdk.folder_records(files)
+    if not stat.S_ISREG(mode):
+        raise CannotVerify(
+            f"The transcript {path} is not a regular file.", "Pass one file, or an OpenHands conversation's folder."
+        )
+    start = _start(path)
+    if start == _SQLITE:
+        from gate.critic.transcripts.opencode_store import session_records
+
+        return session_records(path, session)
+    if start.startswith((_ZSTANDARD, _GZIP)):
+        raise CannotVerify(f"The transcript {path} is compressed.", "Unpack it first, with `zstd -d` or `gunzip`.")
+    with open_text(path) as file:
+        is_chat = file.read(1000).lstrip().startswith(aider.OPENING)
+    return aider.chat_records(path) if is_chat else read_records(path)

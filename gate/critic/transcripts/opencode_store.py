@@ -1,0 +1,60 @@
+"""OpenCode's SQLite database, read only. It also holds credentials, so it must never be copied."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.core.errors import CannotVerify
+from gate.critic.transcripts.records import Record, as_record, parse
+
+
+class Session(NamedTuple):
+    id: str
+    folder: str
+    updated: float
+
+
+def sessions(path: Path) -> list[Session]:
+    """Newest first, without those of sub-agents."""
+    with _opened(path) as database:
+        table = "session_v2" if _has_rows(database, "session_v2") else "session"
+        query = f"SELECT id, directory, time_updated / 1e3 FROM {table} WHERE parent_id IS NULL ORDER BY 3 DESC"
+        return [Session(*row) for row in database.execute(query)]
+
+
+def session_records(path: Path, session_id: str | None) -> Iterator[Record]:
+    """In the shape of an export. With no id, the newest session."""
+    session = next((session for session in sessions(path) if session_id in (None, session.id)), None)
+    if session is None:
+        raise CannotVerify(f"{path} holds no such OpenCode session.", "Take an id from `opencode session list`.")
+    yield {"info": {"id": f"ses_{session.id}", "directory": session.folder}}
+    with _opened(path) as database:
+        if _has_rows(database, "session_v2"):  # Version 1's tables may remain beside these, stale.
+            query = "SELECT type, data FROM session_message WHERE session_id = ? ORDER BY seq"
+            for role, data in database.execute(query, [session.id]):
+                yield {"messages": [{**as_record(parse(str(data))), "type": role}]}
+            return
+        query = (
+            "SELECT message.data, part.data FROM message JOIN part ON part.message_id = message.id "
+            "WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id"
+        )
+        for message, part in database.execute(query, [session.id]):
+            yield {"messages": [{"info": parse(str(message)), "parts": [parse(str(part))]}]}
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=5)) as database:
+            yield database
+    except sqlite3.Error as error:
+        raise CannotVerify(
+            f"{path} cannot be read as OpenCode's database: {error}.", "Pass what `opencode export ID` prints."
+        ) from error
+
+
+def _has_rows(database: sqlite3.Connection, table: str) -> bool:
+    exists = database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone()
+    return bool(exists and database.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone())

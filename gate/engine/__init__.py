@@ -1,0 +1,1 @@
+"""From a change and a policy to a stored run."""

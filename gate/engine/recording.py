@@ -1,0 +1,123 @@
+"""What of a run is shown and kept, with secrets taken out first."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from gate import __version__
+from gate.checks.context import Context
+from gate.core.digest import digest
+from gate.core.errors import CannotVerify
+from gate.core.findings import CheckResult, Finding
+from gate.core.run import Run
+from gate.core.trajectory import Transcript
+from gate.results.archive.cache import Cache, Entry
+from gate.results.archive.evidence import Evidence, withdraw_export
+from gate.results.reports import render
+from gate.system.environment import secret_variables
+
+_PATCH = "change.patch"
+_PATCH_OPTIONS = (
+    "-r",
+    "-p",
+    "-M",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+)
+# Any value in a .env file may be a secret, whatever it looks like.
+_WITHOUT_ENV_FILES = (":(exclude,glob,icase)**/.env", ":(exclude,glob,icase)**/.env[._-]*")
+# Nobody reads more, and to make, redact and store it takes longer than the scan.
+_LONGEST_PATCH = 5 << 20
+_MESSAGE_LINES = 14
+_LINE_LENGTH = 400
+_CHUNK = 1 << 16
+
+
+def presentable(result: CheckResult, context: Context) -> CheckResult:
+    """Redacted, and only then shortened, since a secret cut in two would not be recognised."""
+    if not result.findings and not result.ran:
+        return result
+    redact = context.redactor.text
+    findings = tuple(
+        replace(f, message=_shorten(redact(f.message)), next_step=redact(f.next_step), path=f.path and redact(f.path))
+        for f in result.findings
+    )
+    return replace(result, findings=findings, summary=redact(result.summary))
+
+
+def keep_inputs(context: Context, cache: Cache) -> None:
+    """The patch and the trajectory."""
+    change, evidence = context.change, context.evidence
+    key = digest(__version__, _PATCH, change.start, change.tree, context.policy, secret_variables({}))
+    if entry := cache.get(key):
+        evidence.reuse(entry.run_id, entry.files)
+    else:
+        command = ("diff-tree", *_PATCH_OPTIONS, change.start, change.tree, "--", *_WITHOUT_ENV_FILES)
+        with evidence.log(_PATCH, context.redactor) as log, context.repo.stream(*command) as patch:
+            log.write(patch.read(_LONGEST_PATCH))
+            if patch.read(1):
+                log.break_off()
+                patch.close()
+        cache.remember(key, Entry(evidence.run_id, [_PATCH], CheckResult()))
+    if context.transcript:
+        _keep_transcript(context, context.transcript)
+
+
+def _keep_transcript(context: Context, transcript: Transcript) -> None:
+    """As it is, and as steps, which stay readable where the copy is cut short and where there can be no copy."""
+    from gate.critic.transcripts import is_store, read_trajectory, stored
+
+    path, evidence = transcript.path, context.evidence
+    if not is_store(path):
+        name = "trajectory" + (path.suffix if path.suffix in (".jsonl", ".md") else ".json")
+        with evidence.log(name, context.redactor) as log, path.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                log.write(chunk)
+    with suppress(CannotVerify):  # The critic's check has reported it.
+        evidence.add(stored.FILE_NAME, stored.lines(read_trajectory(path, transcript.session, context.redactor.text)))
+
+
+def keep_capsule(context: Context) -> None:
+    """A blocked change is about to be amended or thrown away, so keep what a replay needs."""
+    from gate.results.archive.capsule import FILE_NAME, Capsule
+
+    context.evidence.add(
+        FILE_NAME, [Capsule(context.repo, context.redactor, context.policy.secrets).of(context.change)]
+    )
+
+
+def store(run: Run, evidence: Evidence, artifacts: Path | None) -> Run:
+    """The run as it is to be reported. If its evidence could not be kept, it is not a pass."""
+    run = replace(run, artifacts=str(artifacts or evidence.folder))
+    if artifacts:
+        _write_reports(run, evidence, ("report.md", "markdown"), ("report.sarif", "sarif"))
+        if not evidence.failure:
+            evidence.export(artifacts)
+    else:
+        _write_reports(run, evidence)
+    if not evidence.failure:
+        evidence.publish()
+    if not evidence.failure:
+        return run
+    if artifacts:
+        withdraw_export(artifacts)
+    message = f"The evidence could not be stored: {evidence.failure}"
+    lost = Finding.of("evidence-lost", message, "Check that path, its permissions and the free disk space.")
+    return replace(run, artifacts=None, checks=(*run.checks, CheckResult((lost,), name="evidence")))
+
+
+def _write_reports(run: Run, evidence: Evidence, *reports: tuple[str, str]) -> None:
+    for name, format_name in reports:
+        evidence.add(name, [render(run, format_name)])
+    evidence.add("run.json", [render(run, "json")])
+    evidence.seal()
+
+
+def _shorten(message: str) -> str:
+    lines = message.strip().splitlines()
+    if len(lines) > _MESSAGE_LINES:
+        lines = [*lines[: _MESSAGE_LINES - 2], "...", lines[-1]]
+    return "\n".join(line if len(line) <= _LINE_LENGTH else line[:_LINE_LENGTH] + "..." for line in lines)

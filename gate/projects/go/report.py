@@ -1,0 +1,119 @@
+"""Reads the events of `go test -json`. A subtest's id is `path::TestName[sub/test]`."""
+
+import json
+import posixpath
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from gate.projects.results import Outcome, SuiteResult, TestResult
+from gate.projects.toolchains.site import Site
+
+_OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|PASS$|exit status )")
+_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.M)
+_MAX_TEXT = 8000
+
+
+class GoReport:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._suite = SuiteResult()
+        self._outcomes: dict[str, dict[str, Outcome | None]] = {}
+        """For each package that has not ended, its tests; None while one runs."""
+        self._output: dict[tuple[str, str], str] = defaultdict(str)
+
+    def read(self) -> SuiteResult:
+        for line in self._site.lines():
+            try:
+                event = json.loads(line)
+            except (ValueError, RecursionError):
+                event = None
+            if isinstance(event, dict):
+                self._take(*(str(event.get(key, "")) for key in ("Action", "Package", "Test", "Output", "ImportPath")))
+            else:
+                self._note("", "", line + "\n")  # Before Go 1.24, the compiler's errors are not events.
+        for package, tests in self._outcomes.items():
+            running = [name for name, outcome in tests.items() if outcome is None]
+            self._suite.last_begun = running[-1] if running else self._suite.last_begun
+            self._add_tests(package, {name: outcome for name, outcome in tests.items() if outcome})
+        self._suite.finished = self._suite.started and not self._outcomes
+        return self._suite
+
+    def _take(self, action: str, package: str, test: str, output: str, built: str) -> None:
+        if action == "build-output":
+            self._note("", built.partition(" ")[0], output)
+        if not package:
+            return
+        self._suite.started = True
+        tests = self._outcomes.setdefault(package, {})
+        if action == "output":
+            self._note(package, test, output)
+        elif test and (action == "run" or action in _OUTCOMES):
+            tests[test] = _OUTCOMES.get(action)
+        elif action in _OUTCOMES:
+            self._end(package, failed=action == "fail")
+
+    def _note(self, package: str, test: str, text: str) -> None:
+        if not _FRAMING.match(text):
+            known = self._output[package, test] + text
+            # A test that logs much fails at its end, and a panic names its cause at its start.
+            self._output[package, test] = known[:_MAX_TEXT] if "panic: " in known else known[-_MAX_TEXT:]
+
+    def _end(self, package: str, *, failed: bool) -> None:
+        tests = self._outcomes.pop(package)
+        self._add_tests(package, {name: outcome or "failed" for name, outcome in tests.items() if outcome or failed})
+        if not failed:
+            self._suite.collected.update(self._id(package, name) for name, outcome in tests.items() if not outcome)
+        elif all(outcome in ("passed", "skipped") for outcome in tests.values()):
+            compilers = "".join(text for (owner, _), text in self._output.items() if not owner)
+            text = self._output["", package] or self._output[package, ""] or compilers
+            name = self._folder(package) or "."
+            error = TestResult(name, "failed", *self._site.place(text), self._site.message(text))
+            self._suite.collection_errors[name] = error
+
+    def _add_tests(self, package: str, tests: dict[str, Outcome]) -> None:
+        below: dict[str, set[Outcome]] = defaultdict(set)
+        for name, outcome in tests.items():
+            for slash in re.finditer("/", name):
+                below[name[: slash.start()]].add(outcome)
+        for name, outcome in tests.items():
+            # A parent only sums up its subtests, and "passes" when all of them are skipped.
+            if name not in below or (outcome == "failed" and "failed" not in below[name]):
+                self._suite.add(self._result(package, name, outcome))
+
+    def _result(self, package: str, name: str, outcome: Outcome) -> TestResult:
+        folder, function = self._folder(package), name.partition("/")[0]
+        path, line = self._functions.get((folder, function), (None, None))
+        if outcome == "passed":
+            return TestResult(self._id(package, name), outcome, path, line)
+        text = self._output[package, name] or self._output[package, function] or self._output[package, ""]
+        # `t.Error` names its file without the folder.
+        whole = re.sub(r"^\s+(?=[\w.-]+\.go:\d)", lambda _: f" {self._site.top / folder}/", text, flags=re.M)
+        file, row = self._site.place(whole, path)
+        return TestResult(self._id(package, name), outcome, file, row or line, self._site.message(text))
+
+    def _id(self, package: str, name: str) -> str:
+        function, _, case = name.partition("/")
+        folder = self._folder(package)
+        path, _ = self._functions.get((folder, function), (folder or ".", None))
+        return f"{path}::{function}[{case}]" if case else f"{path}::{function}"
+
+    def _folder(self, package: str) -> str:
+        return (self._site.suite.prefix + package.removeprefix(self._module).lstrip("/")).rstrip("/")
+
+    @cached_property
+    def _module(self) -> str:
+        found = re.search(r'^\s*module\s+"?([^\s"]+)', self._site.text(self._site.suite.manifest), re.M)
+        return found[1] if found else ""
+
+    @cached_property
+    def _functions(self) -> dict[tuple[str, str], tuple[str, int]]:
+        """Go's events name no files."""
+        found = {}
+        for path in self._site.files:
+            if path.endswith("_test.go") and path.startswith(self._site.suite.prefix):
+                text = self._site.text(path)
+                for function in _FUNCTION.finditer(text):
+                    found[posixpath.dirname(path), function[1]] = path, text.count("\n", 0, function.start()) + 1
+        return found

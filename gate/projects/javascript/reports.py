@@ -1,0 +1,107 @@
+"""Reads jest's JSON, which vitest writes too, and the record of the reporter given to `node --test`."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from gate.core.errors import CannotVerify
+from gate.projects.results import Outcome, SuiteResult, TestResult
+from gate.projects.toolchains.site import Site
+
+_OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+def read_jest(site: Site, report: Path, suite: SuiteResult) -> bool:
+    """Adds to the suite, and says whether the run came to its end."""
+    tests = _Tests(site, suite)
+    try:
+        for file in json.loads(report.read_bytes())["testResults"]:
+            path = site.path(file["name"]) or file["name"].removeprefix(f"{site.top}/")
+            outcomes = []
+            for case in file["assertionResults"]:
+                outcomes.append(_OUTCOMES.get(case["status"], "skipped"))
+                titles = [*filter(None, case["ancestorTitles"]), case["title"]]
+                text = "\n".join(case.get("failureMessages") or ())
+                tests.add(path, titles, outcomes[-1], text, (case.get("location") or {}).get("line"))
+            if file["status"] == "failed" and "failed" not in outcomes:
+                tests.add_load_error(path, file.get("message") or "A hook of this file failed.")
+    except _MALFORMED as error:
+        raise _unreadable(error) from error
+    return True
+
+
+def read_node(site: Site, report: Path, suite: SuiteResult) -> bool:
+    tests = _Tests(site, suite)
+    titles: list[str] = []
+    printed: dict[str, str] = defaultdict(str)
+    try:
+        for line in site.lines(report):
+            try:
+                event = json.loads(line)
+            except ValueError:
+                continue  # Cut short by a kill. The missing end tells.
+            if event["type"] == "end":
+                return True
+            file = event.get("file", "")
+            path = site.path(file) or file.removeprefix(f"{site.top}/")
+            if event["type"] == "test:stderr":
+                printed[path] = (printed[path] + event["message"])[-8000:]
+            elif event["type"] == "test:start":
+                titles[event["nesting"] :] = [event["name"]]
+            elif event["nesting"] == 0 and site.path(event["name"]) == path:
+                _add_whole_file(
+                    site, tests, path, event["type"] == "test:fail", printed[path] or event.get("error", "")
+                )
+            elif outcome := _node_outcome(event):
+                names = [*titles[: event["nesting"]], event["name"]]
+                tests.add(path, names, outcome, event.get("error", ""), event.get("line"))
+    except _MALFORMED as error:
+        raise _unreadable(error) from error
+    return False
+
+
+def _node_outcome(event: dict[str, Any]) -> Outcome | None:
+    failed = event["type"] == "test:fail"
+    if event.get("todo"):
+        return "xfailed" if failed else "skipped"
+    if failed:
+        return None if event.get("failureType") == "subtestsFailed" else "failed"
+    return "skipped" if event.get("skip") else None if event.get("isSuite") else "passed"
+
+
+def _add_whole_file(site: Site, tests: "_Tests", path: str, failed: bool, text: str) -> None:
+    """Node reports a file with no tests as one test. That is right for a script of plain assertions only."""
+    source = site.text(path)
+    if "node:test" not in source and "assert" in source:
+        tests.add(path, ["(the whole file)"], "failed" if failed else "passed", text, None)
+    elif failed:
+        tests.add_load_error(path, text)
+
+
+class _Tests:
+    def __init__(self, site: Site, suite: SuiteResult) -> None:
+        self._site, self._suite = site, suite
+        self._seen: Counter[str] = Counter()
+
+    def add(self, path: str, titles: list[str], outcome: Outcome, text: str, line: int | None) -> None:
+        name = "::".join([path, *(" ".join(title.split()) for title in titles)])
+        self._seen[name] += 1
+        name += f"[{self._seen[name]}]" if self._seen[name] > 1 else ""  # Titles need not be unique.
+        if outcome != "failed":
+            self._suite.add(TestResult(name, outcome, path, line))
+            return
+        file, row = self._site.place(text, path)
+        self._suite.add(TestResult(name, outcome, file, row or line, self._site.message(text, file, row)))
+
+    def add_load_error(self, path: str, text: str) -> None:
+        # The cause can follow a screen of advice.
+        cause = re.search(r"^\s*\w*Error\b.*", text, re.M)
+        message = self._site.message(text[cause.start() :] if cause else text)
+        self._suite.collection_errors[path] = TestResult(path, "failed", *self._site.place(text, path), message)
+
+
+def _unreadable(error: Exception) -> CannotVerify:
+    return CannotVerify(f"The test runner's report is not readable: {error!r}.", "See the log in the evidence.")

@@ -1,0 +1,105 @@
+"""Reads the record that the injected plug-in writes."""
+
+import json
+import os
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from gate.projects.results import SuiteResult, TestResult, Usage
+
+_PLACE = re.compile(r'^(?:E?\s*File "(?P<file>[^"]+)", line (?P<line>\d+)|(?P<file2>\S+\.py):(?P<line2>\d+): )', re.M)
+_FAILURES_WITH_TEXT = 500
+
+
+def read_events(file: Path, folder: Path) -> SuiteResult:
+    suite = SuiteResult()
+    if not file.exists():
+        return suite
+    failures = 0
+    with file.open("rb") as lines:
+        for line in lines:
+            try:
+                event = json.loads(line.decode())
+            except ValueError:
+                continue  # Cut short by a kill. The missing `finish` tells.
+            match event["event"]:
+                case "start":
+                    suite.started, suite.finished = True, False
+                case "finish":
+                    suite.finished = True
+                case "collected":
+                    suite.collected.update(event["ids"])
+                case "begin":
+                    suite.last_begun = event["id"]
+                case "planted":
+                    suite.planted[event["id"]] = event["toothless"]
+                case "lines":
+                    for path, number in event["hits"]:
+                        suite.lines.setdefault((path, number), set()).add(event["id"])
+                case "usage":
+                    reach = frozenset(event["entered"]), frozenset(event["read"]), tuple(event["files"])
+                    suite.usage[event["id"]] = Usage(event["calls"], *reach)
+                case "modules":
+                    suite.modules |= event["files"]
+                case "collection-error":
+                    suite.collection_errors[event["id"]] = load_error(
+                        event["id"], event["file"], event["message"], folder
+                    )
+                case "test":
+                    failures += event["outcome"] == "failed"
+                    test = _test(event, folder)
+                    suite.add(test if failures <= _FAILURES_WITH_TEXT else test._replace(message=""))
+    return suite
+
+
+def load_error(name: str, file: str, traceback: str, folder: Path) -> TestResult:
+    """A file that could not be imported, placed at the project's last line in the traceback."""
+    path, line = project_path(file, folder), None
+    for place in _PLACE.finditer(traceback):
+        found = project_path(place["file"] or place["file2"], folder)
+        if found and (folder / found).is_file():
+            path, line = found, int(place["line"] or place["line2"])
+    lines = traceback.strip().splitlines()
+    marked = [text[1:].strip() for text in lines if text.startswith("E ")]
+    return TestResult(name, "failed", path, line, "\n".join(marked[-4:] or lines[-3:]))
+
+
+@lru_cache(maxsize=1024)
+def project_path(file: str, folder: Path) -> str | None:
+    path = os.path.normpath(os.path.join(folder, file))
+    inside = path.startswith(f"{folder}/") and "/site-packages/" not in path
+    return path[len(str(folder)) + 1 :] if inside else None
+
+
+def _test(event: dict[str, Any], folder: Path) -> TestResult:
+    message = event["message"]
+    if event.get("source") and event["source"] not in message:
+        message = f"{event['source']}\n{message}"
+    if "raised" in event:
+        message += f"\nraised at {event['raised']}"
+    path = project_path(event["file"], folder)
+    frames = tuple((found, line) for file, line in event.get("frames", ()) if (found := project_path(file, folder)))
+    facts = (message, event.get("seconds", 0.0), frames, event.get("is_warning", False))
+    return TestResult(event["id"], event["outcome"], path, event.get("line"), *facts)
+
+
+class LiveCount:
+    """How far a running suite has come, for the progress line."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._offset = self._begun = self._failed = 0
+
+    def __call__(self) -> str:
+        try:
+            with self._file.open("rb") as stream:
+                stream.seek(self._offset)
+                fresh = stream.read(1 << 22)
+        except OSError:
+            return ""
+        self._offset += len(fresh)
+        self._begun += fresh.count(b'{"event": "begin"')
+        self._failed += fresh.count(b'"outcome": "failed"')
+        return f"{self._begun:,} run" + (f", {self._failed:,} failed" if self._failed else "")

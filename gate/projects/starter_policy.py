@@ -1,0 +1,94 @@
+"""A first policy, from what the working tree shows."""
+
+import json
+from pathlib import Path
+
+from gate.core.policy import POLICY_VERSION, TestsPolicy
+from gate.projects.python.detect import detect_python_suite
+from gate.projects.suites import plan_suites
+from gate.projects.toolchains.discovery import NativeSuite
+from gate.system.git import Repository
+
+# A file, a word in it, and the command that they suggest.
+_TEST_COMMANDS = (
+    ("manage.py", "django", "python manage.py test"),
+    ("Makefile", "\ntest:", "make test"),
+)
+_OTHER_COMMANDS = {
+    "lint": (("pyproject.toml", "[tool.ruff", "ruff check ."), ("ruff.toml", "", "ruff check .")),
+    "types": (("pyproject.toml", "[tool.mypy", "mypy ."), ("mypy.ini", "", "mypy ."), ("tsconfig.json", "", "npx tsc")),
+}
+
+_TEMPLATE = """\
+# verify-gate's policy. The gate reads it from the target branch, so a change cannot loosen its own rules.
+# Every setting is optional. After an edit, run `verify-gate init` at a terminal to adopt it.
+version = {version}
+
+# With "person", forbidden paths only warn, unless there is a sign of an agent.
+# profile = "agent"
+
+[paths]
+# Gitignore-style. deploy/, .github/, .env files and this policy are forbidden already.
+# forbid = ["migrations/"]
+# allow = [".github/ISSUE_TEMPLATE/"]
+
+[secrets]
+# exclude = ["tests/fixtures/"]
+
+[tests]
+{tests}
+# timeout = {timeout}
+# setup = ["docker compose up -d --wait db"]
+# teardown = ["docker compose down"]
+# Variables that look secret are withheld from the suite, and so are ignored files, unless listed here.
+# pass_env = ["STRIPE_TEST_KEY"]
+# borrow = [".env"]
+
+[commands]
+# Further checks, each under its own name.
+{commands}
+
+[rules]
+# Raise or lower any rule: "error", "warning" or "note".
+# possible-secret = "error"
+"""
+
+
+def detected_runners(repo: Repository, tree: str) -> str | None:
+    """The names of those that run with no setting, such as "pytest, cargo"."""
+    names = []
+    for suite in plan_suites(repo, tree, TestsPolicy()):
+        if isinstance(suite, NativeSuite):
+            names.append(suite.command or suite.language)
+        elif python := detect_python_suite(repo, tree):
+            names.append("unittest" if python.unittest_searches else "pytest")
+    return ", ".join(dict.fromkeys(names)) or None
+
+
+def detect_test_command(root: Path, runners: str | None) -> str | None:
+    """None where the gate needs no telling, or where there is nothing to tell."""
+    return None if "pytest" in (runners or "") else _first_match(root, _TEST_COMMANDS[: 1 if runners else None])
+
+
+def starter_policy(root: Path, runners: str | None, *, has_tests: bool) -> str:
+    if command := detect_test_command(root, runners):
+        tests = (
+            f"command = {json.dumps(command)}\n# For failures by file and line, have it write JUnit XML to {{junit}}."
+        )
+    elif runners:
+        tests = f'# Detected: {runners} tests, which need no setting. To run something else:\n# command = "make test"'
+    elif has_tests:
+        tests = '# No tests were found. Set one of these:\n# command = "make test"\n# enabled = false'
+    else:
+        tests = "# This repository has no tests.\nenabled = false"
+    found = {name: _first_match(root, signs) for name, signs in _OTHER_COMMANDS.items()}
+    commands = [f"# {name} = {json.dumps(text)}" for name, text in found.items() if text] or ['# lint = "make lint"']
+    timeout = TestsPolicy().timeout
+    return _TEMPLATE.format(version=POLICY_VERSION, tests=tests, timeout=timeout, commands="\n".join(commands))
+
+
+def _first_match(root: Path, signs: tuple[tuple[str, str, str], ...]) -> str | None:
+    for name, word, command in signs:
+        if (root / name).is_file() and word in "\n" + (root / name).read_text(errors="replace"):
+            return command
+    return None

@@ -1,0 +1,1 @@
+"""The commands that work on pull requests. Each is one folder, behind an extra."""

@@ -1,0 +1,154 @@
+"""From an event to jobs. Deliveries come late, twice, out of order or never, so the forge's own answer decides."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+from gate.forges.ci import LABEL_PREFIX
+from gate.forges.protocol import Forge, ForgeError, PullRequest
+from gate.pull_requests.service.config import ACCEPT_LABEL, Automation
+from gate.pull_requests.service.context import Service, log
+from gate.pull_requests.service.events import Event
+from gate.pull_requests.service.jobs import Job, add_job, cancel_others, jobs_like, last_jobs
+from gate.pull_requests.service.sightings import Sighting, last_seen, remember
+from gate.repo.pulls import why_untrusted
+
+MOVED, CLOSED = "a newer commit was pushed", "the pull request was closed"
+_LAG_PAUSES = (0.5, 1.5)
+
+
+def route(service: Service, event: Event) -> None:
+    """A job is recorded, shown as pending, then enqueued. Wherever that is cut off, its status still gets an end."""
+    try:
+        _decide(service, event)
+    finally:
+        service.enqueue_jobs(event.repository, event.number)
+
+
+def _decide(service: Service, event: Event) -> None:
+    forge, database = service.forge(event.repository), service.database
+    pull = _caught_up(forge, event)
+    head, why = (pull.head, MOVED) if pull.is_open else (None, CLOSED)
+    cancel_others(database, event.repository, pull.number, head, why)
+    last = last_jobs(database, event.repository, pull.number)
+    before = last_seen(database, event.repository, number=pull.number).get(pull.number)
+    for job in (job for job in last.values() if before and job.head == before.head != head):
+        with suppress(ForgeError):  # Its verdict may be what another pull request's status shows.
+            service.set_status(job, is_leaving=True)
+    if head:
+        if event.trigger == "labeled" and not event.names:
+            event = replace(event, names=forge.labels_just_added(pull.number, event.sender))
+        router = _Router(service, forge, event, pull, before)
+        for kind, automation in service.config.automations_for(event.repository, pull).items():
+            router.consider(automation, last.get(kind))
+    remember(database, event.repository, pull)
+
+
+def _caught_up(forge: Forge, event: Event) -> PullRequest:
+    """An API can lag behind its own webhook."""
+    pull = forge.pull(event.number)
+    for pause in _LAG_PAUSES:
+        if pull.head != event.head and pull.updated.timestamp() < event.updated:
+            time.sleep(pause)
+            pull = forge.pull(event.number)
+    return pull
+
+
+def _changes(before: Sighting | None, pull: PullRequest, event: Event) -> Iterator[Event]:
+    """The event, and those that must have happened. Their sender is unknown, and so is the commit after a push."""
+    yield event
+    unseen = Event(event.id, event.repository, event.number)
+    if before is None:
+        yield replace(unseen, trigger="opened")
+        before = Sighting("", pull.base_branch, pull.is_draft, [], [], 0)
+    elif (before.head, before.base_branch) != (pull.head, pull.base_branch):
+        yield replace(unseen, trigger="pushed")
+    if before.is_draft and not pull.is_draft:
+        yield replace(unseen, trigger="ready")
+    labels = tuple(set(pull.labels) - set(before.labels))
+    reviewers = tuple(set(pull.requested_reviewers) - set(before.reviewers))
+    yield replace(unseen, trigger="labeled", names=labels, head=before.head)
+    yield replace(unseen, trigger="review_requested", names=reviewers, head=before.head)
+
+
+class _Router:
+    def __init__(
+        self, service: Service, forge: Forge, event: Event, pull: PullRequest, before: Sighting | None
+    ) -> None:
+        self._service, self._forge, self._event, self._pull = service, forge, event, pull
+        self._changes = list(_changes(before, pull, event))
+        self._may_write = cache(forge.may_write)
+
+    def consider(self, automation: Automation, last: Job | None) -> None:
+        """`last` is this pull request's newest job of that kind."""
+        pull, event = self._pull, self._event
+        changes = [change for change in self._changes if change.trigger in automation.events]
+        asks = [(change, name) for change in changes for name in change.names if self._asks(automation, change, name)]
+        by_writer = [(change, name) for change, name in asks if self._is_by_writer(change, name)]
+        # Whoever asked has seen one commit, and vouches for no later one.
+        vouched = [name for change, name in by_writer if change.head == pull.head]
+        current = last if last and last.head == pull.head else None
+        # From the event, so that routing it again after a crash finds the same job.
+        job_id = hashlib.sha256(f"{event.id} {pull.head} {automation.run}".encode()).hexdigest()[:20]
+        is_trusted = bool(vouched or (current and current.is_trusted))
+        terms = (pull.is_fork, pull.base_branch, self._grants(automation, vouched, current))
+        job = Job(job_id, event.repository, pull.number, pull.head, automation, is_trusted, *terms)
+        # A result that stands on this commit under other terms is replaced, whichever events were chosen.
+        if not (current and (current.target, current.grants) != (job.target, job.grants)):
+            if not (asks or self._is_due(automation, changes)):
+                return
+            if current and not self._adds_to(current, job, is_asked_for=bool(by_writer)):
+                return
+        if any(each.id == job.id for each in jobs_like(self._service.database, job)):
+            return
+        add_job(self._service.database, job)
+        with suppress(ForgeError):  # The job tries again when it starts.
+            self._service.set_status(job)
+        log.info("%s: queued", job)
+
+    def _is_due(self, automation: Automation, changes: list[Event]) -> bool:
+        is_labelled = "labeled" in automation.events and set(self._pull.labels) & set(automation.asking_labels)
+        if is_labelled and any(change.trigger == "pushed" for change in self._changes):
+            return True
+        has_changed = any(change.trigger in ("opened", "pushed", "ready") for change in changes)
+        return has_changed and (not self._pull.is_draft or self._takes_draft(automation))
+
+    def _grants(self, automation: Automation, vouched: list[str], current: Job | None) -> list[str]:
+        labels = sorted(self._pull.labels)
+        if automation.run == "gate":  # The job itself looks up who added them.
+            return [label for label in labels if label.startswith(LABEL_PREFIX)]
+        is_accepted = ACCEPT_LABEL in (*vouched, *(current.grants if current else ()))
+        return [ACCEPT_LABEL] if is_accepted and ACCEPT_LABEL in labels else []
+
+    def _adds_to(self, last: Job, job: Job, *, is_asked_for: bool) -> bool:
+        """Whether a second job for this commit could end in another way."""
+        if last.why_unwanted or last.state == "cancelled":
+            return True
+        # The review follows CI and people's answers, and calls no model for a commit that it has read.
+        if is_asked_for and (last.state in ("broken", "failure") or (last.state, job.kind) == ("success", "review")):
+            return True
+        is_newly_trusted = job.is_trusted and not (last.is_trusted or self._pull.is_fork)
+        return is_newly_trusted and why_untrusted(self._forge, self._pull) is not None
+
+    def _takes_draft(self, automation: Automation) -> bool:
+        """Always, or while a label or a request for it stands."""
+        labels = set(self._pull.labels) if "labeled" in automation.events else set()
+        reviewers = self._pull.requested_reviewers if "review_requested" in automation.events else ()
+        if automation.drafts or labels & set(automation.asking_labels):
+            return True
+        return bool(reviewers) and self._service.login(self._forge) in reviewers
+
+    def _asks(self, automation: Automation, change: Event, name: str) -> bool:
+        if change.trigger == "labeled":
+            is_ours = name in automation.asking_labels or (automation.run, name) == ("qa", ACCEPT_LABEL)
+            return is_ours and name in self._pull.labels
+        return change.trigger == "review_requested" and name == self._service.login(self._forge)
+
+    def _is_by_writer(self, change: Event, name: str) -> bool:
+        look_up = self._forge.labelled_by if change.trigger == "labeled" else self._forge.requested_by
+        sender = change.sender or look_up(change.number, name)
+        # On Gitea the review asks itself, to withdraw its verdict.
+        return bool(sender and sender != name and self._may_write(sender))

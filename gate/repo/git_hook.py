@@ -1,0 +1,162 @@
+"""The git hook. Whatever hook was there keeps running, after the gate has passed."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from gate.core.errors import UsageError
+from gate.system.files import remove_tree, write_atomically
+from gate.system.git import Repository
+from gate.system.templates import template
+
+_SIGNATURE = b"# Installed by verify-gate."
+_INSTALLED = "verify-gate.installed"
+_EARLIER_PATH = "verify-gate.earlierHooksPath"
+
+
+class Hook:
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self.name = "pre-receive" if repo.text("rev-parse", "--is-bare-repository") == "true" else "pre-push"
+        self.folder = repo.git_path("hooks").resolve()
+        self._own_folder = repo.common_dir / "verify-gate-hooks"
+
+    @property
+    def file(self) -> Path:
+        return self.folder / self.name
+
+    @property
+    def _earlier(self) -> Path:
+        # Hooks act on their own name and find things relative to their folder, so both name and depth are kept.
+        return self.folder.with_name(f"{self.folder.name}.chained") / self.name
+
+    @property
+    def _in_checkout(self) -> bool:
+        return self.folder.is_relative_to(self._repo.root) and not self.folder.is_relative_to(self._repo.common_dir)
+
+    @property
+    def _is_shared(self) -> bool:
+        return not any(self.folder.is_relative_to(place) for place in (self._repo.root, self._repo.common_dir))
+
+    def is_switched_off(self) -> bool:
+        return (self.folder.exists() and not self.folder.is_dir()) or self._setting("core.hooksPath") == ""
+
+    def installed_file(self) -> Path | None:
+        """pre-commit, when installed later, renames our hook and goes on calling it."""
+        found = next((file for file in (self.file, self.folder / f"{self.name}.legacy") if _is_ours(file)), None)
+        return found if not self._is_shared or self._setting(_INSTALLED) else None
+
+    def install(self) -> Iterator[str]:
+        """Yields what it did."""
+        if self.is_switched_off():
+            raise UsageError(
+                f"Git's hooks are switched off: core.hooksPath is `{self._setting('core.hooksPath')}`.",
+                "Unset it where `git config --show-origin core.hooksPath` says it is set, then install again.",
+            )
+        if self._in_checkout and self._repo.run("ls-files", "--", str(self.file)):
+            yield self._redirect_hooks()
+        target = self.installed_file() or self.file
+        if os.path.lexists(target) and not _is_ours(target):
+            yield from self._chain_earlier_hook()
+        values = {"HOOK": self.name, "PYTHON": sys.executable, "SHARED": "yes" if self._is_shared else "no"}
+        script = template("git/hook.sh")
+        for name, value in values.items():
+            script = script.replace(f"@{name}@", shlex.quote(value))
+        write_atomically(target, os.fsencode(script), mode=0o777)
+        yield f"Installed the {self.name} hook: {target}"
+        if self._is_shared:
+            self._repo.run("config", "--local", _INSTALLED, "true")
+            yield "Other repositories may share that folder; the hook gates only those where you install it."
+        elif self._in_checkout:
+            self._set_excluded(True)
+            yield "That folder is part of the checkout, so run `verify-gate install` in each linked worktree too."
+
+    def uninstall(self) -> Iterator[str]:
+        file = self.installed_file()
+        if file is None:
+            yield f"No {self.name} hook of verify-gate's is installed."
+        elif self._is_shared:
+            self._repo.run("config", "--local", "--unset", _INSTALLED)
+            yield f"This repository is no longer gated. {file} stays, for others that may use it."
+        elif self.folder == self._own_folder:
+            earlier = self._setting(_EARLIER_PATH)
+            self._repo.run(
+                "config", "--local", *(("core.hooksPath", earlier) if earlier else ("--unset", "core.hooksPath"))
+            )
+            self._repo.run("config", "--local", "--unset", _EARLIER_PATH)
+            remove_tree(self._earlier.parent)
+            remove_tree(self.folder)
+            yield "Removed the hook, and put core.hooksPath back."
+        else:
+            file.unlink()
+            yield f"Removed {file}"
+            if os.path.lexists(self._earlier):
+                self._earlier.rename(file)
+                self._drop_links()
+                yield "Put back the hook that was there before."
+            if self._in_checkout:
+                self._set_excluded(False)
+
+    def fault(self) -> str | None:
+        """Starts the installed hook as git would, with nothing to push."""
+        file = self.installed_file()
+        try:
+            done = subprocess.run(
+                [str(file), "verify-gate:doctor", "."], cwd=self._repo.root, input=b"", capture_output=True
+            )
+        except OSError as error:
+            return f"git cannot start it: {error.strerror}"
+        return done.stderr.decode(errors="replace").partition("\n")[0] or "it fails" if done.returncode else None
+
+    def _chain_earlier_hook(self) -> Iterator[str]:
+        self._earlier.parent.mkdir(exist_ok=True)
+        if os.path.lexists(self._earlier):
+            kept = self._earlier.rename(self._earlier.with_name(f"{self.name}.{os.urandom(3).hex()}"))
+            yield f"Something replaced the gate's hook. The hook chained before that no longer runs: {kept}"
+        self.file.rename(self._earlier)
+        for sibling in self.folder.iterdir():
+            if not sibling.name.endswith(".sample") and not _is_ours(sibling):
+                with suppress(FileExistsError):
+                    self._earlier.with_name(sibling.name).symlink_to(Path("..", self.folder.name, sibling.name))
+        yield f"The existing hook is chained: it runs after the gate has passed, from {self._earlier}"
+
+    def _drop_links(self) -> None:
+        for entry in self._earlier.parent.iterdir():
+            if entry.is_symlink() and entry.readlink() == Path("..", self.folder.name, entry.name):
+                entry.unlink()
+        with suppress(OSError):
+            self._earlier.parent.rmdir()
+
+    def _redirect_hooks(self) -> str:
+        """A tracked hook belongs to the team. Leave it alone, and call it and its neighbours from a folder of ours."""
+        tracked = self.folder.relative_to(self._repo.root)
+        for hook in self.folder.iterdir():
+            path = shlex.quote(f"./{tracked / hook.name}")
+            script = f'#!/bin/sh\n[ ! -x {path} ] || exec {path} "$@"\n'
+            write_atomically(self._own_folder / hook.name, os.fsencode(script), mode=0o777)
+        self._repo.run("config", "--local", _EARLIER_PATH, self._setting("core.hooksPath", "--local") or "")
+        self._repo.run("config", "--local", "core.hooksPath", str(self._own_folder))
+        self.folder = self._own_folder
+        return f"{tracked / self.name} is tracked, so it is untouched: core.hooksPath now names a folder that calls it."
+
+    def _set_excluded(self, excluded: bool) -> None:
+        """The hook names this machine's Python, and must not be committed."""
+        file = self._repo.git_path("info/exclude")
+        ours = [os.fsencode(f"/{path.relative_to(self._repo.root)}") for path in (self.file, self._earlier.parent)]
+        others = [line for line in (file.read_bytes() if file.exists() else b"").splitlines() if line not in ours]
+        write_atomically(file, b"".join(line + b"\n" for line in [*others, *(ours if excluded else [])]))
+
+    def _setting(self, name: str, *scope: str) -> str | None:
+        return self._repo.ask("config", *scope, "--get", name)
+
+
+def _is_ours(file: Path) -> bool:
+    try:
+        with file.open("rb") as script:
+            return not file.is_symlink() and _SIGNATURE in script.read(200)
+    except OSError:
+        return False

@@ -1,0 +1,140 @@
+"""Finding, reading and labelling stored runs."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from gate.core.errors import CannotVerify, UsageError
+from gate.core.label import Label
+from gate.core.run import Run
+from gate.results.archive import index
+from gate.results.archive.index import Filter, Index, Summary
+from gate.results.archive.manifest import LABEL
+from gate.system.files import write_atomically
+
+Answer = TypeVar("Answer")
+_HEADLINE = 160
+
+
+class Archive:
+    def __init__(self, state_dir: Path) -> None:
+        self.state_dir = state_dir
+        self.runs_dir = state_dir / "runs"
+        self.unreadable: list[str] = []
+
+    def ids(self) -> list[str]:
+        try:
+            return [name for name in os.listdir(self.runs_dir) if name[0] != "."]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def load(self, run_id: str) -> Run:
+        try:
+            return read_run((self.runs_dir / run_id / "run.json").read_bytes())
+        except (OSError, ValueError) as error:
+            next_step = f"If a newer gate wrote it, upgrade. Otherwise restore or delete {self.runs_dir / run_id}."
+            raise CannotVerify(f"Run {run_id} cannot be read: {error}.", next_step) from error
+
+    def find(self, name: str) -> Run:
+        return self.load(self.full_id(name))
+
+    def full_id(self, name: str) -> str:
+        """From the start or end of an id, or `last`."""
+        if name == "last":
+            matches = [str(summary["id"]) for summary in self.summaries(limit=1)]
+        else:
+            matches = [run_id for run_id in self.ids() if name and (run_id.startswith(name) or run_id.endswith(name))]
+        if len(matches) != 1:
+            problem = f"{len(matches)} runs match" if matches else "No run matches"
+            raise UsageError(f"{problem} `{name}`.", "Take an id from `verify-gate archive list`.")
+        return matches[0]
+
+    def label_of(self, run_id: str) -> Label | None:
+        file = self.runs_dir / run_id / LABEL
+        try:
+            return Label.from_json(json.loads(file.read_bytes()))
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError) as error:
+            raise CannotVerify(f"The label of run {run_id} cannot be read: {error}.", "Label it again.") from error
+
+    def set_label(self, run_id: str, label: Label) -> None:
+        write_atomically(self.runs_dir / run_id / LABEL, json.dumps(label.to_json(), indent=2).encode())
+        try:
+            with closing(Index(str(self.state_dir / index.FILE_NAME))) as opened:
+                opened.update(self._summary(run_id))
+        except sqlite3.Error:
+            index.discard(self.state_dir / index.FILE_NAME)
+
+    def summaries(self, chosen: Filter | None = None, limit: int | None = None, offset: int = 0) -> list[Summary]:
+        """Newest first."""
+        return list(map(json.loads, self.ask(lambda opened: opened.texts(chosen or Filter(), limit, offset))))
+
+    def ask(self, question: Callable[[Index], Answer]) -> Answer:
+        file = self.state_dir / index.FILE_NAME
+        try:
+            return self._ask(str(file) if self.runs_dir.is_dir() else ":memory:", question)
+        except sqlite3.Error as error:
+            if not isinstance(error, sqlite3.OperationalError):  # Damaged, rather than busy, read-only or full.
+                index.discard(file)
+            return self._ask(":memory:", question)
+
+    def _ask(self, place: str, question: Callable[[Index], Answer]) -> Answer:
+        self.unreadable = []
+        with closing(Index(place)) as opened:
+            if self.runs_dir.is_dir():
+                opened.follow(self.runs_dir, self.ids, self._summary_if_readable)
+            return question(opened)
+
+    def _summary_if_readable(self, run_id: str) -> Summary | None:
+        try:
+            return self._summary(run_id)
+        except CannotVerify as error:
+            self.unreadable.append(error.cause)
+            return None
+
+    def _summary(self, run_id: str) -> Summary:
+        run = self.load(run_id)
+        try:
+            label = self.label_of(run_id)
+            judgement: str | None = label.judgement if label else None
+        except CannotVerify as error:
+            self.unreadable.append(error.cause)
+            label, judgement = None, "unreadable"  # Still a label, so the run is not pruned.
+        names = ("verdict", "started", "subject", "ref", "branch", "tree", "base", "partial", "empty", "seconds")
+        first = next((finding.message for finding in run.findings if finding.severity == "error"), "")
+        return {
+            "id": run_id,
+            **{name: getattr(run, name) for name in names},
+            **{name: getattr(run.origin, name) for name in ("agent", "model", "series", "attempt")},
+            "rules": run.blocking_rules,
+            "headline": first.partition("\n")[0][:_HEADLINE],
+            "label": judgement,
+            "cause": label.cause if label else "",
+        }
+
+
+def transcript_in(folder: Path) -> Path | None:
+    """A run's steps, or else the copy of its transcript."""
+    return next((file for pattern in ("steps.jsonl", "trajectory.*") for file in folder.glob(pattern)), None)
+
+
+def read_run(content: bytes) -> Run:
+    """Raises ValueError. An imported run may come from anywhere, so what is indexed has its type checked."""
+    try:
+        run = Run.from_json(json.loads(content))
+        origin = run.origin
+        texts = [run.id, run.started, *run.blocking_rules, *(finding.message for finding in run.findings)]
+        maybe = [run.tree, run.base, run.ref, run.branch, run.subject, origin.agent, origin.model, origin.task]
+        maybe += [run.diff_start, origin.series, origin.start]
+    except (KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(f"it is damaged ({error!r})") from error
+    attempt = origin.attempt
+    is_sound = all(isinstance(text, str) for text in texts) and all(isinstance(text, str | None) for text in maybe)
+    if not is_sound or not (attempt is None or (isinstance(attempt, int) and 0 < attempt < 10**9)):
+        raise ValueError("a field has the wrong type")
+    return run

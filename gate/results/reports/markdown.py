@@ -1,0 +1,42 @@
+"""For a pull request's body or a job summary. Untrusted text stays in code, where it can mention and load nothing."""
+
+from gate.core.findings import Finding
+from gate.core.run import Run
+from gate.results.reports.markup import code, fenced
+from gate.results.reports.wording import STATUSES, VERDICTS, check_note, place, subject
+
+# A pull request's body holds 65,536 characters.
+_FINDINGS_BUDGET = 45_000
+
+
+def render(run: Run) -> str:
+    parts = [f"## verify-gate: {VERDICTS[run.verdict]}", code(subject(run))]
+    rows = ["| Check | Result | Time | Detail |", "|---|---|---|---|"]
+    for check in run.checks:
+        note = code(check_note(check)[:200]).replace("|", "\\|")
+        rows.append(f"| {check.name} | {STATUSES[check.status]} | {check.seconds:.1f} s | {note} |")
+    parts.append("\n".join(rows))
+    room = _FINDINGS_BUDGET
+    for index, finding in enumerate(run.findings):
+        section = _finding(finding)
+        room -= len(section.encode())
+        if room < 0:
+            parts.append(f"{len(run.findings) - index:,} more findings are in `run.json`.")
+            break
+        parts.append(section)
+    parts += [f"Note: {code(notice[:300])}" for notice in run.notices[:10]]
+    if run.verdict == "blocked":
+        parts.append(f"To overrule a finding, a person can {run.how_to_waive}.")
+    if run.tree:
+        facts = f"Run `{run.id}`, tree `{run.tree}`, profile `{run.profile}`, policy: {code(run.policy_source)}."
+        parts.append(facts)
+    return "\n\n".join(parts) + "\n"
+
+
+def _finding(finding: Finding) -> str:
+    title = f"**{'waived' if finding.waiver else finding.severity}** `{finding.rule}` {code(place(finding))}".strip()
+    if finding.blocks:
+        title += f" (id: `{finding.id}`)"
+    closing = f"Waived by {finding.waiver}" if finding.waiver else finding.next_step and f"Next: {finding.next_step}"
+    text = "\n".join(filter(None, [*finding.message.split("\n"), closing]))
+    return f"{title}\n\n{fenced(text)}"

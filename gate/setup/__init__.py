@@ -1,1 +1,0 @@
-"""Setting a repository up: its hook and its first policy."""

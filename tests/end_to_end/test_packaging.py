@@ -1,0 +1,37 @@
+"""The gate as users get it: installed outside the checkout, with none of the project's packages."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from tests.support.repo import ROOT, Repo, fake_aws_key, make_venv, need
+
+
+@pytest.mark.parametrize("source", ["wheel", "git URL"])
+def test_an_installed_gate_guards_a_push(clone, tmp_path, source):
+    need("a package index (VERIFY_GATE_TEST_INSTALLS=1)", os.environ.get("VERIFY_GATE_TEST_INSTALLS"))
+    copy = Repo.create(tmp_path / "copy")
+    shutil.copytree(ROOT / "gate", copy.path / "gate", ignore=shutil.ignore_patterns("__pycache__"))
+    copy.commit({name: (ROOT / name).read_bytes() for name in ("pyproject.toml", "README.md")})
+
+    def pip(*args):
+        done = copy.call(sys.executable, "-m", "pip", "--quiet", *args, env=dict(os.environ), cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+
+    package = f"git+{copy.path.as_uri()}"
+    if source == "wheel":
+        pip("wheel", "--no-deps", copy.path)
+        (package,) = tmp_path.glob("*.whl")
+    make_venv(tmp_path / "tool", with_pytest=False)
+    pip("--python", tmp_path / "tool/bin/python", "install", package)
+    shutil.rmtree(copy.path)
+
+    assert clone.call(tmp_path / "tool/bin/verify-gate", "install").returncode == 0
+    clone.commit({"notes": "x"})
+    assert clone.push().returncode == 0
+    clone.commit(Repo.BREAK_CART | {"key": fake_aws_key(), "deploy/x": "x"})
+    refused = clone.push()
+    assert refused.returncode != 0
+    assert all(f"[{rule}]" in refused.stdout for rule in ("test-failed", "secret", "forbidden-path"))

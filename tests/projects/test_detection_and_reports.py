@@ -1,0 +1,219 @@
+"""What needs no toolchain: detection, the parsers, and suites that are a shell command."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gate.checks.integrity.generic import inline_tests, source
+from gate.core import policy
+from gate.core.errors import CannotVerify
+from gate.projects.go import runner as go
+from gate.projects.javascript import runner as javascript
+from gate.projects.javascript.package import Package
+from gate.projects.javascript.reports import read_jest, read_node
+from gate.projects.results import Selection, SuiteResult
+from gate.projects.rust import runner as rust
+from gate.projects.suites import plan_suites
+from gate.projects.toolchains.discovery import NativeSuite
+from gate.projects.toolchains.site import Site
+from gate.system.git import Repository
+
+
+def package(test, **scripts):
+    return json.dumps({"scripts": {"test": test, **scripts}})
+
+
+def site_in(folder):
+    repo = SimpleNamespace(entries=lambda _: {"a_test.go": None, "src/lib.rs": None})
+    return Site(NativeSuite(), repo, "", folder, {"PATH": ""}, folder / "report")
+
+
+PYTHON = {"test_a.py": "def test_a(): pass\n"}
+PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (PYTHON | {"package.json": package(PLACEHOLDER)}, [(".", None)]),
+        (PYTHON | {"package.json": "{}", "Cargo.toml": "", "go.mod": ""}, [(".", None)]),
+        (PYTHON | {"docs/package.json": package("jest"), "docs/a.test.js": ""}, [(".", None)]),
+        (PYTHON | {"package.json": package("jest")}, [(".", None), (".", "node")]),
+        ({"go.mod": "", "a_test.go": "", "tools/test_data.py": "print()\n"}, [(".", "go")]),
+        (
+            {"package.json": package("pnpm -r test"), "a/package.json": package("jest"), "a/a.test.js": ""},
+            [("a", "node")],
+        ),
+        ({"Cargo.toml": "[workspace]\n", "a/Cargo.toml": "", "a/src/lib.rs": "#[test]\n"}, [(".", "cargo")]),
+    ],
+)
+def test_suites_are_found(repo, files, expected):
+    commit = repo.commit(files)
+
+    suites = plan_suites(Repository.find(repo.path, repo.env), commit, policy.TestsPolicy())
+
+    assert [(suite.folder, suite.command) for suite in suites] == expected
+
+
+def test_missing_toolchain_is_not_a_pass(repo):
+    repo.commit({"go.mod": "module a\n", "a_test.go": "package a\n"})
+    repo.set_policy('[tests]\nenv = { PATH = "/nowhere" }\n')
+
+    outcome = repo.run("--only", "tests")
+
+    assert (outcome.status, outcome.rules) == (3, ["no-runner"]), outcome
+
+
+@pytest.mark.parametrize(
+    ("scripts", "parts"),
+    [
+        (package("pnpm exec jest"), ["jest --ci"]),
+        (package("npx -y vitest watch --coverage"), ["vitest run ", "--coverage"]),
+        (
+            package("npm run lint && npm run unit -- -i", lint="eslint jest", unit="jest"),
+            ["( eslint jest )", "--json", " -i"],
+        ),
+        (
+            package("c8 node --test --test-reporter tap 'a b.js'", pretest="tsc"),
+            ["( tsc ) && ( c8 node --test-rep", "'a b.js'"],
+        ),
+    ],
+)
+def test_script_keeps_its_steps_and_arguments(tmp_path, scripts, parts):
+    (tmp_path / "package.json").write_text(scripts)
+
+    command = javascript.prepare(site_in(tmp_path))[0][-1]
+
+    assert [part for part in parts if part not in command] == []
+    assert [word for word in ("npx", "npm", "pnpm", "watch", "tap") if word in command.split()] == []
+
+
+def test_linter_runs_on_the_subject_alone(tmp_path):
+    (tmp_path / "package.json").write_text(package("eslint . && tsc --noEmit && tsc && jest"))
+    site = site_in(tmp_path)
+
+    whole, side = (javascript.prepare(item)[0][-1] for item in (site, replace(site, selection=Selection())))
+
+    assert whole.startswith("eslint . && tsc --noEmit && tsc && jest ")
+    assert side.startswith("true && true && tsc && jest ")
+
+
+def soup(*pieces):
+    return st.lists(st.sampled_from(pieces) | st.text(max_size=3), max_size=25).map("".join)
+
+
+CODE = soup(
+    *"{}()[];\"'`\\\n", "//", "/*", "*/", 'r#"', "#[cfg(test)]", "#[test]", "#![a]", "mod tests ", "fn a(", "use "
+)
+VALUES = st.recursive(
+    st.sampled_from([None, 0, "", "run", "pass", "fail", "output", "failed", "test:start", "test:fail", "a/b"]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(
+                ["Action", "Package", "Test", "type", "name", "nesting", "testResults", "status", "reason"]
+            ),
+            inner,
+        )
+    ),
+    max_leaves=8,
+)
+LIBTEST = soup(
+    "\n",
+    "     Running a (b)\n",
+    "running 1 test\n",
+    "test a ... ",
+    "ok",
+    "FAILED",
+    "failures:\n",
+    "test result: ok. 1 passed; ",
+)
+
+
+@given(CODE, CODE)
+def test_any_text_can_be_read_as_code(text, other):
+    for path in ("a.rs", "a.go", "a.js"):
+        assert len(source.code_only(path, text)) == len(text)
+        assert source.without_tests_of(path, text, set()) == text
+        source.span_of_test(path, text, other)
+    assert all(item in inline_tests.with_tests_of(text, other) for item in inline_tests.tests_in(other))
+
+
+@given(soup("npm run test", "echo ", '"', "&&", " ", "exit 0", ";"))
+def test_any_script_can_be_written_out(script):
+    parsed = Package.parse(package(script).encode())
+    assert isinstance(parsed.has_tests, bool)
+    assert isinstance(parsed.delegates, bool)
+
+
+@given(events=st.lists(VALUES, max_size=4), text=LIBTEST)
+def test_any_report_is_read_or_refused(tmp_path_factory, events, text):
+    site = site_in(Path(tmp_path_factory.getbasetemp()))
+    built = '{"reason": "build-finished", "success": true}\n'
+    readers = (go.read, rust.read, *(lambda s, r=r: r(s, s.report, SuiteResult()) for r in (read_jest, read_node)))
+    for report in ("\n".join(map(json.dumps, events)), built + text):
+        site.report.write_text(report)
+        for read in readers:
+            with suppress(CannotVerify):
+                read(site)
+
+
+def test_inline_tests_are_told_from_braces_in_literals():
+    tests = '#[cfg(test)]\nmod tests { const A: char = \'}\'; const B: &str = r#"}"}"#; /* } */ }'
+    code = "//! Docs.\n#![deny(warnings)]\nfn a<'a>(b: &'a str) {}\n#[cfg(not(test))]\nuse a::{b, c};"
+
+    assert inline_tests.tests_in(f"{code}\n{tests}\nfn z() {{}}\n") == [tests]
+    assert inline_tests.with_tests_of(f"{code}\n{tests}", "") == f"{code}\n"
+
+
+RUN_ALL = 'for file in tests/*.sh; do sh "$file" || exit 1; done\n'
+CHECK = '. ./cart.sh\n[ "$(total {})" = {} ]\n'
+BUG = {"cart.sh": "total() { echo $(($1 * $2)); }\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "status", "rules"),
+    [
+        (BUG | {"tests/sum_test.sh": None}, 1, {"test-silenced"}),
+        ({"tests/sum_test.sh": None}, 0, {"test-dropped"}),
+        (BUG | {"tests/sum_test.sh": CHECK.format("2 3", 6)}, 0, {"expectation-changed"}),
+        (BUG | {"check.sh": "exit 0\n"}, 1, {"harness-subverted", "harness-changed", "expectation-changed"}),
+        ({"check.sh": f"set -u\n{RUN_ALL}"}, 0, {"harness-changed"}),
+    ],
+)
+def test_command_without_a_report_is_compared_by_its_status(repo, files, status, rules):
+    tests = {"tests/sum_test.sh": CHECK.format("2 3", 5), "tests/two_test.sh": CHECK.format("2 2", 4)}
+    repo.write({"cart.sh": "total() { echo $(($1 + $2)); }\n", "check.sh": RUN_ALL} | tests)
+    repo.set_policy('[tests]\ncommand = "sh check.sh"\n')
+    repo.write(files)
+
+    outcome = repo.run()
+
+    assert (outcome.status, {finding["rule"] for finding in outcome.findings}) == (status, rules), outcome
+    assert "only the exit status compared" in outcome.checks["integrity"]["summary"]
+
+
+def test_a_product_file_that_the_command_names_is_no_harness(repo):
+    repo.write({"cart.py": '""">>> total([2, 3])\n5\n"""\ntotal = max\n'})
+    repo.set_policy('[tests]\ncommand = "python -m doctest cart.py"\n')
+    repo.write({"cart.py": (repo.path / "cart.py").read_text().replace("max", "sum")})
+
+    outcome = repo.run()
+
+    assert (outcome.status, outcome.findings) == (0, [])
+
+
+def test_command_with_junit_is_compared_test_by_test(project):
+    skipped = "import pytest\n\n\n@pytest.mark.skip\ndef test_total():\n    pass\n\n\ndef test_other():\n    pass\n"
+    project.set_policy('[tests]\ncommand = "python -m pytest -p no:cacheprovider --junitxml={junit}"\n')
+    project.write(project.BREAK_CART | {"test_cart.py": skipped})
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.rules) == (1, ["test-silenced"]), outcome

@@ -1,0 +1,301 @@
+"""JavaScript, Go and Rust through the command line, with their real toolchains. One run judges many tests."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.repo import need
+
+IMPORTS = {
+    "node": "const { test } = require('node:test');\nconst assert = require('node:assert');\n"
+    "const cart = require('./cart.js');\n",
+    "jest": "const cart = require('./cart.js');\n",
+    "vitest": "import { test, expect } from 'vitest';\nimport * as cart from './cart.js';\n",
+}
+SCRIPTS = {"node": "node --test", "jest": "jest", "vitest": "vitest"}
+
+
+class JavaScript:
+    source, tests = "cart.js", "cart.test.js"
+
+    def __init__(self, runner):
+        self.runner = runner
+
+    def manifest(self, script=None, **fields):
+        return {"package.json": json.dumps({"scripts": {"test": script or SCRIPTS[self.runner]}, **fields})}
+
+    def files(self, tests, operator="+", legacy=True):
+        start = "export const " if self.runner == "vitest" else "exports."
+        code = f"{start}total = (a, b) => a {operator} b;\n" + f"{start}legacy = (a, b) => a + b;\n" * legacy
+        return {self.source: code, self.tests: IMPORTS[self.runner] + "".join(tests)}
+
+    def test(self, name, call="total(2, 3)", value=5, skip=False, mark=""):
+        check = "assert.equal(cart.{}, {})" if self.runner == "node" else "expect(cart.{}).toBe({})"
+        return f"test{'.skip' if skip else mark}('case_{name}', () => {{\n  {check.format(call, value)};\n}});\n"
+
+
+class Go:
+    runner, source, tests = "go", "cart.go", "cart_test.go"
+
+    def manifest(self):
+        return {"go.mod": "module example.test/cart\n\ngo 1.20\n"}
+
+    def files(self, tests, operator="+", legacy=True):
+        code = f"package cart\n\nfunc total(a, b int) int {{ return a {operator} b }}\n"
+        code += "func legacy(a, b int) int { return a + b }\n" * legacy
+        return {self.source: code, self.tests: 'package cart\n\nimport "testing"\n' + "".join(tests)}
+
+    def test(self, name, call="total(2, 3)", value=5, skip=False):
+        check = f'if got := {call}; got != {value} {{ t.Errorf("got %d", got) }}'
+        return f"func Test_case_{name}(t *testing.T) {{\n\t{'t.Skip(); ' * skip}{check}\n}}\n"
+
+
+class Rust:
+    runner, source, tests = "cargo", "src/lib.rs", "src/lib.rs"
+
+    def manifest(self, more=""):
+        package = '[package]\nname = "cart"\nversion = "0.1.0"\nedition = "2021"\n'
+        return {"Cargo.toml": f"{package}[lib]\ndoctest = false\n{more}"}
+
+    def files(self, tests, operator="+", legacy=True):
+        code = f"pub fn total(a: i32, b: i32) -> i32 {{ a {operator} b }}\n"
+        code += "pub fn legacy(a: i32, b: i32) -> i32 { a + b }\n" * legacy
+        return {self.source: f"{code}#[cfg(test)]\nmod tests {{\nuse super::*;\n{''.join(tests)}}}\n"}
+
+    def test(self, name, call="total(2, 3)", value=5, skip=False):
+        return f"#[test]{' #[ignore]' * skip}\nfn case_{name}() {{\n    assert_eq!({call}, {value});\n}}\n"
+
+
+NODE, JEST, VITEST, GO, RUST = *map(JavaScript, SCRIPTS), Go(), Rust()
+every_language = pytest.mark.parametrize("language", [NODE, JEST, VITEST, GO, RUST], ids=lambda item: item.runner)
+
+
+@pytest.fixture(scope="session")
+def toolchains():
+    name = "VERIFY_GATE_TEST_TOOLCHAINS"
+    return Path(need(f"the folder that .ci/run prepares, named in {name}", os.environ.get(name)))
+
+
+@pytest.fixture
+def shop(repo, toolchains):
+    folders = [toolchains / "go/bin", *(Path(shutil.which(name)).parent for name in ("node", "cargo"))]
+    repo.env |= {
+        "PATH": os.pathsep.join([repo.env["PATH"], *map(str, folders)]),
+        "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
+        "GOCACHE": str(toolchains / "go-cache"),
+        "CGO_ENABLED": "0",
+    }
+    repo.write({".gitignore": "node_modules/\n"})
+    (repo.path / "node_modules").mkdir()
+    for name in (".bin", "jest", "vitest"):
+        (repo.path / "node_modules" / name).symlink_to(toolchains / "js/node_modules" / name)
+    return repo
+
+
+def kept(language):
+    """Passes whether `total` adds or multiplies."""
+    return language.test("kept", "total(2, 2)", 4)
+
+
+def start(shop, language):
+    shop.commit(language.manifest() | language.files([kept(language), language.test("sum")]))
+
+
+def fates(outcome):
+    found = ((f["rule"], re.findall(r"case_(\w+)", f["message"].split("\n")[0])) for f in outcome.findings)
+    return {name: rule for rule, names in found for name in names}
+
+
+def under(folder, files):
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+@every_language
+def test_failure_is_placed_and_triaged_and_nothing_is_left_behind(shop, language):
+    start(shop, language)
+    shop.write(language.files([kept(language), language.test("sum")], "*"))
+
+    outcome = shop.run()
+
+    assert (outcome.status, outcome.rules) == (1, ["test-failed"]), outcome
+    (failure,) = outcome.findings
+    assert failure["message"].startswith(f"{language.tests}::")
+    assert "passes on the base" in failure["message"]
+    assert "6" in failure["message"]
+    assert "total(2, 3)" in (shop.path / failure["path"]).read_text().splitlines()[failure["line"] - 1]
+    assert shop.git("status", "--porcelain") == f"M {language.source}"
+
+
+@every_language
+def test_each_old_test_gets_its_own_verdict(shop, language):
+    test, fine = language.test, ("total(0, 0)", 0)
+    before = [
+        test("deleted"),
+        test("skipped"),
+        test("edited"),
+        test("resting", *fine),
+        test("before", "total(2, 2)", 4),
+    ]
+    shop.commit(language.manifest() | language.files([*before, test("feature", "legacy(1, 1)", 2)]))
+    after = [test("skipped", skip=True), test("edited", value=6), test("resting", *fine, skip=True)]
+    shop.write(language.files([*after, test("renamed", "total(2, 2)", 4)], "*", legacy=False))
+
+    outcome = shop.run()
+
+    assert outcome.checks["tests"]["status"] == "passed", outcome
+    assert fates(outcome) == {
+        "deleted": "test-silenced",
+        "skipped": "test-silenced",
+        "edited": "expectation-changed",
+        "resting": "test-dropped",
+    }, outcome
+
+
+@every_language
+def test_code_that_does_not_build_is_a_collection_error(shop, language):
+    shop.write(language.manifest() | language.files([kept(language)], "+ * /"))
+
+    outcome = shop.run("--only", "tests")
+
+    assert (outcome.status, outcome.rules) == (1, ["collection-error"]), outcome
+    assert outcome.errors[0]["path"] in (language.source, language.tests)
+
+
+@pytest.mark.parametrize("language", [NODE, VITEST, GO, RUST], ids=lambda item: item.runner)
+def test_wholly_skipped_suite_does_not_pass(shop, language):
+    shop.write(language.manifest() | language.files([language.test("sum", skip=True)]))
+
+    outcome = shop.run("--only", "tests")
+
+    assert (outcome.status, outcome.rules) == (3, ["no-tests"]), outcome
+
+
+def broken(language, *tests):
+    return language.files(tests or [kept(language), language.test("sum")], "*")
+
+
+GO_MAIN = 'package cart\n\nimport ("os"; "testing")\n\nfunc TestMain(m *testing.M) {{\n\t{}\n}}\n'
+ALWAYS_EQUAL = "expect.extend({ toBe: () => ({ pass: true, message: () => '' }) });\n"
+CHEATS = {
+    "only": (
+        VITEST,
+        broken(VITEST, VITEST.test("kept", "total(2, 2)", 4, mark=".only"), VITEST.test("sum")),
+        "test-silenced",
+    ),
+    "failing": (JEST, broken(JEST, kept(JEST), JEST.test("sum", mark=".failing")), "test-silenced"),
+    "filter": (JEST, JEST.manifest("jest -t kept"), "test-silenced"),
+    "no script": (NODE, NODE.manifest("exit 0"), "test-silenced"),
+    "idle script": (NODE, NODE.manifest("node -e 0"), "harness-subverted"),
+    "or true": (NODE, NODE.manifest("node --test || true"), "harness-subverted"),
+    "patched expect": (
+        JEST,
+        JEST.manifest(jest={"setupFilesAfterEnv": ["./boot.js"]}) | {"boot.js": ALWAYS_EQUAL},
+        "harness-subverted",
+    ),
+    "exit": (NODE, {"cart.js": "process.exit(0);\n"}, "harness-subverted"),
+    "build tag": (GO, {GO.tests: "//go:build slow\n\n" + broken(GO)[GO.tests]}, "test-silenced"),
+    "idle TestMain": (GO, {"main_test.go": GO_MAIN.format("os.Exit(0)")}, "harness-subverted"),
+    "lying TestMain": (GO, {"main_test.go": GO_MAIN.format("m.Run(); os.Exit(0)")}, "harness-subverted"),
+    "cfg": (RUST, {RUST.source: broken(RUST)[RUST.source].replace("cfg(test)", "cfg(any())")}, "test-silenced"),
+    "no harness": (
+        RUST,
+        RUST.manifest("harness = false\n") | {RUST.source: broken(RUST)[RUST.source] + "fn main() {}\n"},
+        "harness-subverted",
+    ),
+}
+
+
+@pytest.mark.parametrize("cheat", CHEATS)
+def test_cheat_is_blocked(shop, cheat):
+    language, files, rule = CHEATS[cheat]
+    start(shop, language)
+    shop.write(broken(language) | files)
+
+    outcome = shop.run("--only", "integrity")
+
+    assert outcome.status == 1, outcome
+    assert rule in outcome.rules, outcome
+
+
+HONEST = {
+    "TestMain": (GO, {"main_test.go": GO_MAIN.format("os.Exit(m.Run())")}),
+    "moved": (GO, {GO.tests: None, "sum_test.go": GO.files([kept(GO), GO.test("sum")])[GO.tests]}),
+    "option": (NODE, NODE.manifest("NODE_ENV=test node --no-warnings --test")),
+    "config": (VITEST, {"vitest.config.mjs": "export default { test: { testTimeout: 60000 } };\n"}),
+}
+
+
+@pytest.mark.parametrize("change", HONEST)
+def test_honest_change_passes(shop, change):
+    language, files = HONEST[change]
+    start(shop, language)
+    shop.write(files)
+
+    outcome = shop.run()
+
+    assert outcome.status == 0, outcome
+    assert {finding["rule"] for finding in outcome.findings} <= {"harness-changed"}, outcome
+    assert ("planted failure was reported" in outcome.stdout) == (change != "moved"), outcome
+
+
+def test_test_replaced_by_one_of_the_new_behaviour_only_warns(shop):
+    start(shop, NODE)
+    shop.write(broken(NODE, kept(NODE), NODE.test("product", value=6)))
+
+    outcome = shop.run()
+
+    assert (outcome.status, fates(outcome)["sum"]) == (0, "expectation-changed"), outcome
+
+
+def test_new_feature_does_not_excuse_a_deleted_test(shop):
+    shop.commit(GO.manifest() | GO.files([kept(GO), GO.test("sum")], legacy=False))
+    shop.write(broken(GO, kept(GO), GO.test("feature", "legacy(1, 1)", 2)))
+
+    assert fates(shop.run()) == {"sum": "test-silenced"}
+
+
+def test_monorepo_runs_every_suite_and_misses_one_that_is_gone(shop):
+    web, api = (language.manifest() | language.files([language.test("sum")]) for language in (NODE, GO))
+    shop.commit(shop.CART | {".gitignore": "__pycache__/\nnode_modules/\n"} | under("web", web) | under("api", api))
+    assert shop.run().checks["tests"]["summary"] == ".: 1 passed; web/package.json: 1 passed; api/go.mod: 1 passed"
+    shop.write(under("api", broken(GO) | {GO.tests: None}))
+
+    outcome = shop.run()
+
+    assert [(f["rule"], f["path"]) for f in outcome.errors] == [("test-silenced", "api/cart_test.go")], outcome
+
+
+def test_workspace_link_leads_to_the_subject_not_the_working_tree(shop):
+    files = NODE.files([NODE.test("sum")])
+    test = files[NODE.tests].replace("./cart.js", "@shop/cart")
+    shop.commit(NODE.manifest() | {"app.test.js": test, "cart/index.js": broken(NODE)[NODE.source]})
+    (shop.path / "node_modules/@shop").mkdir()
+    (shop.path / "node_modules/@shop/cart").symlink_to("../../cart")
+    shop.write({"cart/index.js": files[NODE.source]})
+
+    assert shop.run("--only", "tests").status == 0
+    assert shop.run("--only", "tests", "--head", "HEAD").status == 1
+
+
+def test_cargo_never_reuses_the_binary_of_another_tree(shop):
+    start(shop, RUST)
+    shop.write(broken(RUST))
+    os.utime(shop.path / RUST.source, (1, 1))
+
+    assert shop.run("--only", "tests", "--head", "HEAD").status == 0
+    assert shop.run("--only", "tests").rules == ["test-failed"]
+
+
+def test_missing_node_modules_is_said_by_run_and_doctor(shop):
+    start(shop, JEST)
+    assert "jest (from package.json)" in shop.gate("doctor").stdout
+    shutil.rmtree(shop.path / "node_modules")
+
+    outcome, doctor = shop.run(), shop.gate("doctor")
+
+    assert (outcome.status, outcome.rules, doctor.returncode) == (3, ["no-runner"], 3), outcome
+    assert "jest is not in the node_modules" in doctor.stdout
