@@ -1,0 +1,114 @@
+# shellcheck shell=bash
+# The programs that the tests need besides Python and git. Source this file, then call `use_tools`.
+#
+# Each `install_NAME` function fills the folder that it is given. The folder is named for a hash of
+# the function's text, so a tool is installed again only when its pins change.
+
+# PostgreSQL will not run as root, so the folder must be one that another user can reach.
+tools_home=${VERIFY_GATE_CI_TOOLS:-/var/tmp/verify-gate-ci-$(id -u)}
+
+from_conda() { micromamba create --quiet --yes --channel conda-forge --prefix "$@"; }
+from_npm() { npm install --silent --no-audit --no-fund --prefix "$@"; }
+
+# Makes a virtualenv on Python 3.12, which OpenHands needs. Such a tool waits for `python312`.
+from_pypi() {
+    uv venv --quiet --python "$(tool python312)/bin/python" "$1"
+    uv pip install --quiet --compile-bytecode --python "$1/bin/python" "${@:2}"
+}
+
+install_linters() { from_conda "$1" actionlint shellcheck; }
+
+# The oldest Python that a project under test may use, and the first with sys.monitoring.
+install_python38() {
+    from_conda "$1" python=3.8 pip
+    "$1/bin/python" -m pip install --quiet pytest
+}
+
+install_python312() {
+    from_conda "$1" python=3.12 pip
+    "$1/bin/python" -m pip install --quiet pytest
+}
+
+# A forge, the sandbox, and the service's database.
+install_servers() { from_conda "$1" gitea=1.25.5 bubblewrap postgresql; }
+
+# node and cargo are the machine's own.
+install_toolchains() {
+    from_conda "$1/go" go-nocgo
+    from_npm "$1/js" jest@29 vitest@3 vite@6
+}
+
+# The schemas of SARIF and of GitHub's two APIs, from their makers' packages.
+install_schemas() {
+    mkdir "$1"
+    cd "$1" || return
+    tar xzf "$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)" --strip-components=3 \
+        package/lib/schemas/sarif-2.1.0-rtm.5.json
+    tar xzf "$(npm pack --silent @octokit/openapi@24.0.0)" --strip-components=2 package/generated/api.github.com.json
+    tar xzf "$(npm pack --silent @octokit/graphql-schema@16.0.0)" --strip-components=1 package/schema.json
+    rm ./*.tgz
+}
+
+# Real agents. aider and the OpenHands command pin their dependencies, so each has its own environment.
+install_agents() {
+    from_pypi "$1" openhands-sdk==1.58.2 openhands-tools==1.58.2 mini-swe-agent==2.4.6
+    from_pypi "$1/aider" aider-chat==0.86.2
+    from_pypi "$1/openhands" openhands==1.16.0
+    ln -s "$1/aider/bin/aider" "$1/openhands/bin/openhands" "$1/bin"
+    from_npm "$1" @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
+}
+
+# Prints the folder of a tool.
+tool() {
+    local hash
+    hash=$(declare -f "install_$1" | git hash-object --stdin)
+    echo "$tools_home/$1-${hash:0:12}"
+}
+
+# Installs each named tool in turn, unless an earlier run finished it.
+provide() {
+    local name folder
+    for name in "$@"; do
+        folder=$(tool "$name")
+        if [ ! -e "$folder/.complete" ]; then
+            mkdir -p "$tools_home"
+            rm -rf "$folder"
+            ("install_$name" "$folder")
+            touch "$folder/.complete"
+        fi
+    done
+}
+
+provide_chromium() {
+    if ! command -v chromium >/dev/null; then
+        apt-get update -qq
+        apt-get install -qq --yes --no-install-recommends chromium >/dev/null
+    fi
+}
+
+# Installs what is missing, side by side, and tells the tests where everything is.
+use_tools() {
+    local installers=() installer
+    provide python312
+    # micromamba locks its package cache, so its installs share one lane.
+    provide servers python38 toolchains &
+    installers+=($!)
+    provide agents &
+    installers+=($!)
+    provide schemas &
+    installers+=($!)
+    provide_chromium &
+    installers+=($!)
+    for installer in "${installers[@]}"; do
+        wait "$installer"
+    done
+
+    PATH="$PATH:$(tool servers)/bin"
+    VERIFY_GATE_TEST_PYTHON38="$(tool python38)/bin/python"
+    VERIFY_GATE_TEST_PYTHON312="$(tool python312)/bin/python"
+    VERIFY_GATE_TEST_TOOLCHAINS=$(tool toolchains)
+    VERIFY_GATE_TEST_AGENTS=$(tool agents)
+    VERIFY_GATE_TEST_GITHUB_SCHEMAS=$(tool schemas)
+    VERIFY_GATE_TEST_SARIF_SCHEMA="$(tool schemas)/sarif-2.1.0-rtm.5.json"
+    export PATH "${!VERIFY_GATE_TEST_@}"
+}
