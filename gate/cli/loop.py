@@ -9,7 +9,8 @@ from gate.agents.loop.driver import Job, run_loop
 from gate.agents.loop.outcome import EXIT_STATUS, Outcome
 from gate.cli.agent_options import add_agent_options, chosen_agent, loop_overrides, show_attempt
 from gate.core.errors import UsageError
-from gate.core.words import count, decode_saved
+from gate.core.text import decode_saved
+from gate.core.words import count
 from gate.repo.base import find_base
 from gate.results.reports.wording import printable
 from gate.system.git import Repository

@@ -1,5 +1,6 @@
-"""The policy's settings and their defaults. The annotations are its schema: `policy_parser` reads them."""
+"""The policy's settings and their defaults. The annotations are its schema: `schema` reads them."""
 
+import posixpath
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -40,7 +41,7 @@ class SecretsPolicy:
 
 @dataclass(frozen=True)
 class SuitePolicy:
-    folder: str = "."
+    folder: str = field(default=".", metadata={"normalise": posixpath.normpath})
     command: str | None = None
     junit: str | None = None
     """Where `command` writes JUnit XML: a path or glob, relative to `folder`."""
@@ -79,7 +80,7 @@ class TestsPolicy:
 
 @dataclass(frozen=True)
 class CommandPolicy:
-    run: str
+    run: str = field(metadata={"shorthand": True})
     timeout: float = 600
 
 

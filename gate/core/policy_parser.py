@@ -1,29 +1,21 @@
 """TOML to `Policy`, with errors that name the file, the key and the fix."""
 
 import dataclasses
-import math
 import posixpath
 import re
-from collections.abc import Mapping
-from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from gate.core.errors import UsageError
 from gate.core.policy import (
     BUILT_IN_CHECKS,
     POLICY_VERSION,
-    CommandPolicy,
     CriticPolicy,
     Policy,
     SecretRule,
     SuitePolicy,
 )
 from gate.core.rules import JUDGEMENTS, OBSTACLES
-from gate.core.words import decode_saved, suggest
-
-MAX_POLICY_BYTES = 1_000_000
-Table = dict[str, Any]
-Schema = TypeVar("Schema")
+from gate.core.schema import Table, UnknownKey, load_toml, read_as
+from gate.core.words import suggest
 
 
 def policy_table(content: bytes, file: str) -> Table | None:
@@ -50,99 +42,22 @@ def parse_policy(table: Table, file: str) -> Policy:
             raise UsageError(f"policy version {version} is newer than this gate reads.", "Upgrade verify-gate.")
         policy = read_as(Policy, table)
         _check_consistency(policy)
+    except UnknownKey as error:
+        raise UsageError(f"{file}: {error.cause}", _nearest_key(error)) from None
     except UsageError as error:
         raise UsageError(f"{file}: {error.cause}", error.next_step) from None
     return policy
 
 
-def read_as(kind: type[Schema], table: object, key: str = "") -> Schema:
-    """Any dataclass whose annotations are its schema, with the policy's tolerance and its errors."""
-    value: Schema = _convert(table, kind, key)
-    return value
-
-
-def load_toml(content: bytes, file: str) -> Table:
-    import tomllib
-
-    if len(content) > MAX_POLICY_BYTES:
-        raise UsageError(f"{file} is over {MAX_POLICY_BYTES:,} bytes.", "Keep it in a smaller file.")
-    try:
-        return tomllib.loads(decode_saved(content))
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{file} is not UTF-8 text (byte {error.start}).", "Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{file} is not valid TOML: {error}.", "Correct that line.") from None
-
-
-def _convert(value: object, kind: Any, key: str, limits: tuple[float, float] | None = None) -> Any:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):  # Only `X | None` occurs, and TOML has no null.
-        return _convert(value, arguments[0], key, limits)
-    if kind is CommandPolicy and isinstance(value, str):
-        value = {"run": value}
-    if dataclasses.is_dataclass(kind):
-        return _section(_expect(value, dict, key, "a table"), kind, key)
-    if origin is dict:
-        items = _expect(value, dict, key, "a table").items()
-        return {name: _convert(item, arguments[1], f"{key}.{name}") for name, item in items}
-    if origin is tuple:
-        entries = [value] if isinstance(value, str) else _expect(value, list, key, "a list")
-        return tuple(_convert(entry, arguments[0], f"{key}[{index}]") for index, entry in enumerate(entries))
-    if origin is Literal:
-        word = _expect(value, str, key, "text in quotes").lower()
-        if word not in arguments:
-            raise UsageError(f"`{key}` cannot be {value!r}.", suggest(word, arguments))
-        return word
-    if kind in (int, float):
-        return _number(value, kind, key, limits)
-    if kind is str and "\0" in _expect(value, str, key, "text in quotes"):
-        raise UsageError(f"`{key}` holds a NUL character.", "Remove it.")
-    return _expect(value, kind, key, "true or false")
-
-
-def _section(table: Table, kind: Any, section: str) -> object:
-    fields = {field.name: field for field in dataclasses.fields(kind)}
-    prefix = f"{section}." if section else ""
-    settings: Table = {}
-    for written, value in table.items():
-        name = written.lower().replace("-", "_")
-        if name not in fields:
-            is_policy = kind.__module__ == Policy.__module__
-            next_step = _nearest_key(name, prefix, fields) if is_policy else suggest(name, fields)
-            raise UsageError(f"unknown key `{prefix}{written}`.", next_step)
-        if name in settings:
-            raise UsageError(f"`{prefix}{name}` is set twice.", f"Remove `{written}`.")
-        settings[name] = _convert(value, fields[name].type, prefix + name, fields[name].metadata.get("range"))
-    if "folder" in settings:
-        settings["folder"] = posixpath.normpath(settings["folder"])
-    for name, field in fields.items():
-        if name not in settings and field.default is field.default_factory is dataclasses.MISSING:
-            raise UsageError(f"`{section}` needs the key `{name}`.", "Add it.")
-    return kind(**settings)
-
-
-def _nearest_key(name: str, prefix: str, siblings: Mapping[str, object]) -> str:
+def _nearest_key(unknown: UnknownKey) -> str:
+    """A real key in the wrong table is a likelier slip than a misspelt one."""
+    name = unknown.name
     for section in dataclasses.fields(Policy):
         if name in getattr(section.type, "__dataclass_fields__", ()):
             return f"Did you mean `{section.name}.{name}`? Put it under [{section.name}]."
-    if prefix and name in Policy.__dataclass_fields__:
+    if unknown.section and name in Policy.__dataclass_fields__:
         return f"Did you mean the top-level `{name}`? Move it above the first table."
-    return suggest(name, siblings)
-
-
-def _number(value: object, kind: type, key: str, limits: tuple[float, float] | None) -> float:
-    number: float = _expect(value, (int, kind), key, "a number")
-    low, high = limits or (math.ulp(0), 10**9)
-    if isinstance(number, bool) or not low <= number <= high:
-        wanted = f"from {low} to {high}" if limits else "above 0 and at most a billion"
-        raise UsageError(f"`{key}` cannot be {value!r}.", f"Use a number {wanted}.")
-    return number
-
-
-def _expect(value: object, kind: type | tuple[type, ...], key: str, wanted: str) -> Any:
-    if not isinstance(value, kind):
-        raise UsageError(f"`{key}` must be {wanted}, not {type(value).__name__}.", f"Write it as {wanted}.")
-    return value
+    return unknown.next_step
 
 
 def _check_consistency(policy: Policy) -> None:

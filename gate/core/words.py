@@ -32,8 +32,3 @@ def heading(command: str) -> str:
 def ends(text: str, limit: int) -> str:
     """At most `limit` characters: the start, and more of the end, where results are."""
     return text if len(text) <= limit else f"{text[: limit // 4]}\n{text[1 - limit * 3 // 4 :]}"
-
-
-def decode_saved(content: bytes, errors: str = "strict") -> str:
-    """Text as editors save it: UTF-8, or with a byte order mark also UTF-16."""
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors)

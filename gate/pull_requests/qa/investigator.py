@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any, Literal
 
 from gate.core.errors import UsageError
-from gate.core.policy_parser import read_as
+from gate.core.schema import read_as
 from gate.pull_requests.qa import tool_schemas
 from gate.pull_requests.qa.harness import Harness
 from gate.pull_requests.qa.record import Claim, Issue, Severity, Side, Trial

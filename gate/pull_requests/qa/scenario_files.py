@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.core.errors import UsageError
 from gate.core.nested import dig
-from gate.core.policy_parser import load_toml, read_as
+from gate.core.schema import load_toml, read_as
 from gate.pull_requests.qa.expectations import compile_pattern
 from gate.pull_requests.qa.scenario import ACTIONS, PAGE_ACTIONS, SCENARIO_VERSION, Plan, Scenario, Setup, Step
 

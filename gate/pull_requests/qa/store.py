@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gate.core.errors import UsageError
-from gate.core.policy_parser import read_as
+from gate.core.schema import read_as
 from gate.pull_requests.qa.record import RECORD_SCHEMA, ClaimKind, Outcome, Record
 from gate.pull_requests.qa.reports import markdown
 from gate.pull_requests.qa.scenario import Plan

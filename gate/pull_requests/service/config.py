@@ -1,5 +1,6 @@
 """The service's file of settings. It holds no secret: those come from the environment."""
 
+import posixpath
 import re
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
@@ -7,7 +8,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from gate.core.errors import UsageError
-from gate.core.policy_parser import MAX_POLICY_BYTES, policy_table, read_as
+from gate.core.policy_parser import policy_table
+from gate.core.schema import MAX_TOML_BYTES, read_as
 from gate.core.words import suggest
 from gate.forges.protocol import PullRequest
 
@@ -73,7 +75,7 @@ class Config:
     version: int = CONFIG_VERSION
     listen: str = "127.0.0.1:8765"
     public_url: str | None = None
-    folder: str = "verify-gate-service"
+    folder: str = field(default="verify-gate-service", metadata={"normalise": posixpath.normpath})
     forge: ForgeSettings = ForgeSettings()
     limits: Limits = Limits()
     automations: tuple[Automation, ...] = (Automation("review"),)
@@ -104,7 +106,7 @@ def read_config(file: Path) -> Config:
     """Its paths are made absolute, from the file's own folder."""
     try:
         with file.open("rb") as stream:
-            config = parse_config(stream.read(MAX_POLICY_BYTES + 1), str(file))
+            config = parse_config(stream.read(MAX_TOML_BYTES + 1), str(file))
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}.", "Check its path.") from None
 

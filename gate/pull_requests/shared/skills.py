@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gate.core.change import SYMLINK
-from gate.core.words import decode_saved
+from gate.core.text import decode_saved
 from gate.system.git import Repository
 
 # The first of a name wins.

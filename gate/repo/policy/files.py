@@ -8,7 +8,8 @@ from gate.core.digest import digest
 from gate.core.errors import UsageError
 from gate.core.findings import finding_id
 from gate.core.policy import POLICY_FILE, Policy
-from gate.core.policy_parser import MAX_POLICY_BYTES, Table, parse_policy, policy_table
+from gate.core.policy_parser import parse_policy, policy_table
+from gate.core.schema import MAX_TOML_BYTES, Table
 from gate.system.git import Repository
 
 USUAL_FILES = (POLICY_FILE, "pyproject.toml")
@@ -42,7 +43,7 @@ class PolicyFile:
 def read_from_disk(file: Path, name: str) -> PolicyFile:
     try:
         with file.open("rb") as stream:
-            return PolicyFile(name, stream.read(MAX_POLICY_BYTES + 1))
+            return PolicyFile(name, stream.read(MAX_TOML_BYTES + 1))
     except OSError as error:
         raise UsageError(f"Cannot read the policy {name}: {error.strerror}.", "Check its path.") from error
 
