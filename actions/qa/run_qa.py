@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gate.cli.bot_options import DEFAULT_MODEL
 from gate.core.nested import dig
-from gate.forges.ci import event
+from gate.forges.ci.github_actions import event
 from gate.results.reports.wording import printable
 
 LABELS = ("qa-this", "qa-accept")

@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from gate.cli import main as verify_gate
-from gate.forges.ci import event
+from gate.forges.ci.github_actions import event
 
 CHANGES_REQUESTED = 1
 

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from gate.core.errors import UsageError
-from gate.forges.protocol import ForgeError
+from gate.forges.protocol import AccessDenied, ForgeError, UnusableAnswer
 from gate.pull_requests.service.config import CONFIG_FILE, Config, read_config
 from gate.pull_requests.service.setup import STATUS_VARIABLE, WEBHOOK_VARIABLE, Setup, read_setup, uses_model
 from gate.results.reports.wording import printable
@@ -62,7 +62,7 @@ def _check_worker(setup: Setup, *, is_strict: bool) -> None:
     try:
         setup.account.check()
     except ForgeError as error:
-        if is_strict or error.status in (200, 401, 403, 404):
+        if is_strict or isinstance(error, AccessDenied | UnusableAnswer):
             next_step = "Check `kind` and `url` under [forge], and the token with its scopes, or the App's id and key."
             raise UsageError(error.cause, next_step) from None
         print(f"{printable(error.cause)} The service starts all the same.", file=sys.stderr)

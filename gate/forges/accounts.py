@@ -6,7 +6,7 @@ from typing import Protocol
 from gate.core.errors import UsageError
 from gate.core.nested import dig
 from gate.forges.answers import reads_answer
-from gate.forges.rest import transport_to
+from gate.forges.kinds import transport_to
 from gate.forges.servers import Server
 from gate.forges.transport import Transport
 

@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 from gate.core.errors import CannotVerify, UsageError
 from gate.core.nested import dig
-from gate.forges.protocol import ForgeError
+from gate.forges.protocol import AccessDenied, ForgeError
 from gate.forges.servers import read_remote, repository_name
 from gate.forges.tokens import GITHUB_VARIABLES, gh_login, token_in
 from gate.forges.transport import Transport
@@ -58,7 +58,7 @@ class Artifacts:
 def _advice() -> Iterator[None]:
     try:
         yield
+    except AccessDenied as error:
+        raise CannotVerify(error.cause, "The token needs `actions: read`.") from None
     except ForgeError as error:
-        is_refused = error.status in (401, 403, 404)
-        next_step = "The token needs `actions: read`." if is_refused else "Pull again later: it goes on."
-        raise CannotVerify(error.cause, next_step) from None
+        raise CannotVerify(error.cause, "Pull again later: it goes on.") from None

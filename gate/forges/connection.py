@@ -3,81 +3,75 @@
 import os
 
 from gate.core.errors import UsageError
-from gate.forges.protocol import Forge, ForgeKind
-from gate.forges.servers import GITHUB, KINDS, Remote, Server, read_remote, repository_name
-from gate.forges.tokens import GITEA_VARIABLES, GITHUB_VARIABLES, TOKEN_VARIABLE, gh_login, token_in
+from gate.forges import ci
+from gate.forges.kinds import FORGES, ForgeKind, kind_named, known_kinds, server_at
+from gate.forges.protocol import Forge
+from gate.forges.servers import Remote, Server, read_remote, repository_name, web_address
 from gate.system.git import Repository
+
+# It is taken only for its public server. Any other host must have its kind named.
+_ASSUMED_KIND = "github"
 
 
 def connect(repo: Repository, name: str | None, kind: str | None, url: str | None) -> Forge:
     """Sends nothing yet."""
-    remote, ci = first_remote(repo), _ci_server()
-    wanted = _kind(kind) if kind else None
-    if ci and wanted in (None, ci.kind) and (not url or Server.at(ci.kind, url).web == ci.web):
-        server, is_chosen = ci, True
-        name = name or os.environ["GITHUB_REPOSITORY"]
+    home = ci.home()
+    server = _ci_server(home, kind, url) if home else None
+    if home and server:
+        name = name or home.repository
+        is_ci = is_chosen = True
     else:
         url = url or os.environ.get("VERIFY_GATE_FORGE_URL", "").strip()
-        server, is_chosen = chosen_server(kind, url, remote), bool(url)
-    if not (name := name or (remote.name if remote else None)):
+        remote = _first_remote(repo, _named_kind(kind) or FORGES[_ASSUMED_KIND])
+        server = chosen_server(kind, url, remote)
+        if remote and not name:
+            name = remote.name
+        is_ci, is_chosen = False, bool(url)
+    if not name:
         raise UsageError("No remote names a repository on a forge.", "Pass --repo OWNER/NAME.")
-    return forge_at(server, repository_name(name), token_for(server, is_chosen=is_chosen, is_ci=server is ci))
+    name = repository_name(name, nested_groups=FORGES[server.kind].HAS_NESTED_GROUPS)
+    return forge_at(server, name, token_for(server, is_chosen=is_chosen, is_ci=is_ci))
 
 
 def forge_at(server: Server, name: str, token: str) -> Forge:
-    if server.kind == "github":
-        from gate.forges.github.client import GitHub
-
-        return GitHub(server, name, token)
-    from gate.forges.gitea.client import Gitea
-
-    return Gitea(server, name, token)
+    return FORGES[server.kind].forge_at(server, name, token)
 
 
-def first_remote(repo: Repository) -> Remote | None:
-    addresses = (repo.text("remote", "get-url", "--", name) for name in repo.remotes())
-    return next(filter(None, map(read_remote, addresses)), None)
-
-
-def _kind(word: str) -> ForgeKind:
-    if word.strip().lower() not in KINDS:
-        raise UsageError(f"There is no forge `{word}`.", "Use github, gitea or forgejo.")
-    return KINDS[word.strip().lower()]
-
-
-def _ci_server() -> Server | None:
-    """Gitea and Forgejo Actions set GitHub's variables too."""
-    env = os.environ.get
-    web, api = env("GITHUB_SERVER_URL", ""), env("GITHUB_API_URL", "").rstrip("/")
-    if not (env("GITHUB_REPOSITORY") and (web or api)):
-        return None
-    is_gitea = env("GITEA_ACTIONS") or env("FORGEJO_ACTIONS") or api.endswith("/api/v1")
-    server = Server.at("gitea" if is_gitea else "github", web or api)
-    return server._replace(api=api or server.api)
+def token_for(server: Server, *, is_chosen: bool, is_ci: bool = False) -> str:
+    return FORGES[server.kind].token_for(server, is_chosen=is_chosen, is_ci=is_ci)
 
 
 def chosen_server(word: str | None, url: str, remote: Remote | None) -> Server:
-    word = word or os.environ.get("VERIFY_GATE_FORGE", "").strip()
-    kind = _kind(word) if word else None
-    if not (url or remote) and kind == "gitea":
+    named = _named_kind(word)
+    kind = named or FORGES[_ASSUMED_KIND]
+    address = url or (remote.address if remote else kind.PUBLIC_ADDRESS)
+    if not address:
         raise UsageError("Nothing says where the forge is.", "Pass --forge-url https://HOST.")
-    server = Server.at(kind or "github", url or (remote.address if remote else GITHUB))
-    if not kind and server.web != GITHUB:
-        next_step = "Pass --forge github, gitea or forgejo, or set VERIFY_GATE_FORGE."
+    server = kind.server_at(web_address(address))
+    if not named and server.web != kind.PUBLIC_ADDRESS:
+        next_step = f"Pass --forge {known_kinds()}, or set VERIFY_GATE_FORGE."
         raise UsageError(f"Which kind of forge {server.host} is cannot be told from its address.", next_step)
     return server
 
 
-def token_for(server: Server, *, is_chosen: bool, is_ci: bool = False) -> str:
-    if server.kind == "gitea":
-        token = token_in(TOKEN_VARIABLE, *GITEA_VARIABLES, *(["GITHUB_TOKEN"] if is_ci else []))
-        other_way = "GITEA_TOKEN"
-    elif is_chosen or server.web == GITHUB:
-        token = token_in(TOKEN_VARIABLE, *GITHUB_VARIABLES) or gh_login(server.host)
-        other_way = "GH_TOKEN, or run `gh auth login`"
-    else:
-        token = token_in(TOKEN_VARIABLE) or gh_login(server.host)
-        other_way = f"pass --forge-url {server.web} to let GH_TOKEN go there"
-    if not token:
-        raise UsageError(f"There is no token for {server.host}.", f"Set {TOKEN_VARIABLE} or {other_way}.")
-    return token
+def _named_kind(word: str | None) -> ForgeKind | None:
+    word = word or os.environ.get("VERIFY_GATE_FORGE", "").strip()
+    return kind_named(word) if word else None
+
+
+def _first_remote(repo: Repository, kind: ForgeKind) -> Remote | None:
+    for name in repo.remotes():
+        url = repo.text("remote", "get-url", "--", name)
+        if remote := read_remote(url, nested_groups=kind.HAS_NESTED_GROUPS):
+            return remote
+    return None
+
+
+def _ci_server(home: ci.Home, kind: str | None, url: str | None) -> Server | None:
+    """The server that runs this CI job, unless the flags name another."""
+    server = server_at(home.kind, home.web or home.api)
+    if kind and kind_named(kind) is not FORGES[home.kind]:
+        return None
+    if url and server_at(home.kind, url).web != server.web:
+        return None
+    return server._replace(api=home.api or server.api)

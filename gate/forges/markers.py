@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from gate.core.text import load_json
+
 MARKER_VERSION = 1
 # Only at the very start, where no quoted text can stand.
 _MARKER = re.compile(r"<!-- verify-gate:([a-z-]+) (\{[^<>\n]*\}) -->")
@@ -22,7 +24,7 @@ def read_marker(kind: str, body: str) -> dict[str, Any] | None:
     if not found or found[1] != kind:
         return None
     try:
-        facts: dict[str, Any] = json.loads(found[2])
-    except (ValueError, RecursionError):
+        facts: dict[str, Any] = load_json(found[2])
+    except ValueError:
         return None
     return facts if isinstance(facts.get("version"), int) else None

@@ -1,5 +1,6 @@
 """What the bots need of a forge, in words that are neither GitHub's nor Gitea's. All text in here is untrusted."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +8,6 @@ from typing import Literal, Protocol
 
 from gate.core.errors import CannotVerify
 
-ForgeKind = Literal["github", "gitea"]
 ReviewVerdict = Literal["approve", "request_changes", "comment"]
 CheckState = Literal["pending", "success", "failure", "broken", "skipped"]
 """`broken` is no verdict on the code: cancelled, timed out, failed to start, or a status of `error`."""
@@ -16,19 +16,53 @@ MAX_BODY = 65_000
 
 
 class ForgeError(CannotVerify):
+    """A request failed. Callers tell the reasons apart by the subclasses below."""
+
     def __init__(self, cause: str, next_step: str, status: int | None = None) -> None:
         super().__init__(cause, next_step)
         self.status = status
-        """The HTTP status, or None when no answer came."""
+        """The HTTP status, if an answer came. Forges use them differently, so only a forge's own client reads it."""
+
+
+class Unavailable(ForgeError):
+    """No answer came, or the server failed. The same request may work later."""
+
+
+class RateLimited(ForgeError):
+    def __init__(self, request: str, seconds: float | None) -> None:
+        when = "later" if seconds is None else f"in {math.ceil(seconds / 60)} min"
+        super().__init__(f"The forge's rate limit is used up, at {request}.", f"Run again {when}.", 429)
+        self.seconds = seconds
+
+
+class AccessDenied(ForgeError):
+    """The token may not do or see this."""
+
+
+class BadToken(AccessDenied):
+    """The token is wrong or has expired, so every other request will fail too."""
+
+
+class NotFound(AccessDenied):
+    """Forges give one answer for what is not there and for what this token may not see."""
+
+
+class Rejected(ForgeError):
+    """The forge will not take what was sent, such as a comment on a line outside the diff."""
+
+
+class UnusableAnswer(ForgeError):
+    """What came back is not what this kind of forge sends."""
 
 
 @dataclass(frozen=True)
 class Location:
-    kind: ForgeKind
+    kind: str
+    """A key of `kinds.FORGES`."""
     api: str
     """Such as https://api.github.com, or https://host/api/v1."""
     repository: str
-    """OWNER/NAME."""
+    """OWNER/NAME, or GROUP/SUBGROUP/NAME on a forge with nested groups."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +171,11 @@ class Forge(Protocol):
 
     location: Location
     applies_suggestions: bool
+    """A reader can apply a `suggestion` block in an inline comment with one click."""
+    review_request_voids_verdict: bool
+    """Asking a reviewer again withdraws their approval, or their request for changes."""
+    workflow_accounts: tuple[str, ...]
+    """The logins under which only this repository's own CI can post. A fork's run cannot."""
 
     def me(self) -> str:
         """The login that our posts carry, also for an App or a workflow's token."""
@@ -149,6 +188,9 @@ class Forge(Protocol):
 
     def git_variables(self) -> dict[str, str]:
         """The environment with which git reaches `clone_url` as us. It puts the token in no argument and no file."""
+
+    def pull_ref(self, number: int) -> str:
+        """The ref at `clone_url` that holds a pull request's head."""
 
     def pull(self, number: int) -> PullRequest: ...
 
@@ -199,7 +241,7 @@ class Forge(Protocol):
     ) -> Review:
         """At most once for one body and commit. Where this token may not give the verdict, it posts a comment review.
 
-        If the forge refuses the inline comments, this raises with status 422, and nothing is left behind.
+        If the forge refuses the inline comments, this raises `Rejected`, and nothing is left behind.
         """
 
     def dismiss_review(self, number: int, review: Review, reason: str) -> bool:

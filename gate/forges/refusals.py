@@ -1,14 +1,12 @@
 """What a forge's error status means, and what to do about it."""
 
-import json
-import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from email.message import Message
 
 from gate.core.nested import dig
-from gate.forges.protocol import ForgeError
+from gate.core.text import load_json
+from gate.forges.protocol import AccessDenied, BadToken, ForgeError, NotFound, RateLimited, Rejected, Unavailable
 
 NOT_ABLE = (403, 404, 405, 422)
 """The statuses with which a forge lacks an endpoint, or keeps it from this token."""
@@ -18,26 +16,22 @@ _NEXT_STEPS = {
     403: "Give the token write access to this repository's pull requests, issues and statuses.",
     404: "Check the repository's name and the number, and that the token may see them.",
 }
+_ERRORS = {401: BadToken, 403: AccessDenied, 404: NotFound, 408: Unavailable, 422: Rejected}
 
 
-class RateLimited(ForgeError):
-    def __init__(self, request: str, seconds: float | None) -> None:
-        when = "later" if seconds is None else f"in {math.ceil(seconds / 60)} min"
-        super().__init__(f"The forge's rate limit is used up, at {request}.", f"Run again {when}.", 429)
-        self.seconds = seconds
-
-
-def refusal(request: str, status: int, headers: Message, text: str) -> ForgeError:
+def refusal(request: str, status: int, headers: Mapping[str, str], text: str) -> ForgeError:
     said = _explanation(text)
     seconds = limit_seconds(headers)
     if status == 429 or (status == 403 and (seconds is not None or "rate limit" in said.lower())):
         return RateLimited(request, seconds)
-    fallback = "Run again when the forge has recovered." if status >= 500 else "Correct what the forge names."
     cause = f"The forge answered {status} to {request}" + (f": {said}." if said else ".")
-    return ForgeError(cause, _NEXT_STEPS.get(status, fallback), status)
+    if status >= 500:
+        return Unavailable(cause, "Run again when the forge has recovered.", status)
+    error_type = _ERRORS.get(status, ForgeError)
+    return error_type(cause, _NEXT_STEPS.get(status, "Correct what the forge names."), status)
 
 
-def limit_seconds(headers: Message) -> float | None:
+def limit_seconds(headers: Mapping[str, str]) -> float | None:
     after, reset = headers.get("Retry-After", ""), headers.get("X-RateLimit-Reset", "")
     if after.isdecimal():
         return min(float(after), 86400)
@@ -58,8 +52,8 @@ def unless_refused(*statuses: int) -> Iterator[None]:
 
 def _explanation(text: str) -> str:
     answer = None
-    with suppress(ValueError, RecursionError):
-        answer = json.loads(text)
+    with suppress(ValueError):
+        answer = load_json(text)
     errors = dig(answer, "errors")
     details = [dig(each, "message") or each for each in errors] if isinstance(errors, list) else []
     words = "; ".join(str(part) for part in (dig(answer, "message"), *details) if part)

@@ -12,26 +12,20 @@ from gate.forges.answers import is_same_text, read_comment, read_review, reads_a
 from gate.forges.protocol import (
     CheckState,
     Comment,
-    ForgeError,
     InlineComment,
     Issue,
     Location,
     PullRequest,
+    Rejected,
     Review,
     ReviewVerdict,
 )
 from gate.forges.refusals import unless_refused
-from gate.forges.servers import GITHUB, Server
+from gate.forges.servers import Server
 from gate.forges.transport import Transport
 
 _SUMMARY_LENGTH = 140
 _STATUS_WORDS = {"broken": "error", "skipped": "success"}
-
-
-def transport_to(server: Server, token: str) -> Transport:
-    if server.kind == "gitea":
-        return Transport(server.api, token, ("limit", 50))
-    return Transport(server.api, token, write_gap=1 if server.web == GITHUB else 0)
 
 
 def segment(text: str) -> str:
@@ -39,11 +33,11 @@ def segment(text: str) -> str:
 
 
 class RestForge(ABC):
-    def __init__(self, server: Server, name: str, token: str) -> None:
+    def __init__(self, server: Server, name: str, token: str, transport: Transport) -> None:
         self.location = Location(server.kind, server.api, name)
         self._server = server
         self._token = token
-        self._http = transport_to(server, token)
+        self._http = transport
         self._root = f"/repos/{name}"
         self._me: str | None = None
 
@@ -73,6 +67,9 @@ class RestForge(ABC):
         for index, (key, value) in enumerate(settings, first):
             variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         return variables
+
+    def pull_ref(self, number: int) -> str:
+        return f"refs/pull/{number}/head"
 
     def pull(self, number: int) -> PullRequest:
         return self._read_pull(self._http.get(f"{self._root}/pulls/{number}"))
@@ -122,11 +119,11 @@ class RestForge(ABC):
             request = {"commit_id": commit, "body": body} | self._review_fields(verdict, comments)
             try:
                 return self._http.create(f"{self._root}/pulls/{number}/reviews", request, read_review, find)
-            except ForgeError as error:
+            except Rejected:
                 # A refusal can leave the review behind, whole or pending, and does not say what was refused.
-                if error.status == 422 and (made := find()):
+                if made := find():
                     return made
-                if error.status == 422 and verdict != "comment":
+                if verdict != "comment":
                     return submit("comment")
                 raise
 

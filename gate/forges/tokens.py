@@ -9,7 +9,6 @@ from gate.core.errors import UsageError
 
 TOKEN_VARIABLE = "VERIFY_GATE_FORGE_TOKEN"
 GITHUB_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
-GITEA_VARIABLES = ("GITEA_TOKEN", "FORGEJO_TOKEN")
 
 
 def token_in(*variables: str) -> str | None:
@@ -19,6 +18,10 @@ def token_in(*variables: str) -> str | None:
                 raise UsageError(f"{variable} holds a space or a character that no token has.", "Set it again.")
             return token
     return None
+
+
+def no_token(host: str, other_way: str) -> UsageError:
+    return UsageError(f"There is no token for {host}.", f"Set {TOKEN_VARIABLE} or {other_way}.")
 
 
 def gh_login(host: str) -> str | None:

@@ -1,21 +1,19 @@
 """HTTP to one forge: paging, rate limits and retries. The token goes to that forge's API, and nowhere else."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from email.message import Message
-from functools import cache
-from http.client import HTTPException, HTTPResponse
-from typing import Any, NamedTuple, TypeVar
-from urllib.error import HTTPError
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import urljoin, urlsplit
-from urllib.request import HTTPRedirectHandler, OpenerDirector, Request, build_opener
 
-from gate import __version__
-from gate.forges.protocol import ForgeError
-from gate.forges.refusals import RateLimited, refusal, unless_refused
+from gate.core.text import decode, load_json
+from gate.forges.protocol import ForgeError, RateLimited, Unavailable, UnusableAnswer
+from gate.forges.refusals import refusal, unless_refused
+from gate.system import http
+
+if TYPE_CHECKING:
+    from httpx import Response
 
 T = TypeVar("T")
 
@@ -27,22 +25,11 @@ RETRY_PAUSES = (0.5, 1.0, 2.0)
 _SILENCE_SECONDS = 30
 _REPLY_SECONDS = 300
 _UNPACED_WRITES = 5
-_NEXT_PAGE = re.compile(r'<[^<>?]*\?([!-;=?-~]*)>\s*;\s*rel="next"')
 
 
 class Upload(NamedTuple):
     content_type: str
     content: bytes
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    def redirect_request(self, *_: object) -> None:
-        return None
-
-
-@cache
-def _opener() -> OpenerDirector:
-    return build_opener(_NoRedirects)
 
 
 class Transport:
@@ -67,8 +54,8 @@ class Transport:
             self._pace()
             try:
                 return read(self.waiting_out_limits(lambda: self.once("POST", path, body)[0]))
-            except ForgeError as error:
-                if not is_transient(error) or not pauses:
+            except Unavailable:
+                if not pauses:
                     raise
             pause = pauses.pop(0)
             for seconds in (pause, 2 * pause):  # A gateway can give up while the forge is still at work.
@@ -83,7 +70,7 @@ class Transport:
         query = f"{first}&page=1"
         seen: set[str] = set()
         for page in range(1, MOST_PAGES + 1):
-            answer, headers = self._page(f"{path}?{query}")
+            answer, response = self._page(f"{path}?{query}")
             items = (answer.get(key, answer) if key and isinstance(answer, dict) else answer) or []
             if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
                 raise unusable(f"{self.api}{path} is not a list")
@@ -93,10 +80,12 @@ class Transport:
                 if (identity := str(item.get("id", item.get("sha", f"#{len(seen)}")))) not in seen:
                     seen.add(identity)
                     yield item
-            total = headers.get("X-Total-Count", "")
+            total = response.headers.get("X-Total-Count", "")
             has_more = len(seen) < float(total) if total.isdecimal() else len(items) == self._page_size
-            if link := _NEXT_PAGE.search(headers.get("Link", "")):
-                query = link[1]  # Only the query: the link may name any host.
+            # Only the link's query is used, since the link may name any host.
+            linked_query = response.links.get("next", {}).get("url", "").partition("?")[2]
+            if linked_query:
+                query = linked_query
             elif has_more and before < len(seen):  # Some of Gitea's lists have no link.
                 query = f"{first}&page={page + 1}"
             else:
@@ -107,13 +96,14 @@ class Transport:
         """The end of a log, or None where there is none for this token."""
 
         def attempt() -> bytes:
-            kept = b""
+            kept = bytearray()
             for chunk in self.download(path, follow=follow):
-                kept = (kept + chunk)[-TAIL_BYTES:]
-            return kept
+                kept += chunk
+                del kept[:-TAIL_BYTES]
+            return bytes(kept)
 
         with unless_refused(302, 303, 403, 404, 410):
-            return self.retried(attempt).decode("utf-8-sig", errors="replace")
+            return decode(self.retried(attempt))
         return None
 
     def download(self, path: str, *, follow: bool = True) -> Iterator[bytes]:
@@ -132,26 +122,24 @@ class Transport:
                 url, is_ours = redirect.target, False
         raise unusable(f"the redirects from {self.api}{path} lead to no file")
 
-    def once(self, method: str, path: str, body: object = None) -> tuple[Any, Message]:
+    def once(self, method: str, path: str, body: object = None) -> tuple[Any, "Response"]:
         with self._open(method, self.api + path, body, with_token=True) as answer:
             content = bytearray()
             for chunk in _chunks(answer):
                 content += chunk
                 if len(content) > MOST_REPLY_BYTES:
-                    raise unusable(f"the answer to {path} is over {MOST_REPLY_BYTES >> 20} MB", answer.status)
+                    raise unusable(f"the answer to {path} is over {MOST_REPLY_BYTES >> 20} MB")
         try:
-            return json.loads(content or b"null"), answer.headers
-        except (ValueError, RecursionError):
-            raise unusable(f"{self.api}{path} is not JSON", answer.status) from None
+            return load_json(bytes(content) or b"null"), answer
+        except ValueError:
+            raise unusable(f"{self.api}{path} is not JSON") from None
 
     def retried(self, attempt: Callable[[], T]) -> T:
         for pause in RETRY_PAUSES:
             try:
                 return self.waiting_out_limits(attempt)
-            except ForgeError as error:
-                if not is_transient(error):
-                    raise
-            time.sleep(pause)
+            except Unavailable:
+                time.sleep(pause)
         return self.waiting_out_limits(attempt)
 
     def waiting_out_limits(self, attempt: Callable[[], T]) -> T:
@@ -169,7 +157,7 @@ class Transport:
     def without_token(self, text: str) -> str:
         return text.replace(self._token, "[token]")
 
-    def _page(self, path: str) -> tuple[Any, Message]:
+    def _page(self, path: str) -> tuple[Any, "Response"]:
         return self.retried(lambda: self.once("GET", path))
 
     def _pace(self) -> None:
@@ -178,8 +166,8 @@ class Transport:
             time.sleep(self._write_gap)
 
     @contextmanager
-    def _open(self, method: str, url: str, body: object, *, with_token: bool) -> Iterator[HTTPResponse]:
-        headers = {"Accept": "application/json", "User-Agent": f"verify-gate/{__version__}"}
+    def _open(self, method: str, url: str, body: object, *, with_token: bool) -> Iterator["Response"]:
+        headers = {"Accept": "application/json"}
         if with_token:
             headers["Authorization"] = f"Bearer {self._token}"
         content = None
@@ -188,20 +176,17 @@ class Transport:
             headers["Content-Type"], content = upload
         shown = url.partition("?")[0]  # A download's query is a credential.
         try:
-            try:
-                answer = _opener().open(Request(url, content, headers, method=method), timeout=_SILENCE_SECONDS)
-            except HTTPError as error:
-                with error:
-                    if 300 <= error.code < 400:
-                        raise _Redirect(shown, urljoin(url, error.headers.get("Location", "")), error.code) from None
-                    said = self.without_token(error.read(1 << 16).decode(errors="replace"))
-                    raise refusal(f"{method} {shown}", error.code, error.headers, said) from None
-            with answer:
+            with http.request(method, url, headers, content, _SILENCE_SECONDS) as answer:
+                if answer.is_redirect:
+                    raise _Redirect(shown, urljoin(url, answer.headers.get("Location", "")), answer.status_code)
+                if not answer.is_success:
+                    said = self.without_token(decode(http.read_up_to(answer, 1 << 16)))
+                    raise refusal(f"{method} {shown}", answer.status_code, answer.headers, said)
                 yield answer
-        except (OSError, HTTPException, ValueError) as error:
-            reason = self.without_token(str(getattr(error, "reason", error)))[:200]
+        except http.NoAnswer as error:
+            reason = self.without_token(str(error))[:200].rstrip(".")
             next_step = "Check the forge's address and the network, then run again."
-            raise ForgeError(f"No answer to {method} {shown}: {reason}.", next_step) from None
+            raise Unavailable(f"No answer to {method} {shown}: {reason}.", next_step) from None
 
 
 class _Redirect(ForgeError):
@@ -211,19 +196,13 @@ class _Redirect(ForgeError):
         self.target = target
 
 
-def is_transient(error: ForgeError) -> bool:
-    return error.status is None or error.status in (408, 500, 502, 503, 504)
+def unusable(why: str) -> UnusableAnswer:
+    return UnusableAnswer(f"The forge's answer cannot be used: {why}.", "Check --forge and --forge-url.")
 
 
-def unusable(why: str, status: int = 200) -> ForgeError:
-    return ForgeError(f"The forge's answer cannot be used: {why}.", "Check --forge and --forge-url.", status)
-
-
-def _chunks(answer: HTTPResponse) -> Iterator[bytes]:
+def _chunks(answer: "Response") -> Iterator[bytes]:
     deadline = time.monotonic() + _REPLY_SECONDS
-    while chunk := answer.read1(1 << 20):
+    for chunk in answer.iter_raw():
         if time.monotonic() > deadline:
-            raise TimeoutError(f"the answer took over {_REPLY_SECONDS} s")
+            raise http.NoAnswer(f"the answer took over {_REPLY_SECONDS} s")
         yield chunk
-    if answer.length:
-        raise ConnectionError("the answer was cut short")

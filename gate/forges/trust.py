@@ -4,14 +4,11 @@ from collections.abc import Iterable
 
 from gate.forges.protocol import Forge
 
-# Only this repository's own workflows post under these names. A fork's run cannot.
-_WORKFLOW_ACCOUNTS = {"github": ("github-actions[bot]",), "gitea": ("gitea-actions", "forgejo-actions")}
-
 
 class Trust:
     def __init__(self, forge: Forge, named: Iterable[str]) -> None:
         self._forge = forge
-        self._known = {login.lower(): True for login in (*named, *_WORKFLOW_ACCOUNTS[forge.location.kind])}
+        self._known = {login.lower(): True for login in (*named, *forge.workflow_accounts)}
 
     def __call__(self, login: str) -> bool:
         """By the whole login, never by a part of it."""

@@ -31,7 +31,7 @@ def pull_change(repo: Repository, forge: Forge, pull: PullRequest) -> Change:
     is_shallow = repo.is_shallow()
     if is_shallow or not (repo.resolve(pull.head) and repo.resolve(pull.base)):
         try:
-            fetch(repo, forge, f"refs/pull/{pull.number}/head", f"refs/heads/{pull.base_branch}")
+            fetch(repo, forge, forge.pull_ref(pull.number), f"refs/heads/{pull.base_branch}")
         except CannotVerify:
             if is_shallow:
                 raise

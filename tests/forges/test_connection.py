@@ -100,12 +100,10 @@ def test_gh_is_asked_for_its_login_to_that_host_only(connected, repo):
         ({"pull_request": {"number": True}}, "refs/pull/9/merge", 9),
     ],
 )
-def test_the_events_pull_request(payload, ref, number, tmp_path, monkeypatch, request):
+def test_the_events_pull_request(payload, ref, number, tmp_path, monkeypatch):
     (tmp_path / "event.json").write_text(json.dumps(payload))
     monkeypatch.setenv("GITHUB_EVENT_PATH", str(tmp_path / "event.json"))
     monkeypatch.setenv("GITHUB_REF", ref)
-    ci._github_event.cache_clear()
-    request.addfinalizer(ci._github_event.cache_clear)
 
     assert ci.event_pull_number() == number
 
@@ -119,6 +117,12 @@ def test_every_spelling_of_a_remote_gives_the_same_place(form, host, owner, name
     assert read_remote(form.format(f"{host}.test", f"{owner}/{name}")) == Remote(
         f"https://{host}.test", f"{owner}/{name}"
     )
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_nested_groups_are_part_of_the_name(form):
+    assert read_remote(form.format("gitlab.com", "a/b/c")) == Remote("https://gitlab.com", "a/b/c")
+    assert read_remote(form.format("own.test", "a/b/c"), nested_groups=True) == Remote("https://own.test", "a/b/c")
 
 
 @given(st.lists(st.sampled_from(["https://", "file:", "/", "@", ":", "..", "a", "b.c", "?", " ", "["])).map("".join))

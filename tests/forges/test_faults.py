@@ -13,8 +13,8 @@ import pytest
 
 from gate.forges import transport
 from gate.forges.connection import forge_at
-from gate.forges.protocol import ForgeError, InlineComment
-from gate.forges.servers import Server
+from gate.forges.kinds import server_at
+from gate.forges.protocol import ForgeError, InlineComment, Rejected, Unavailable
 from gate.repo.pulls import pull_change
 from gate.system.git import Repository
 from tests.support.forge_servers import OWNER, free_port
@@ -63,7 +63,7 @@ def serving(answer):
 
 
 def client_of(url, kind="github", name="team/shop", token=TOKEN):
-    return forge_at(Server.at(kind, url), name, token)
+    return forge_at(server_at(kind, url), name, token)
 
 
 def test_the_token_follows_neither_a_link_nor_a_redirect():
@@ -94,7 +94,7 @@ def test_the_token_follows_neither_a_link_nor_a_redirect():
         ((200, {}, {"head": {"sha": "--upload-pack=x"}, "base": {}}), "cannot be used", []),
         ((200, {}, b" " * 5000), "is over", []),
         ((502, {}, b"Bad gateway"), "502", [0.5, 1, 2]),
-        ((200, {"Content-Length": 99}, b"{}"), "cut short", [0.5, 1, 2]),
+        ((200, {"Content-Length": 99}, b"{}"), "without sending complete message body", [0.5, 1, 2]),
         (None, "No answer", [0.5, 1, 2]),
         ((429, {"Retry-After": "100"}, {}), "rate limit", [100, 100, 100]),
         ((403, {}, {"message": "You have exceeded a secondary rate limit"}), "rate limit", [60, 120]),
@@ -112,9 +112,29 @@ def test_a_bad_answer_is_a_clear_error_after_a_bounded_wait(reply, message, paus
 
 
 def test_a_server_that_is_not_there(waits):
-    with pytest.raises(ForgeError, match="refused") as failure:
+    with pytest.raises(Unavailable, match="refused"):
         client_of(f"http://127.0.0.1:{free_port()}").pull(1)
-    assert failure.value.status is None
+
+
+def test_a_proxy_is_taken_from_the_variable_for_its_scheme_only(monkeypatch):
+    with serving(lambda _: (200, {}, "proxy")) as proxy, serving(lambda _: (200, {}, "forge")) as forge:
+        http = transport.Transport(forge.url, TOKEN)
+        monkeypatch.setenv("no_proxy", "[::1],fd00::/8")
+        monkeypatch.setenv("all_proxy", proxy.url.replace("http", "socks5"))
+        monkeypatch.setenv("http_proxy", "")
+        assert http.get("/who") == "forge"
+        monkeypatch.setenv("http_proxy", proxy.url)
+        assert http.get("/who") == "proxy"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert http.get("/who") == "forge"
+
+
+def test_a_session_cookie_is_not_sent_back():
+    with serving(lambda _: (200, {"Set-Cookie": "session=first"}, {})) as forge:
+        transport.Transport(forge.url, TOKEN).get("/user")
+        transport.Transport(forge.url, "another").get("/user")
+
+    assert [request.headers["Cookie"] for request in forge.requests] == [None, None]
 
 
 @pytest.mark.slow
@@ -160,11 +180,11 @@ def test_a_workflows_token_on_github(github, waits):
     github.server.limit_rate("POST .*/reviews", seconds=7)
     github.server.fail("POST /api/graphql", 503)
 
-    with pytest.raises(ForgeError) as outside:
+    with pytest.raises(Rejected):
         actions.post_review(pull.number, pull.head, "approve", "First", [InlineComment("prices.py", 9, "No line")])
     review = actions.post_review(pull.number, pull.head, "approve", "Fine", [InlineComment("prices.py", 2, "Nice")])
 
-    assert (outside.value.status, actions.reviews(pull.number), review.verdict) == (422, [review], "comment")
+    assert (actions.reviews(pull.number), review.verdict) == ([review], "comment")
     (thread,) = actions.threads(pull.number)
     assert actions.me() == review.author == thread.comments[0].author == "github-actions[bot]"
     assert (github.client("app").me(), waits) == ("verify-gate[bot]", [7, 0.5])

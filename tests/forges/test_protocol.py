@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.forges.protocol import ForgeError, InlineComment
+from gate.forges.protocol import InlineComment, NotFound
 from gate.repo.pulls import pull_change, why_untrusted
 from gate.system.git import Repository
 from tests.support.repo import Repo
@@ -73,9 +73,8 @@ def test_comments_and_issues(forge):
         "maintainer",
         None,
     )
-    with pytest.raises(ForgeError, match="404") as missing:
+    with pytest.raises(NotFound, match="404"):
         bot.pull(99)
-    assert missing.value.status == 404
 
 
 def test_a_review_is_posted_once_and_its_threads_are_read_back(forge):

@@ -18,7 +18,7 @@ from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, Request, build_opener, urlopen
 
 from gate.forges.connection import forge_at
-from gate.forges.servers import Server
+from gate.forges.kinds import server_at
 from tests.support.repo import ROOT, need, need_program, wait_until
 
 ACCOUNTS = {"author": "write", "bot": "write", "maintainer": "admin", "stranger": None}
@@ -69,7 +69,7 @@ class Hosted:
         return {f"VERIFY_GATE_{name}": value for name, value in settings.items()}
 
     def client(self, account="bot"):
-        return forge_at(Server.at(self.kind, self.url), self.name, self.token(account))
+        return forge_at(server_at(self.kind, self.url), self.name, self.token(account))
 
     def api(self, account, method, path, body=None, **options):
         """`path` is under the repository, unless it starts with a slash."""

@@ -16,7 +16,7 @@ from gate.core.run import Run
 from gate.core.words import count
 from gate.engine.verify import Options, verify
 from gate.forges.markers import marker
-from gate.forges.protocol import Forge, ForgeError, PullRequest
+from gate.forges.protocol import Forge, ForgeError, PullRequest, Unavailable
 from gate.repo.changes import commit_change
 from gate.secrets.redaction import Redactor
 
@@ -51,9 +51,9 @@ class Driver:
                 try:
                     self._step(task)
                     failures = 0
-                except ForgeError as error:
+                except Unavailable:
                     failures += 1
-                    if failures == _FAILURES_IN_A_ROW or (error.status or 500) < 500:
+                    if failures == _FAILURES_IN_A_ROW:
                         raise
                     self._pause()
                 finally:
@@ -148,8 +148,8 @@ class Driver:
                 self.forge.reply(
                     pull.number, thread, f"{mark}\n\n{texts.answer(fix, seen.head, thread.path in changed)}"
                 )
-        # On Gitea, asking again would void their request for changes, and with it the block on merging.
-        if fix.start != seen.head and self.forge.location.kind != "gitea":
+        # Asking the objectors again must not void their request for changes, which is what blocks the merge.
+        if fix.start != seen.head and not self.forge.review_request_voids_verdict:
             for login in set(seen.objectors) - {pull.author, *pull.requested_reviewers}:
                 self.forge.request_review(pull.number, login)
         self.journal.fix = None
@@ -159,7 +159,7 @@ class Driver:
         for layer in (layer for layer in seen.having("not_started") if layer.name not in ("ci", *watch.asked)):
             if label := LABELS.get(layer.name):
                 self._add_anew(pull, label)
-            elif layer.is_objecting and self.forge.location.kind == "gitea":  # A request would lift their block.
+            elif layer.is_objecting and self.forge.review_request_voids_verdict:
                 self.forge.post_comment(pull.number, f"{layer.name}, please review {seen.head}.")
             else:
                 self.forge.request_review(pull.number, layer.name.removeprefix("@"))

@@ -1,16 +1,14 @@
 """A critic behind OpenHands' `/classify` protocol, which takes the conversation in Qwen3's chat template."""
 
-import http.client
 import json
 import math
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from gate.core.errors import CannotVerify
 from gate.core.policy import CriticPolicy
+from gate.core.text import load_json
 from gate.core.trajectory import Score, Step
 from gate.core.words import ends
 from gate.critic.scoring.backends import api_key
@@ -21,6 +19,7 @@ from gate.critic.scoring.shortening import head_and_tail
 from gate.critic.scoring.trace import Trace
 from gate.critic.scoring.work import Piece
 from gate.critic.transcripts import Redact
+from gate.system import http
 from gate.system.llm import pause_before
 
 # Not measured, since the service needs a key. `critic eval` finds the right one.
@@ -41,11 +40,6 @@ _SYSTEM = (
     '<tool_call></tool_call> XML tags:\n<tool_call>\n{"name": <function-name>, "arguments": <args-json-object>}\n'
     "</tool_call>"
 )
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: object, **__: object) -> None:
-        """A redirect would carry the key to a host that the user did not name."""
 
 
 class HostedCritic:
@@ -90,23 +84,22 @@ class HostedCritic:
 
     def _classify(self, conversation: str) -> list[float]:
         policy = self._policy
-        request = urllib.request.Request(
-            f"{(policy.url or '').rstrip('/')}/classify",
-            json.dumps({"model": policy.model or "critic", "input": conversation}).encode(),
-            {"Content-Type": "application/json", **({"Authorization": f"Bearer {self._key}"} if self._key else {})},
-        )
+        url = f"{(policy.url or '').rstrip('/')}/classify"
+        body = json.dumps({"model": policy.model or "critic", "input": conversation}).encode()
+        headers = {"Content-Type": "application/json"}
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
         for attempt in range(policy.retries + 1):
             time.sleep(pause_before(attempt))
             try:
-                with urllib.request.build_opener(_NoRedirects).open(request, timeout=policy.timeout) as response:
-                    return _probabilities(response.read(_ANSWER_BYTES))
-            except urllib.error.HTTPError as error:
-                error.close()
-                problem = f"status {error.code}"
-                if error.code < 500 and error.code != 429:
-                    break
-            except (OSError, ValueError, http.client.HTTPException) as error:
-                problem = self._redact(str(getattr(error, "reason", error)))
+                with http.request("POST", url, headers, body, policy.timeout) as response:
+                    if response.is_success:
+                        return _probabilities(http.read_up_to(response, _ANSWER_BYTES))
+                    problem = f"status {response.status_code}"
+                    if response.status_code < 500 and response.status_code != 429:
+                        break  # Asking again would get the same refusal.
+            except http.NoAnswer as error:
+                problem = self._redact(str(error))
         raise CannotVerify(f"The hosted critic did not answer: {problem}.", _NEXT_STEP)
 
 
@@ -116,8 +109,8 @@ def _turn(role: str, text: str) -> str:
 
 def _probabilities(body: bytes) -> list[float]:
     try:
-        numbers = [float(number) for number in json.loads(body)["data"][0]["probs"]]
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+        numbers = [float(number) for number in load_json(body)["data"][0]["probs"]]
+    except (ValueError, TypeError, LookupError, OverflowError):
         numbers = []
     if len(numbers) != _CLASSES or not all(0 <= number <= 1 for number in numbers):
         raise CannotVerify(f"The hosted critic's answer does not hold {_CLASSES} probabilities.", _NEXT_STEP)

@@ -13,7 +13,7 @@ from gate.forges.answers import reads_answer
 from gate.forges.gitea.access import may_write
 from gate.forges.gitea.actions import find_job, job_page
 from gate.forges.gitea.threads import read_threads
-from gate.forges.protocol import Check, ForgeError, InlineComment, PullRequest, Review, ReviewVerdict, Thread
+from gate.forges.protocol import Check, InlineComment, NotFound, PullRequest, Rejected, Review, ReviewVerdict, Thread
 from gate.forges.refusals import NOT_ABLE, unless_refused
 from gate.forges.rest import RestForge, segment
 from gate.forges.transport import Transport, Upload
@@ -24,6 +24,8 @@ _EVENTS = {"approve": "APPROVED", "request_changes": "REQUEST_CHANGES", "comment
 
 class Gitea(RestForge):
     applies_suggestions = False
+    review_request_voids_verdict = True
+    workflow_accounts: tuple[str, ...] = ("gitea-actions", "forgejo-actions")
 
     def may_write(self, login: str) -> bool:
         return may_write(self._http, self._root, login)
@@ -41,9 +43,9 @@ class Gitea(RestForge):
     def pulls(self, state: Literal["open", "all"]) -> Iterator[PullRequest]:
         try:
             yield from super().pulls(state)
-        except ForgeError as error:
+        except NotFound:
             # Gitea also says 404 for a repository with no commit, or with pull requests turned off.
-            facts = self._http.get(self._root) if error.status == 404 else None
+            facts = self._http.get(self._root)
             if not (dig(facts, "empty") or dig(facts, "has_pull_requests") is False):
                 raise
 
@@ -60,7 +62,7 @@ class Gitea(RestForge):
             return
         if self._read_pull(self._http.call("PATCH", f"{self._root}/pulls/{now.number}", {"title": now.title})).is_draft:
             cause = "This server marks drafts with a prefix other than `WIP:` or `[WIP]`."
-            raise ForgeError(cause, "Remove it from the title by hand.", 422)
+            raise Rejected(cause, "Remove it from the title by hand.")
 
     def add_label(self, number: int, label: str) -> None:
         def is_added() -> bool:  # A name that neither the repository nor its organisation has is ignored.
@@ -73,7 +75,7 @@ class Gitea(RestForge):
         if not is_added():
             self._http.create(f"{self._root}/labels", {"name": label, "color": "#ededed"}, bool, find)
             if not is_added():
-                raise ForgeError(f"The forge did not add the label {label}.", "Add it by hand.", 422)
+                raise Rejected(f"The forge did not add the label {label}.", "Add it by hand.")
 
     def remove_label(self, number: int, label: str) -> None:
         if (found := _label_id(self._http.get(f"{self._root}/issues/{number}/labels"), label)) is not None:

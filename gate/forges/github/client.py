@@ -12,6 +12,7 @@ from gate.forges.protocol import Check, CheckState, InlineComment, PullRequest, 
 from gate.forges.refusals import NOT_ABLE, unless_refused
 from gate.forges.rest import RestForge, segment
 from gate.forges.servers import Server
+from gate.forges.transport import Transport
 
 _CONCLUSIONS: dict[str, CheckState] = {
     "success": "success",
@@ -24,9 +25,11 @@ _NOT_YET = datetime.max.replace(tzinfo=UTC)
 
 class GitHub(RestForge):
     applies_suggestions = True
+    review_request_voids_verdict = False
+    workflow_accounts: tuple[str, ...] = ("github-actions[bot]",)
 
-    def __init__(self, server: Server, name: str, token: str) -> None:
-        super().__init__(server, name, token)
+    def __init__(self, server: Server, name: str, token: str, transport: Transport) -> None:
+        super().__init__(server, name, token, transport)
         self._graphql = GraphQl(server.api, token)
 
     def may_write(self, login: str) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 
 from gate.core.nested import dig
 from gate.forges.answers import login, moment, reads_answer
-from gate.forges.protocol import Comment, ForgeError, Thread
-from gate.forges.refusals import RateLimited, limit_seconds
+from gate.forges.protocol import AccessDenied, Comment, NotFound, RateLimited, Rejected, Thread
+from gate.forges.refusals import limit_seconds
 from gate.forges.transport import MOST_PAGES, Transport, unusable
 
 _COMMENTS = """
@@ -38,7 +38,7 @@ VIEWER = "query { viewer { login } }"
 RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }"
 MARK_READY = """
 mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }"""
-_STATUSES = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404}
+_ERRORS = {"FORBIDDEN": (AccessDenied, 403), "INSUFFICIENT_SCOPES": (AccessDenied, 403), "NOT_FOUND": (NotFound, 404)}
 
 
 class GraphQl:
@@ -49,14 +49,15 @@ class GraphQl:
         """It may be sent twice."""
 
         def attempt() -> Any:
-            answer, headers = self._http.once("POST", "/graphql", {"query": query, "variables": variables})
+            answer, response = self._http.once("POST", "/graphql", {"query": query, "variables": variables})
             if not isinstance(errors := dig(answer, "errors"), list) or not errors:
                 return dig(answer, "data")
             kind, said = str(dig(errors[0], "type")), self._http.without_token(str(dig(errors[0], "message")))[:500]
             if kind.startswith("RATE_LIMIT"):
-                raise RateLimited("a GraphQL request", limit_seconds(headers))
+                raise RateLimited("a GraphQL request", limit_seconds(response.headers))
             next_step = "Check the pull request's number, and give the token write access to it and to the contents."
-            raise ForgeError(f"GitHub refused: {said.rstrip('.')}.", next_step, _STATUSES.get(kind, 422))
+            error_type, status = _ERRORS.get(kind, (Rejected, 422))
+            raise error_type(f"GitHub refused: {said.rstrip('.')}.", next_step, status)
 
         return self._http.retried(attempt)
 

@@ -69,7 +69,7 @@ def gather(
 ) -> list[History]:
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         histories = list(pool.map(lambda pull: _from_forge(forge, pull, is_trusted), pulls))
-    if missing := [f"refs/pull/{pull.number}/head" for pull in pulls if not repo.resolve(pull.head)]:
+    if missing := [forge.pull_ref(pull.number) for pull in pulls if not repo.resolve(pull.head)]:
         with suppress(CannotVerify):  # One ref that is gone fails them all. Each is then tried by itself.
             fetch(repo, forge, *missing)
     named = {login.lower() for login in agents}

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from gate.core.words import some_of
 from gate.forges.layers import layer_of
-from gate.forges.protocol import Forge, ForgeError, InlineComment, PullRequest
+from gate.forges.protocol import Forge, ForgeError, InlineComment, PullRequest, Rejected
 from gate.pull_requests.review.ledger import Ledger, own_reviews
 from gate.pull_requests.review.posts import inline_body, review_body
 from gate.pull_requests.review.remarks import Outcome, Remark
@@ -84,8 +84,8 @@ def _post(forge: Forge, pull: PullRequest, subject: Subject, outcome: Outcome, n
         posted = forge.post_review(
             pull.number, pull.head, outcome.verdict, review_body(outcome, inline, *against), list(map(comment, inline))
         )
-    except ForgeError as error:
-        if error.status != 422 or not inline:
+    except Rejected:
+        if not inline:
             raise
         outcome.notices.append("The forge refused the inline comments, so they stand in the summary.")
         posted = forge.post_review(pull.number, pull.head, outcome.verdict, review_body(outcome, [], *against), [])
@@ -106,9 +106,8 @@ def _withdraw_outdated(forge: Forge, pull: PullRequest, ledger: Ledger, outcome:
     ]
     if not refused or outcome.verdict != "comment":
         return
-    if forge.location.kind == "gitea":
-        # Only its administrators may dismiss. But asking a reviewer again voids their verdict, even our own.
-        # The comment that follows then answers the request.
+    if forge.review_request_voids_verdict:
+        # This token may not dismiss, but it may ask itself for a review. The comment that follows answers that.
         with suppress(ForgeError):
             forge.request_review(pull.number, forge.me())
             return

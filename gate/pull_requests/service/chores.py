@@ -3,9 +3,7 @@
 import os
 from datetime import UTC, datetime, timedelta
 
-from gate.forges.protocol import ForgeError
-from gate.forges.refusals import RateLimited
-from gate.forges.transport import is_transient
+from gate.forges.protocol import BadToken, ForgeError, RateLimited, Unavailable
 from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.database import jobs, leases
 from gate.pull_requests.service.events import Event
@@ -35,9 +33,9 @@ def report_late(service: Service) -> None:
     for job in unreported(service.database, service.config.limits.lease_seconds):
         try:
             report(service, job.id)
+        except (RateLimited, Unavailable, BadToken):
+            raise
         except ForgeError as error:
-            if isinstance(error, RateLimited) or is_transient(error) or error.status == 401:
-                raise
             log.warning("%s has no status. %s", job, error.cause)  # Such as an archived repository.
             mark_reported(service.database, job)
 

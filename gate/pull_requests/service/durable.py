@@ -8,8 +8,7 @@ from typing import Any
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from gate.core.errors import GateError
-from gate.forges.protocol import ForgeError
-from gate.forges.transport import is_transient
+from gate.forges.protocol import RateLimited, Unavailable
 from gate.pull_requests.service import chores
 from gate.pull_requests.service.context import APPLICATION, CHORES, EVENTS, JOBS, Service, log
 from gate.pull_requests.service.events import Event
@@ -57,8 +56,8 @@ class Steps:
                 try:
                     work()
                     return None
-                except ForgeError as error:
-                    if not (is_transient(error) or error.status == 429) or self._service.stopping.wait(pause):
+                except (Unavailable, RateLimited):
+                    if self._service.stopping.wait(pause):
                         raise
             work()
             return None

@@ -7,6 +7,7 @@ from pathlib import Path
 from gate.core.errors import UsageError
 from gate.forges.accounts import Account, BotAccount, GitHubApp
 from gate.forges.connection import chosen_server, token_for
+from gate.forges.kinds import FORGES
 from gate.forges.servers import Server
 from gate.pull_requests.service.config import Automation, Config
 
@@ -35,7 +36,7 @@ def read_setup(config: Config) -> Setup:
     account: Account
     if forge.app_key_file is None:
         account = BotAccount(server, token_for(server, is_chosen=True))
-    elif server.kind != "github":
+    elif not FORGES[server.kind].HAS_APPS:
         raise UsageError("Only GitHub has Apps.", "Remove `forge.app_id` and `forge.app_key_file`, and use a token.")
     else:
         try:

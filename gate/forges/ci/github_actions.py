@@ -1,0 +1,78 @@
+"""GitHub Actions. Gitea Actions and Forgejo Actions set the same variables."""
+
+import os
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from gate.core.errors import CannotVerify
+from gate.core.nested import dig
+from gate.core.text import load_json
+from gate.forges.ci.service import Event, Home
+
+
+def read_event() -> Event:
+    target_branch = event("pull_request", "base", "ref") or os.environ.get("GITHUB_BASE_REF")
+    target_commit = event("pull_request", "base", "sha") or event("merge_group", "base_sha")
+    return Event(
+        default_branch=str(event("repository", "default_branch") or ""),
+        pull_number=_pull_number(),
+        target_branch=str(target_branch or ""),
+        target_commit=str(target_commit or ""),
+        is_merge_checkout=os.environ.get("GITHUB_REF", "").endswith("/merge"),
+        labels=_labels(),
+        pushed_branch=str(event("ref") or "").removeprefix("refs/heads/"),
+        before_push=str(event("before") or ""),
+        started_by=_started_by(),
+    )
+
+
+def home() -> Home | None:
+    env = os.environ.get
+    repository = env("GITHUB_REPOSITORY")
+    web = env("GITHUB_SERVER_URL", "")
+    api = env("GITHUB_API_URL", "").rstrip("/")
+    if not (repository and (web or api)):
+        return None
+    is_gitea = env("GITEA_ACTIONS") or env("FORGEJO_ACTIONS") or api.endswith("/api/v1")
+    return Home("gitea" if is_gitea else "github", web, api, repository)
+
+
+def event(*keys: str) -> Any:
+    """A value in the event's own JSON, or None."""
+    return dig(_payload(os.environ.get("GITHUB_EVENT_PATH")), *keys)
+
+
+@cache
+def _payload(path: str | None) -> object:
+    """Read once, so that no command that the gate starts can change it."""
+    if not path:
+        return {}
+    try:
+        return load_json(Path(path).read_bytes())
+    except (OSError, ValueError) as error:
+        raise CannotVerify(f"Cannot read the CI event: {error}.", "Correct or unset GITHUB_EVENT_PATH.") from error
+
+
+def _pull_number() -> int | None:
+    number = event("pull_request", "number")
+    if not number and event("issue", "pull_request"):  # A comment on a pull request is an event of its issue.
+        number = event("issue", "number")
+    if type(number) is int:
+        return number
+    ref = re.fullmatch(r"refs/pull/([0-9]{1,9})/(?:merge|head)", os.environ.get("GITHUB_REF", ""))
+    return int(ref[1]) if ref else None
+
+
+def _labels() -> tuple[str, ...] | None:
+    if not event("pull_request"):
+        return None
+    names = [dig(label, "name") for label in event("pull_request", "labels") or []]
+    return tuple(name for name in names if isinstance(name, str))
+
+
+def _started_by() -> str:
+    if os.environ.get("GITHUB_EVENT_NAME") == "workflow_dispatch" and event("sender", "type") == "User":
+        return str(event("sender", "login") or "")
+    return ""
