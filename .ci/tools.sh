@@ -87,6 +87,7 @@ provide_chromium() {
 }
 
 # Installs what is missing, side by side, and tells the tests where everything is.
+# shellcheck disable=SC2034
 use_tools() {
     local installers=() installer
     provide python312
@@ -103,6 +104,7 @@ use_tools() {
         wait "$installer"
     done
 
+    set -a # Export what follows.
     PATH="$PATH:$(tool servers)/bin"
     VERIFY_GATE_TEST_PYTHON38="$(tool python38)/bin/python"
     VERIFY_GATE_TEST_PYTHON312="$(tool python312)/bin/python"
@@ -110,5 +112,5 @@ use_tools() {
     VERIFY_GATE_TEST_AGENTS=$(tool agents)
     VERIFY_GATE_TEST_GITHUB_SCHEMAS=$(tool schemas)
     VERIFY_GATE_TEST_SARIF_SCHEMA="$(tool schemas)/sarif-2.1.0-rtm.5.json"
-    export PATH "${!VERIFY_GATE_TEST_@}"
+    set +a
 }
