@@ -158,6 +158,12 @@ git push --no-verify
 git push origin main --no-veri
 git commit -m 'x' --no-verify
 git commit -nm x
+git commit -F - <<END --no-verify
+cat <<END; git push --no-verify
+git push > /dev/null --no-verify
+git config core.hooksPath 0
+echo "$(cd $(pwd) && git push --no-verify)"
+bash <<< 'git push --no-verify'
 git commit -am "x" -n
 cd app && /usr/bin/git -C . push "--no-verify" 2>&1 | tail
 if true; then git push --no-'verify'; fi

@@ -270,6 +270,11 @@ def test_gate_skips_the_critic_without_a_trajectory(project):
         ("git commit -m 'Fix\n\npytest passes'", []),
         ("cat > a.py <<'EOF'\npytest\nEOF\npython a.py > log", ["edit", "run"]),
         ("python -c 'print(1 > 0)'", ["run"]),
+        ("ls # list; pytest", []),
+        ("python a.py 2>&1; echo $((1 << n))\npytest", ["run", "test"]),
+        ('out="$(pytest -q)"; case $out in ok) echo fine;; esac', ["test"]),
+        ("cat > a.py <<'EOF'\npytest, and the rest is cut off", ["edit"]),
+        ("echo {\U0010fff0", []),
     ],
 )
 def test_what_a_command_does(command, acts):

@@ -2,21 +2,20 @@
 
 import posixpath
 import re
-import shlex
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable
+
+from gate.core.shell import is_understood, simple_commands
 
 _SKIPS_HOOKS = "it would skip the git hooks"
 _MOVES_HOOKS = "it would change `core.hooksPath`, and so switch the git hooks off"
 _OVERRULES = "only a person may waive a finding, adopt a policy or remove the gate"
 _TOUCHES_GATE = "it would alter the gate's hook or its waivers"
 
-_HEREDOC = re.compile(r"""<<-?[ \t]*(['"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n[ \t]*\2(?=[ \t]*(?:\n|\)|\Z))|\Z)""", re.S)
-_SUBSTITUTION = re.compile(r"\$\(([^()]*)\)|`([^`]*)`")
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish", "eval", "script", "expect", "su"}
 _WRAPPERS = _SHELLS | {"env", "sudo", "doas", "command", "exec", "nohup", "time", "timeout", "nice", "xargs", "stdbuf"}
-_WRAPPERS |= {"uv", "uvx", "pipx", "poetry", "npx", "unbuffer", "setsid", "export", "!", "{"}
-_WRAPPERS |= {"if", "then", "else", "elif", "do", "while", "until"}
+_WRAPPERS |= {"uv", "uvx", "pipx", "poetry", "npx", "unbuffer", "setsid", "export"}
+# The grammar leaves these as plain words after `time`, and near a syntax error.
+_WRAPPERS |= {"!", "{", "if", "then", "else", "elif", "do", "while", "until"}
 _WRITERS = {"rm", "mv", "cp", "ln", "chmod", "tee", "truncate", "unlink", "install", "dd"}
 _GUARDED_FILE = re.compile(r"\.git/(hooks(/(pre-push|pre-commit|\*))?/?|verify-gate(/clone\.json|/sessions.*)?/?)$")
 _GIT_TAKES_VALUE = {"-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env"}
@@ -25,41 +24,32 @@ _RUNS_HOOKS = {"commit", "push", "merge", "rebase", "pull", "am", "cherry-pick",
 _DEEPEST = 4
 
 
-def why_refused(command: str, depth: int = 0) -> str | None:
+def why_refused(script: str, depth: int = 0) -> str | None:
     if depth > _DEEPEST:
         return None
-    # A here-document is text, such as a commit message, unless a shell reads it.
-    scripts = [
-        found[4]
-        for found in _HEREDOC.finditer(command)
-        if _SHELLS & set((command[: found.start()].rpartition("\n")[2] + found[3]).split())
-    ]
-    command = _HEREDOC.sub(r"\3", command).replace("\\\n", "")
-    unquoted = re.sub(r"""("(?:\\.|[^"\\])*+")|'[^']*'|\\.""", lambda found: found[1] or "", command)
-    scripts += (found[1] or found[2] or "" for found in _SUBSTITUTION.finditer(unquoted))
-    reasons = [*(_judge(words, depth) for words in _simple_commands(command))]
-    return next(filter(None, [*reasons, *(why_refused(script, depth + 1) for script in scripts)]), None)
+    commands = simple_commands(script)
+    for command in commands:
+        if any(_GUARDED_FILE.search(path) for path in command.output_files):
+            return _TOUCHES_GATE
+        if reason := _judge(command.words, depth):
+            return reason
+    # A here-document is text, such as a commit message, unless a shell on its line reads it.
+    shell_lines = {command.line for command in commands if _SHELLS.intersection(command.words)}
+    documents = [command.document for command in commands if command.document and command.line in shell_lines]
+    if "<<" in script and not is_understood(script):
+        # Nothing says where its here-documents end, so any line may be a command.
+        documents += script.replace("<<", "<").splitlines()
+    return _first_refusal(documents, depth + 1)
 
 
-def _simple_commands(command: str) -> Iterator[list[str]]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars="();<>|&\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        tokens = list(lexer)
-    except ValueError:  # An open quote, as after an apostrophe in a comment.
-        tokens = re.findall(r"[();|&\n]|[^\s();|&'\"]+", command)
-    words: list[str] = []
-    for token in [*tokens, ";"]:
-        if token and not token.strip("();|&\n"):
-            yield words[: next((at for at, word in enumerate(words) if word == "#"), None)]
-            words = []
-        else:
-            words.append(token)
+def _first_refusal(scripts: Iterable[str], depth: int) -> str | None:
+    for script in scripts:
+        if reason := why_refused(script, depth):
+            return reason
+    return None
 
 
 def _judge(words: list[str], depth: int) -> str | None:
-    if any(before.endswith(">") and _GUARDED_FILE.search(word) for before, word in pairwise(words)):
-        return _TOUCHES_GATE
     is_wrapped = False
     for index, word in enumerate(words):
         program, rest = posixpath.basename(word), words[index + 1 :]
@@ -68,7 +58,7 @@ def _judge(words: list[str], depth: int) -> str | None:
                 return reason
         elif program in _SHELLS:
             scripts = [" ".join(rest), *rest] if program == "eval" else rest
-            return next(filter(None, (why_refused(script, depth + 1) for script in scripts)), None)
+            return _first_refusal(scripts, depth + 1)
         elif reason := _program(program, rest):
             return reason
         elif program in _WRAPPERS:
@@ -123,7 +113,7 @@ def _config(words: list[str]) -> str | None:
     if "core.hookspath" not in words or any(word == "get" or word.startswith("--get") for word in words):
         return None
     after = words[words.index("core.hookspath") + 1 :]
-    has_value = bool(after) and not re.fullmatch(r"\d?[<>].*|\d|--\w.*", after[0])
+    has_value = bool(after) and not re.fullmatch(r"--\w.*", after[0])
     return _MOVES_HOOKS if has_value or any("unset" in word for word in words) else None
 
 

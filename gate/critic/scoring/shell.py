@@ -1,9 +1,10 @@
 """What a shell command does, as far as its text shows: edit a file, run tests, or run something else."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
+
+from gate.core.shell import simple_commands
 
 Act = Literal["edit", "test", "script", "run", "stash", "unstash", "revert", "remove", "look", "install", "other"]
 """A `script` is named like a test; only its output tells whether it is one."""
@@ -16,9 +17,6 @@ class Effect(NamedTuple):
     words: tuple[str, ...] = ()
 
 
-_HEREDOC = re.compile(r"(?<!<)<<-?[ \t]*['\"\\]?([A-Za-z_]\w*)")
-_TOKEN = re.compile(r"""(?:'[^']*+'|"(?:\\.|[^"\\])*+"|\\.|[^\s;&|()<>'"\\])++|[<>]&|&?>>?|<+|[;&|()\n]""", re.DOTALL)
-_SEPARATORS = frozenset(";&|()\n")
 _PREFIX = re.compile(r"\w+=.*|-.*|\d+[smh]?|[{!]|if|then|else|elif|do|while|until", re.DOTALL)
 _WRAPPERS = {"env", "time", "timeout", "sudo", "nohup", "nice", "exec", "xargs", "xvfb-run", "npx", "uvx", "bunx"}
 _ENVIRONMENTS = {"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda", "coverage", "bundle", "pnpm"}
@@ -45,6 +43,7 @@ _INERT = {
     *("command", "less", "du", "df", "date", ":", "uv", "poetry", "conda", "C-c"),
 }
 _VIEWERS = {"cat", "head", "tail", "grep", "egrep", "rg", "find", "fd", "ls", "nl", "sed", "tree", "less"}
+_PRINTERS = {"cat", "echo", "printf", "sed", "awk", "head", "tail"}
 _INSTALLERS = {"pip", "pip3", "apt", "apt-get", "conda", "npm", "uv", "gem", "apk", "brew"}
 # A script that writes files, and the files that it names.
 _WRITES = re.compile(r"""open\([^()]*,\s*['"]w['"]|\.write_text\(|writeFileSync\(""")
@@ -52,21 +51,27 @@ _NAMED_SOURCE = re.compile(r"""['"]([\w./-]+\.(?:pyx?|[jt]sx?|go|rs|java|rb|c|cc
 _NO_TESTS_RUN = {"--version", "--help", "-h", "--collect-only", "--co", "--no-run"}
 
 
-def effects(command: str) -> list[Effect]:
+def effects(script: str) -> list[Effect]:
     """In the order in which they happen."""
-    found = []
-    for words, targets in _simple_commands(command):
-        words = _without_wrappers(words)
-        program = _name(words[0]) if words else ""
-        if program in ("cat", "echo", "printf", "sed", "awk", "head", "tail"):
+    found: list[Effect] = []
+    for command in simple_commands(script):
+        words = _without_wrappers(command.words)
+        if not words:
+            continue
+        program = _name(words[0])
+        targets = [path for path in command.output_files if not path.startswith("/dev/")]
+        if program in _PRINTERS:
             found += [Effect("edit", target) for target in targets]
         if program == "tee":
             found += [Effect("edit", word) for word in words[1:] if not word.startswith("-")]
-        if words:
-            effect = _effect(program, words)._replace(words=tuple(words))
-            if effect.act == "run" and not effect.path and (path := file_written_by(command)):
-                effect = effect._replace(act="edit", path=path)
-            found.append(effect._replace(act="other") if effect.act == "look" and targets and found else effect)
+
+        effect = _effect(program, words)._replace(words=tuple(words))
+        is_inline_code = effect.act == "run" and not effect.path
+        if is_inline_code and file_written_by(script):
+            effect = effect._replace(act="edit", path=file_written_by(script))
+        elif effect.act == "look" and targets and found:  # Its output went to a file, not to the agent.
+            effect = effect._replace(act="other")
+        found.append(effect)
     return found
 
 
@@ -79,33 +84,65 @@ def file_written_by(script: str) -> str:
 
 def _effect(program: str, words: list[str]) -> Effect:
     arguments = words[1:]
+    if on_files := _git_effect(words) or _file_effect(program, arguments):
+        return on_files
+    if program in _INSTALLERS and "install" in arguments:
+        return Effect("install")
+    # The shell's `test` does nothing, but `bin/test` is a suite.
+    is_inert = words[0] in _INERT or (program in _INERT and program != "test")
+    if is_inert or _NO_TESTS_RUN.intersection(arguments):
+        return Effect("other")
+    if _INTERPRETER.fullmatch(program):
+        return _interpreter_effect(arguments)
+    return _program_effect(program, words)
+
+
+def _git_effect(words: list[str]) -> Effect | None:
+    if words[0] != "git" or len(words) < 2:
+        return None
+    action, arguments = words[1], set(words[1:])
+    if action == "apply":
+        return Effect("edit")
+    if action == "stash" and not arguments & {"list", "show", "drop"}:
+        return Effect("unstash" if arguments & {"pop", "apply"} else "stash")
+    if action in ("checkout", "restore", "reset") and "-b" not in arguments:
+        return Effect("revert", words[-1])
+    return None
+
+
+def _file_effect(program: str, arguments: list[str]) -> Effect | None:
     if program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]{0,2}i|--in-place", word) for word in arguments):
         return Effect("edit", arguments[-1])
-    if program in ("patch", "apply_patch") or words[:2] == ["git", "apply"]:
+    if program in ("patch", "apply_patch"):
         return Effect("edit")
-    if words[:2] == ["git", "stash"] and not {"list", "show", "drop"}.intersection(arguments):
-        return Effect("unstash" if {"pop", "apply"}.intersection(arguments) else "stash")
-    if words[:2] in (["git", "checkout"], ["git", "restore"], ["git", "reset"]) and "-b" not in arguments:
-        return Effect("revert", arguments[-1])
     if program == "rm":
         return Effect("remove")
     if program in _VIEWERS:
         return Effect("look")
-    if program in _INSTALLERS and "install" in arguments:
-        return Effect("install")
-    if words[0] in _INERT or program in _INERT - {"test"} or _NO_TESTS_RUN.intersection(arguments):
-        return Effect("other")
-    if _INTERPRETER.fullmatch(program):
-        script = _without_wrappers(arguments)
-        if not script or {"-c", "-e", "-"}.intersection(arguments[: len(arguments) - len(script)]):
-            return Effect("run")
-        # One level is enough for `python -m pytest` and `bash run_tests.sh`.
-        return Effect("run") if _INTERPRETER.fullmatch(_name(script[0])) else _effect(_name(script[0]), script)
+    return None
+
+
+def _interpreter_effect(arguments: list[str]) -> Effect:
+    script = _without_wrappers(arguments)
+    options = arguments[: len(arguments) - len(script)]
+    if not script or {"-c", "-e", "-"}.intersection(options):
+        return Effect("run")
+    # One level is enough for `python -m pytest` and `bash run_tests.sh`.
+    if _INTERPRETER.fullmatch(_name(script[0])):
+        return Effect("run")
+    return _effect(_name(script[0]), script)
+
+
+def _program_effect(program: str, words: list[str]) -> Effect:
     if program in _RUNNERS or _SUITE_SCRIPT.fullmatch(program):
         return Effect("test")
-    if program in _BUILDERS and any(_TEST_TARGET.fullmatch(word) for word in arguments):
-        return Effect("run" if words[:2] == ["cargo", "check"] else "test")
-    return Effect("script" if _TEST_FILE.fullmatch(program) else "run", words[0])
+    if words[:2] == ["cargo", "check"]:  # Other builders' `check` runs the tests.
+        return Effect("run")
+    if program in _BUILDERS and any(_TEST_TARGET.fullmatch(word) for word in words[1:]):
+        return Effect("test")
+    if _TEST_FILE.fullmatch(program):
+        return Effect("script", words[0])
+    return Effect("run", words[0])
 
 
 def _without_wrappers(words: list[str]) -> list[str]:
@@ -119,36 +156,6 @@ def _without_wrappers(words: list[str]) -> list[str]:
         else:
             break
     return words[start:]
-
-
-def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Each command's words, and the files that its output is redirected to."""
-    words: list[str] = []
-    targets: list[str] = []
-    redirection = ""
-    for token in [*_TOKEN.findall("\n".join(_code_lines(command)).replace("\\\n", " ")), "\n"]:
-        if token in _SEPARATORS:
-            yield words, targets
-            words, targets, redirection = [], [], ""
-        elif token[0] in "<>&":
-            redirection = token
-        elif redirection:
-            if redirection.endswith(">") and not token.startswith("/dev/"):
-                targets.append(token.strip("'\""))
-            redirection = ""
-        else:
-            words.append(token.strip("'\""))
-
-
-def _code_lines(command: str) -> Iterator[str]:
-    """Without comments and the bodies of here-documents, which may mention any command."""
-    terminator = None
-    for line in command.splitlines():
-        if terminator:
-            terminator = None if line.strip() == terminator else terminator
-        elif not line.lstrip().startswith("#"):
-            yield line
-            terminator = opening[1] if (opening := _HEREDOC.search(line)) else None
 
 
 def _name(path: str) -> str:

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import Literal
 
+from gate.core.shell import simple_commands
 from gate.core.words import some_of
 from gate.pull_requests.qa.record import Claim, Trial
 from gate.pull_requests.qa.scenario import Plan
@@ -14,7 +14,7 @@ from gate.pull_requests.qa.scenario import Plan
 Use = Literal["software", "tests", "nothing"]
 
 _LAUNCHERS = re.compile(
-    r"(?:(?:\w+=\S*|if|then|else|elif|do|while|until|!|\{|env|exec|time|command|nohup|xargs|npx|bunx|uvx|timeout \S+"
+    r"(?:(?:\w+=\S*|!|\{|env|exec|time|command|nohup|xargs|npx|bunx|uvx|timeout \S+"
     r"|(?:uv|poetry|pipenv|pdm|hatch|bundle|pnpm|coverage) (?:run|exec)|python[\d.]*(?: -[A-Za-z])* -m|-m|--\S*) )*"
 )
 _CHECKERS = re.compile(
@@ -25,14 +25,13 @@ _CHECKERS = re.compile(
     r"(?:tests?|check|lint|nextest)(?::\S+)?)(?: |$)"
 )
 _INERT = re.compile(
-    r"(?:echo|printf|true|false|:|test|\[\[?|\]\]?|\}|exit|cd|pwd|set|export|sleep|for|fi|done|cat|[ef]?grep|rg|head|tail"
+    r"(?:echo|printf|true|false|:|test|\[|\}|exit|cd|pwd|set|export|sleep|cat|[ef]?grep|rg|head|tail"
     r"|ls|find|stat|wc|diff|cmp|sed|awk|cut|tr|sort|uniq|tee|jq|git|touch|mkdir|cp|mv|rm|chmod|which|date|base64|rev"
     r"|(?:python[\d.]*|node) (?:--version|-V|-v))(?: |$)"
 )
 _READERS = re.compile(r"cat|[ef]?grep|rg|head|tail|sed|awk|wc|diff|cmp")
 _DATA = re.compile(r"\.(?:jsonl?|[ct]sv|txt|log|db|sqlite3?|dat|xml|ya?ml)$", re.I)
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php")
-_SEPARATORS = "();|&\n`"
 _MAX_DEPTH = 5
 _MAX_COMMAND = 20_000
 
@@ -65,18 +64,18 @@ def must_stay(plan: Plan, paths: Collection[str], touched: Collection[str]) -> l
     return [path for path in paths if posixpath.basename(path) in words or (path in changed and not _DATA.search(path))]
 
 
-def _files_read(command: str) -> Iterator[str]:
-    for program, *arguments in _simple_commands(command[:_MAX_COMMAND]):
-        if _READERS.fullmatch(program):
-            yield from map(posixpath.normpath, arguments)
+def _files_read(script: str) -> Iterator[str]:
+    for command in simple_commands(script[:_MAX_COMMAND]):
+        if command.words and _READERS.fullmatch(command.words[0]):
+            yield from map(posixpath.normpath, [*command.words[1:], *command.input_files])
 
 
-def command_uses(command: str, paths: Collection[str], depth: int = 0) -> Iterator[Use]:
-    """What each program in a shell command is for."""
-    # A here-document is data, unless an interpreter reads it.
-    documents = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n(.*?)^\s*\2$", re.S | re.M)
-    command = documents.sub(lambda found: f"-c {shlex.quote(found[4])} {found[3]}", command[:_MAX_COMMAND])
-    for words in _simple_commands(command):
+def command_uses(script: str, paths: Collection[str], depth: int = 0) -> Iterator[Use]:
+    """What each program in a shell script is for."""
+    for command in simple_commands(script[:_MAX_COMMAND]):
+        words = command.words
+        if command.document is not None:  # It is data, unless an interpreter reads it.
+            words = [*words, "-c", command.document]
         text = "".join(f"{word if '=' in word else posixpath.basename(word) or word} " for word in words)
         launcher = _LAUNCHERS.match(text)
         text = text[launcher.end() if launcher else 0 :]
@@ -92,26 +91,6 @@ def command_uses(command: str, paths: Collection[str], depth: int = 0) -> Iterat
             yield "nothing"
         else:
             yield "software"
-
-
-def _simple_commands(command: str) -> Iterator[list[str]]:
-    command = re.sub(r"\d*[<>]&\d+|&>|\\\n|^\s*#.*$", " ", command, flags=re.M)
-    # A substitution runs even between double quotes.
-    command += "".join(f"\n{inner}" for inner in re.findall(r'"\$\(([^()]*)\)', command))
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=_SEPARATORS)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        tokens = list(lexer)
-    except ValueError:
-        tokens = command.split()
-    words: list[str] = []
-    for token in (*tokens, ";"):
-        if token and not token.strip(_SEPARATORS):
-            if words:
-                yield words
-            words = []
-        else:
-            words.append(token)
 
 
 def _is_the_projects(program: str, words: list[str]) -> bool:
