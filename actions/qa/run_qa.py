@@ -8,9 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from gate.cli.bot_options import DEFAULT_MODEL
 from gate.core.nested import dig
 from gate.forges.ci.github_actions import event
+from gate.pull_requests.shared.model_choice import DEFAULT_MODEL
 from gate.results.reports.wording import printable
 
 LABELS = ("qa-this", "qa-accept")

@@ -1,48 +1,53 @@
-"""The command line. Each command is a module with `configure(parser)` and `execute(args)`, loaded only when used."""
+"""The command line. A command parses its options, calls the code that does the work, and prints the result."""
 
-import argparse
 import gc
 import io
 import os
 import signal
 import sys
-from importlib import import_module
+
+import click
 
 from gate import __version__
+from gate.cli.commands import Group, Subcommand
 from gate.core.errors import GateError, UsageError
-from gate.core.words import suggest
 
+PROGRAM = "verify-gate"
 COMMANDS = {
-    "run": "verify the working tree, the index or a commit",
-    "install": "install the git hook, or an agent's own hooks",
-    "uninstall": "remove them again",
-    "init": "write a policy for this repository, or adopt an edited one",
-    "doctor": "say what would run, and what is missing",
-    "waive": "record a person's exception to a finding",
-    "prompt": "tell an agent how its work will be judged",
-    "loop": "run an agent until the gate passes, or it stops honestly",
-    "archive": "review, label, replay and share stored runs",
-    "critic": "score agents' transcripts",
-    "review": "review a branch or a pull request",
-    "qa": "run the software on base and head, and report what was seen",
-    "iterate": "drive a branch to a pull request that is ready to merge",
-    "serve": "run the gate, the review and QA for many repositories",
-    "metrics": "measure whether it all helps",
-    "hook": "what the installed hooks call",
+    "run": Subcommand("gate.cli.run:run", "verify the working tree, the index or a commit"),
+    "install": Subcommand("gate.cli.install:install", "install the git hook, or an agent's own hooks"),
+    "uninstall": Subcommand("gate.cli.uninstall:uninstall", "remove them again"),
+    "init": Subcommand("gate.cli.init:init", "write a policy for this repository, or adopt an edited one"),
+    "doctor": Subcommand("gate.cli.doctor:doctor", "say what would run, and what is missing"),
+    "waive": Subcommand("gate.cli.waive:waive", "record a person's exception to a finding"),
+    "prompt": Subcommand("gate.cli.prompt:prompt", "tell an agent how its work will be judged"),
+    "loop": Subcommand("gate.cli.loop:loop", "run an agent until the gate passes, or it stops honestly"),
+    "archive": Subcommand("gate.cli.archive:archive", "review, label, replay and share stored runs"),
+    "critic": Subcommand("gate.cli.critic:critic", "score agents' transcripts"),
+    "review": Subcommand("gate.cli.review:review", "review a branch or a pull request"),
+    "qa": Subcommand("gate.cli.qa:qa", "run the software on base and head, and report what was seen"),
+    "iterate": Subcommand("gate.cli.iterate:iterate", "drive a branch to a pull request that is ready to merge"),
+    "serve": Subcommand("gate.cli.serve:serve", "run the gate, the review and QA for many repositories"),
+    "metrics": Subcommand("gate.cli.metrics:metrics", "measure whether it all helps"),
+    "hook": Subcommand("gate.cli.hook:hook", "what the installed hooks call"),
 }
-# Of commands that also work alone. Each is a module of its own.
-_SUBCOMMANDS = {("review", "eval"), ("iterate", "status"), ("iterate", "install-skill")}
-_STATUSES = "exit status: 0 passed, 1 blocked, 2 misuse or bad configuration, 3 could not verify"
+_COMPLETION_VARIABLE = "_VERIFY_GATE_COMPLETE"
+
+
+@click.group(
+    cls=Group,
+    subcommands=COMMANDS,
+    allows_abbreviations=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    epilog="Exit status: 0 passed, 1 blocked, 2 misuse or bad configuration, 3 could not verify.",
+)
+@click.version_option(__version__, message=f"{PROGRAM} %(version)s")
+def verify_gate() -> None:
+    """Verify a change before it leaves."""
 
 
 def main(argv: list[str] | None = None) -> int:
-    gc.set_threshold(50_000)  # Start-up is most of a cached run, and makes little garbage.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)  # So that teardown runs, as after Ctrl-C.
+    _prepare_process()
     try:
         status = _dispatch(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
@@ -60,29 +65,46 @@ def main(argv: list[str] | None = None) -> int:
             raise
         next_step = "This is a bug in verify-gate: report it, with the traceback that VERIFY_GATE_DEBUG=1 gives."
         return _fail(GateError(f"{type(error).__name__}: {error}", next_step))
-    gc.freeze()  # Spares the interpreter a last collection on its way out.
+    gc.freeze()  # Spares the interpreter a last collection on its way out, which is over a tenth of a cached run.
     return status
 
 
+def _prepare_process() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)  # So that teardown runs, as after Ctrl-C.
+
+
 def _dispatch(words: list[str]) -> int:
-    if words and words[0] in COMMANDS:
-        name = words[:2] if tuple(words[:2]) in _SUBCOMMANDS else words[:1]
-        command = import_module(f"{__name__}.{'_'.join(name).replace('-', '_')}")
-        program = " ".join(["verify-gate", *name])
-        parser = argparse.ArgumentParser(program, description=COMMANDS[words[0]], allow_abbrev=False)
-        command.configure(parser)
-        status: int = command.execute(parser.parse_args(words[len(name) :]))
-        return status
-    if words and not words[0].startswith("-"):
-        raise UsageError(f"There is no command `{words[0]}`.", suggest(words[0], COMMANDS))
-    parser = argparse.ArgumentParser("verify-gate", description="Verify a change before it leaves.", epilog=_STATUSES)
-    parser.add_argument("--version", action="version", version=f"verify-gate {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for word, summary in COMMANDS.items():
-        commands.add_parser(word, help=summary)
-    parser.parse_args(words)
-    parser.print_help(sys.stderr)
-    return UsageError.exit_status
+    """Takes the place of click's own `main`, which ends an interrupt or a closed pipe with 1. Here 1 means blocked."""
+    # A shell asks for completions with no arguments. With any, the variable must not turn a run into a pass.
+    if not words and os.environ.get(_COMPLETION_VARIABLE):
+        return _complete(os.environ[_COMPLETION_VARIABLE])
+    try:
+        with verify_gate.make_context(PROGRAM, list(words)) as context:
+            status: int = verify_gate.invoke(context)
+    except click.exceptions.Exit as ending:  # After --help or --version.
+        return ending.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return UsageError.exit_status
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else PROGRAM
+        cause = " ".join(error.format_message().split())
+        raise UsageError(cause, f"See `{command} --help`.") from None
+    return status
+
+
+def _complete(instruction: str) -> int:
+    from click.shell_completion import shell_complete
+
+    if shell_complete(verify_gate, {}, PROGRAM, _COMPLETION_VARIABLE, instruction) != 0:
+        next_step = "Set it to bash_source, zsh_source or fish_source."
+        raise UsageError(f"{_COMPLETION_VARIABLE} cannot be `{instruction}`.", next_step)
+    return 0
 
 
 def _fail(error: GateError) -> int:

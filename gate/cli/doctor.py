@@ -1,6 +1,5 @@
 """`verify-gate doctor`."""
 
-import argparse
 import os
 import re
 import subprocess
@@ -10,7 +9,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import click
+
 from gate import __version__
+from gate.cli.commands import Command
+from gate.cli.options.values import PATH
 from gate.core.change import Change
 from gate.core.errors import CannotVerify, GateError
 from gate.core.policy import FORBIDDEN_PATHS, SuitePolicy, TestsPolicy
@@ -33,13 +36,10 @@ from gate.system.environment import withheld_secrets
 from gate.system.git import Repository
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--base", metavar="REF", help="as for `run`")
-    parser.add_argument("--config", metavar="FILE", type=Path, help="as for `run`")
-    parser.epilog = "It runs none of the project's code. Exit status: 0 if ready, else what `run` would give."
-
-
-def execute(args: argparse.Namespace) -> int:
+@click.command(cls=Command, epilog="It runs none of the project's code. Exit status: 0 if ready, else as `run`.")
+@click.option("--base", "base_name", metavar="REF", help="as for `run`")
+@click.option("--config", metavar="FILE", type=PATH, help="as for `run`")
+def doctor(base_name: str | None, config: Path | None) -> int:
     repo = Repository.find(Path.cwd())
     checkup = _Checkup()
     checkup.say("gate", f"{__version__} on {sys.executable}, with {repo.text('version')}")
@@ -49,11 +49,11 @@ def execute(args: argparse.Namespace) -> int:
         return checkup.status
     base = repo.resolve("HEAD")  # Stands in for a missing base, so that the rest can still be looked at.
     with checkup.of("base"):
-        base = find_base(repo, args.base)
+        base = find_base(repo, base_name)
         checkup.say("base", base[:7] if base else "none, before the first commit")
     with scratch_space(repo) as temp, checkup.of("policy"):
         change = uncommitted_change(repo, base, temp, staged=False)
-        effective = effective_policy(repo, change, args.config, None, has_trajectory=False)
+        effective = effective_policy(repo, change, config, None, has_trajectory=False)
         policy = effective.policy
         _describe_policy(checkup, change, effective)
         ignored = ignored_files(repo, policy.tests.borrow)

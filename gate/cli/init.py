@@ -1,8 +1,10 @@
 """`verify-gate init`."""
 
-import argparse
 from pathlib import Path
 
+import click
+
+from gate.cli.commands import Command
 from gate.cli.output import confirm, why_not_a_person
 from gate.core.errors import UsageError
 from gate.core.policy import POLICY_FILE
@@ -15,20 +17,25 @@ from gate.system.files import write_atomically
 from gate.system.git import Repository
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "It never overwrites a policy. At a terminal it also adopts it, so that it governs your next push."
-    add = parser.add_argument
-    add("--workflow", choices=WORKFLOWS, action="append", default=[], help="write this workflow instead; repeatable")
-    add("--uses", metavar="OWNER/NAME@REF", help="where the actions are (default: where this gate was installed from)")
-
-
-def execute(args: argparse.Namespace) -> int:
+@click.command(
+    cls=Command,
+    epilog="It never overwrites a policy. At a terminal it also adopts it, so that it governs your next push.",
+)
+@click.option(
+    "--workflow",
+    "workflows",
+    type=click.Choice(WORKFLOWS),
+    multiple=True,
+    help="write this workflow instead; repeatable",
+)
+@click.option("--uses", metavar="OWNER/NAME@REF", help="where the actions are (default: where this gate came from)")
+def init(workflows: tuple[str, ...], uses: str | None) -> int:
     repo = Repository.find(Path.cwd())
     if repo.is_bare:
         raise UsageError("There is no working tree here.", "Run `verify-gate init` in a clone, and push the policy.")
-    if args.workflow:
-        for name in args.workflow:
-            print(write_workflow(repo.root, name, args.uses))
+    if workflows:
+        for name in workflows:
+            print(write_workflow(repo.root, name, uses))
         return 0
     obstacle = why_not_a_person()
     if file := _existing_policy(repo.root):

@@ -1,11 +1,13 @@
 """`verify-gate install`."""
 
-import argparse
 import os
 from pathlib import Path
 
+import click
+
 from gate.agents.hooks.dialects import DIALECTS, agent_with_hooks
 from gate.agents.hooks.settings import install_hooks
+from gate.cli.commands import Command
 from gate.cli.output import confirm, short_path, why_not_a_person
 from gate.repo.current import policy_in_force
 from gate.repo.git_hook import Hook
@@ -14,15 +16,12 @@ from gate.system.environment import in_ci
 from gate.system.git import Repository
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", metavar="NAME", help=f"that agent's own hooks instead: {', '.join(DIALECTS)}")
-    parser.epilog = "It installs pre-push in a clone, and pre-receive in a bare repository."
-
-
-def execute(args: argparse.Namespace) -> int:
+@click.command(cls=Command, epilog="It installs pre-push in a clone, and pre-receive in a bare repository.")
+@click.option("--agent", metavar="NAME", help=f"that agent's own hooks instead: {', '.join(DIALECTS)}")
+def install(agent: str | None) -> int:
     repo = Repository.find(Path.cwd())
-    if args.agent is not None:
-        return _install_for(repo, agent_with_hooks(args.agent))
+    if agent is not None:
+        return _install_for(repo, agent_with_hooks(agent))
     hook = Hook(repo)
     for line in hook.install():
         print(line)

@@ -1,13 +1,18 @@
 """`verify-gate loop`."""
 
-import argparse
 import json
 import sys
 from pathlib import Path
 
+import click
+
 from gate.agents.loop.driver import Job, run_loop
 from gate.agents.loop.outcome import EXIT_STATUS, Outcome
-from gate.cli.agent_options import add_agent_options, chosen_agent, loop_overrides, show_attempt
+from gate.cli.attempts import show_attempt
+from gate.cli.commands import Command
+from gate.cli.options import format_option
+from gate.cli.options.agent import AgentOptions, agent_options
+from gate.cli.options.values import ABSOLUTE_PATH, PATH
 from gate.core.errors import UsageError
 from gate.core.text import decode_saved
 from gate.core.words import count
@@ -17,45 +22,55 @@ from gate.system.git import Repository
 
 # With the rules and the feedback, the prompt must fit one argument of a command.
 _LONGEST_TASK = 100_000
+_STATUSES = ", ".join(f"{status} {ending}" for ending, status in EXIT_STATUS.items())
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("task", nargs="?", help="what the agent is to do")
-    add("--task-file", metavar="FILE", type=Path, help="read the task from here")
-    add_agent_options(parser)
-    add("--best-of", metavar="N", type=int, default=1, help="up to N conversations, each in its own checkout")
-    add("--base", metavar="REF", help="the target branch (default: as for `run`)")
-    add("--config", metavar="FILE", type=lambda text: Path(text).absolute(), help="the policy (default: the base's)")
-    add("--format", choices=("text", "json"), default="text")
-    parser.epilog = "exit status: " + ", ".join(f"{status} {ending}" for ending, status in EXIT_STATUS.items())
-
-
-def execute(args: argparse.Namespace) -> int:
-    if args.best_of < 1:
+@click.command(cls=Command, epilog=f"TASK is what the agent is to do. Exit status: {_STATUSES}.")
+@click.argument("task", required=False)
+@click.option("--task-file", metavar="FILE", type=PATH, help="read the task from here")
+@agent_options
+@click.option("--best-of", metavar="N", type=int, default=1, help="up to N conversations, each in its own checkout")
+@click.option("--base", metavar="REF", help="the target branch (default: as for `run`)")
+@click.option("--config", metavar="FILE", type=ABSOLUTE_PATH, help="the policy (default: the base's)")
+@format_option()
+def loop(
+    task: str | None,
+    task_file: Path | None,
+    agent_options: AgentOptions,
+    best_of: int,
+    base: str | None,
+    config: Path | None,
+    format_name: str,
+) -> int:
+    if best_of < 1:
         raise UsageError("--best-of takes 1 or more.", "Correct it.")
     repo = Repository.find(Path.cwd())
     job = Job(
-        _task(args), chosen_agent(args), find_base(repo, args.base), args.config, loop_overrides(args), args.best_of
+        task=_read_task(task, task_file),
+        agent=agent_options.agent(),
+        base=find_base(repo, base),
+        config=config,
+        overrides=agent_options.loop_overrides(),
+        best_of=best_of,
     )
     outcome = run_loop(repo, job, show_attempt)
-    if args.format == "json":
+    if format_name == "json":
         print(json.dumps(outcome.to_json(), indent=2))
     else:
         sys.stdout.write(_text(outcome))
     return EXIT_STATUS[outcome.ending]
 
 
-def _task(args: argparse.Namespace) -> str:
-    if (args.task is None) == (args.task_file is None):
+def _read_task(argument: str | None, task_file: Path | None) -> str:
+    if (argument is None) == (task_file is None):
         raise UsageError("The task is missing, or given twice.", "Pass it as one argument, or with --task-file.")
-    task: str = args.task or ""
-    if args.task_file:
+    task = argument or ""
+    if task_file:
         try:
-            with args.task_file.open("rb") as file:
+            with task_file.open("rb") as file:
                 data = file.read(2 * _LONGEST_TASK + 3)
         except OSError as error:
-            raise UsageError(f"Cannot read {args.task_file}: {error.strerror}.", "Check its path.") from None
+            raise UsageError(f"Cannot read {task_file}: {error.strerror}.", "Check its path.") from None
         task = decode_saved(data, "replace")
     task = task.replace("\r\n", "\n").replace("\0", "").strip()
     if not task or len(task.encode(errors="replace")) > _LONGEST_TASK:
@@ -64,7 +79,11 @@ def _task(args: argparse.Namespace) -> str:
 
 
 def _spent(outcome: Outcome) -> str:
-    spent = [f"{outcome.tokens:,} tokens"] * bool(outcome.tokens) + [f"${outcome.cost:.2f}"] * bool(outcome.cost)
+    spent = []
+    if outcome.tokens:
+        spent.append(f"{outcome.tokens:,} tokens")
+    if outcome.cost:
+        spent.append(f"${outcome.cost:.2f}")
     return f"{count(len(outcome.attempts), 'turn')}, {', '.join(spent) or 'no usage reported'}"
 
 

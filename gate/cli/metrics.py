@@ -1,38 +1,47 @@
 """`verify-gate metrics`."""
 
-import argparse
 import sys
 from pathlib import Path
 
-from gate.cli.bot_options import add_forge_options, positive
-from gate.forges.connection import connect
+import click
+
+from gate.cli.commands import Command
+from gate.cli.options.forge import forge_options
+from gate.cli.options.values import PATH, positive
 from gate.pull_requests.metrics.formats import FORMATS
 from gate.pull_requests.metrics.measuring import measure
+from gate.pull_requests.shared.targets import ForgeAddress
 from gate.results.archive.index import moment
 from gate.system.files import write_atomically
 from gate.system.git import Repository
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--since", metavar="WHEN", default="90d", help="a date, or an age such as 12w (default: 90d)")
-    add("--limit", metavar="N", type=positive(int), default=100, help="of the newest pull requests (default: 100)")
-    add("--agent", metavar="LOGIN", action="append", default=[], help="this account is an agent's; repeatable")
-    add("--bot", metavar="LOGIN", action="append", default=[], help="this one posts our reviews, as an App does")
-    add("--format", choices=FORMATS, help="default: by the name of --output, or else text")
-    add("--output", metavar="FILE", type=Path, action="append", default=[], help="such as metrics.html; repeatable")
-    add_forge_options(parser)
-
-
-def execute(args: argparse.Namespace) -> int:
-    since, repo = moment(args.since), Repository.find(Path.cwd())
-    report = measure(
-        repo, connect(repo, args.repo, args.forge, args.forge_url), since, args.limit, args.agent, args.bot
-    )
-    for file in args.output:
-        render = FORMATS.get(args.format or file.suffix[1:].lower(), FORMATS["text"])
+@click.command(cls=Command)
+@click.option("--since", metavar="WHEN", default="90d", help="a date, or an age such as 12w (default: 90d)")
+@click.option(
+    "--limit", metavar="N", type=positive(int), default=100, help="of the newest pull requests (default: 100)"
+)
+@click.option("--agent", "agents", metavar="LOGIN", multiple=True, help="this account is an agent's; repeatable")
+@click.option("--bot", "bots", metavar="LOGIN", multiple=True, help="this one posts our reviews, as an App does")
+@click.option("--format", "format_name", type=click.Choice(FORMATS), help="default: by --output's name, or else text")
+@click.option("--output", "files", metavar="FILE", type=PATH, multiple=True, help="such as metrics.html; repeatable")
+@forge_options
+def metrics(
+    since: str,
+    limit: int,
+    agents: tuple[str, ...],
+    bots: tuple[str, ...],
+    format_name: str | None,
+    files: tuple[Path, ...],
+    forge: ForgeAddress,
+) -> int:
+    start = moment(since)
+    repo = Repository.find(Path.cwd())
+    report = measure(repo, forge.connect(repo), start, limit, agents, bots)
+    for file in files:
+        render = FORMATS.get(format_name or file.suffix[1:].lower(), FORMATS["text"])
         write_atomically(file, render(report).encode())
         print(f"Wrote {file}.", file=sys.stderr)
-    if not args.output:
-        sys.stdout.write(FORMATS[args.format or "text"](report))
+    if not files:
+        sys.stdout.write(FORMATS[format_name or "text"](report))
     return 0

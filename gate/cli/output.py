@@ -1,4 +1,4 @@
-"""Printing a run, and asking a person."""
+"""Printing a run or a warning, and asking a person."""
 
 import os
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 from gate.core.run import Run
 from gate.repo.policy.profile import agent_variable
 from gate.results.reports import render, text
+from gate.results.reports.wording import printable
 from gate.system.environment import in_ci
 
 
@@ -19,6 +20,10 @@ def print_run(run: Run, format_name: str = "text", *, everything: bool = False) 
         shown = replace(run, artifacts=run.artifacts and short_path(Path(run.artifacts)))
         sys.stdout.write(text.render(shown, colour=colour, everything=everything))
     sys.stdout.flush()
+
+
+def warn(message: str) -> None:
+    print(printable(f"verify-gate: {message}"), file=sys.stderr)
 
 
 def short_path(path: Path) -> str:

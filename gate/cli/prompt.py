@@ -1,9 +1,13 @@
 """`verify-gate prompt`."""
 
-import argparse
 import re
 from pathlib import Path
 
+import click
+
+from gate.cli.commands import Command
+from gate.cli.options import Decorator, OptionalValue
+from gate.cli.options.values import ABSOLUTE_PATH
 from gate.cli.output import short_path
 from gate.core.errors import UsageError
 from gate.repo.current import policy_in_force
@@ -14,27 +18,28 @@ from gate.system.git import Repository
 _BEGIN, _END = b"<!-- verify-gate:begin -->", b"<!-- verify-gate:end -->"
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--base", metavar="REF", help="the branch whose policy applies (default: as for `run`)")
-    add("--config", metavar="FILE", type=lambda text: Path(text).absolute(), help="the policy (default: the base's)")
-    action = parser.add_mutually_exclusive_group()
-    for name, meaning in (("--write", "keep the text up to date in"), ("--check", "exit with 1 if it is stale in")):
-        action.add_argument(name, nargs="?", const="", metavar="FILE", help=f"{meaning} this file (default: AGENTS.md)")
+def _file_option(name: str, meaning: str) -> Decorator:
+    help_text = f"{meaning} this file (default: AGENTS.md)"
+    return click.option(name, cls=OptionalValue, alone="", metavar="[FILE]", help=help_text)
 
 
-def execute(args: argparse.Namespace) -> int:
+@click.command(cls=Command, exclusive=("--write", "--check"))
+@click.option("--base", metavar="REF", help="the branch whose policy applies (default: as for `run`)")
+@click.option("--config", metavar="FILE", type=ABSOLUTE_PATH, help="the policy (default: the base's)")
+@_file_option("--write", "keep the text up to date in")
+@_file_option("--check", "exit with 1 if it is stale in")
+def prompt(base: str | None, config: Path | None, write: str | None, check: str | None) -> int:
     repo = Repository.find(Path.cwd())
-    text = rules_of(policy_in_force(repo, args.base, args.config))
-    if args.write is None and args.check is None:
+    text = rules_of(policy_in_force(repo, base, config))
+    if write is None and check is None:
         print(text, end="")
         return 0
-    file = Path(args.write or args.check or repo.root / "AGENTS.md").resolve()
+    file = Path(write or check or repo.root / "AGENTS.md").resolve()
     before = file.read_bytes() if file.exists() else b""
     after = _with_section(before, text, file)
     if after == before:
         print(f"{short_path(file)} is up to date.")
-    elif args.write is None:
+    elif write is None:
         print(f"{short_path(file)} is out of date. Run `verify-gate prompt --write`.")
         return 1
     else:
@@ -53,5 +58,7 @@ def _with_section(content: bytes, text: str, file: Path) -> bytes:
         return content.partition(_BEGIN)[0] + section + content.partition(_END)[2]
     if marks:
         raise UsageError(f"{file} has a stray verify-gate marker.", "Leave one `begin` and one `end`, or neither.")
-    gap = b"" if not content else newline if content.endswith(b"\n") else 2 * newline
+    if not content:
+        return section + newline
+    gap = newline if content.endswith(b"\n") else 2 * newline
     return content + gap + section + newline

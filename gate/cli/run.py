@@ -1,11 +1,17 @@
 """`verify-gate run`."""
 
-import argparse
 from pathlib import Path
+from typing import Any
 
+import click
+
+from gate.cli.commands import Command
+from gate.cli.options import format_option, option, option_group
+from gate.cli.options.values import ABSOLUTE_PATH, BASE_HELP, PROFILE, AbsolutePath, split_names
 from gate.cli.output import print_run
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
+from gate.core.rules import Profile
 from gate.core.run import EXIT_STATUS, Origin
 from gate.core.trajectory import AUTO
 from gate.engine.verify import Options, unverifiable, verify
@@ -15,62 +21,74 @@ from gate.results.reports import FORMATS
 from gate.system.git import Repository
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--base", metavar="REF", help="the target branch (default: the CI event's base, then the remote's default)")
-    subject = parser.add_mutually_exclusive_group()
-    subject.add_argument("--head", metavar="REF", help="verify this commit, not the working tree")
-    subject.add_argument("--staged", action="store_true", help="verify the index, not the working tree")
-    add("--only", metavar="a,b", type=_names, action="extend", default=[], help="run just these checks")
-    add("--skip", metavar="a,b", type=_names, action="extend", default=[], help="leave out these checks")
-    add("--trajectory", metavar="PATH", type=_trajectory, help="the agent's transcript, or `auto` to find it")
-    add("--config", metavar="FILE", type=_path, help="the policy (default: the base's)")
-    add("--artifacts", metavar="DIR", type=_path, help="also copy the evidence here")
-    add("--profile", choices=("agent", "person"), help="whose change this is; any sign of an agent overrides `person`")
-    for name, meaning in (("agent", "the agent"), ("model", "its model"), ("task", "what it was asked")):
-        add(f"--{name}", help=f"{meaning}, for the archive")
-    add("--no-cache", action="store_true", help="reuse no earlier pass")
-    add("--format", choices=FORMATS, default="text")
+class _TranscriptPath(AbsolutePath):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return AUTO if value == "auto" else super().convert(value, param, ctx)
 
 
-def execute(args: argparse.Namespace) -> int:
+def _check_list(text: str) -> str:
+    if not split_names(text):
+        raise click.BadParameter("name at least one check")
+    return text
+
+
+_origin_options = option_group(
+    "origin",
+    Origin,
+    option("--agent", metavar="NAME", help="the agent, for the archive"),
+    option("--model", metavar="NAME", help="its model, for the archive"),
+    option("--task", help="what it was asked, for the archive"),
+)
+
+
+@click.command(cls=Command, exclusive=("--head", "--staged"))
+@click.option("--base", metavar="REF", help=BASE_HELP)
+@click.option("--head", metavar="REF", help="verify this commit, not the working tree")
+@click.option("--staged", is_flag=True, help="verify the index, not the working tree")
+@click.option("--only", metavar="a,b", type=_check_list, multiple=True, help="run just these checks")
+@click.option("--skip", metavar="a,b", type=_check_list, multiple=True, help="leave out these checks")
+@click.option("--trajectory", type=_TranscriptPath(), help="the agent's transcript, or `auto` to find it")
+@click.option("--config", metavar="FILE", type=ABSOLUTE_PATH, help="the policy (default: the base's)")
+@click.option("--artifacts", metavar="DIR", type=ABSOLUTE_PATH, help="also copy the evidence here")
+@click.option("--profile", type=PROFILE, help="whose change this is; any sign of an agent overrides `person`")
+@_origin_options
+@click.option("--no-cache", is_flag=True, help="reuse no earlier pass")
+@format_option(FORMATS)
+def run(
+    base: str | None,
+    head: str | None,
+    staged: bool,
+    only: tuple[str, ...],
+    skip: tuple[str, ...],
+    trajectory: Path | None,
+    config: Path | None,
+    artifacts: Path | None,
+    profile: Profile | None,
+    origin: Origin,
+    no_cache: bool,
+    format_name: str,
+) -> int:
     def find_change(temp: Path) -> Change:
-        base = find_base(repo, args.base)
-        if args.head is not None:
-            return commit_change(repo, args.head, base)
-        return uncommitted_change(repo, base, temp, staged=args.staged)
+        base_commit = find_base(repo, base)
+        if head is not None:
+            return commit_change(repo, head, base_commit)
+        return uncommitted_change(repo, base_commit, temp, staged=staged)
 
     options = Options(
-        only=tuple(args.only),
-        skip=tuple(args.skip),
-        trajectory=args.trajectory,
-        config=args.config,
-        artifacts=args.artifacts,
-        profile=args.profile,
-        use_cache=not args.no_cache,
-        origin=Origin(args.agent, args.model, args.task),
+        only=split_names(*only),
+        skip=split_names(*skip),
+        trajectory=trajectory,
+        config=config,
+        artifacts=artifacts,
+        profile=profile,
+        use_cache=not no_cache,
+        origin=origin,
     )
     try:
         repo = Repository.find(Path.cwd())
     except CannotVerify as error:
-        run = unverifiable(error)
+        result = unverifiable(error)
     else:
-        run = verify(repo, find_change, options)
-    print_run(run, args.format)
-    return EXIT_STATUS[run.verdict]
-
-
-def _names(text: str) -> list[str]:
-    if names := text.replace(",", " ").split():
-        return names
-    raise argparse.ArgumentTypeError("name at least one check")
-
-
-def _trajectory(text: str) -> Path:
-    return AUTO if text == "auto" else _path(text)
-
-
-def _path(text: str) -> Path:
-    if not text:
-        raise argparse.ArgumentTypeError("the path is empty")
-    return Path(text).absolute()
+        result = verify(repo, find_change, options)
+    print_run(result, format_name)
+    return EXIT_STATUS[result.verdict]

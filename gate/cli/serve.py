@@ -1,12 +1,15 @@
 """`verify-gate serve`."""
 
-import argparse
 import os
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+import click
+
+from gate.cli.commands import Command
+from gate.cli.options.values import PATH
 from gate.core.errors import UsageError
 from gate.forges.protocol import AccessDenied, ForgeError, UnusableAnswer
 from gate.pull_requests.service.config import CONFIG_FILE, Config, read_config
@@ -15,7 +18,9 @@ from gate.results.reports.wording import printable
 from gate.system.sandbox import require_sandbox
 
 _LIBRARIES = ("aiohttp", "dbos", "jwt", "prometheus_client")
-_VARIABLES = f"""environment:
+# The first character keeps click from rewrapping the lines.
+_VARIABLES = f"""\b
+Environment:
   VERIFY_GATE_FORGE_TOKEN     the bot account's token, unless the service is a GitHub App
   {WEBHOOK_VARIABLE}  turns on POST /webhook
   {STATUS_VARIABLE}    turns on the page at /status
@@ -23,37 +28,41 @@ _VARIABLES = f"""environment:
   LLM_API_KEY                 for the review and QA"""
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog, parser.formatter_class = _VARIABLES, argparse.RawDescriptionHelpFormatter
-    add = parser.add_argument
-    add("--config", metavar="FILE", type=Path, help=f"default: {CONFIG_FILE}; with no file, review every repository")
-    add("--listen", metavar="HOST:PORT", help=f"default: the file's, then {Config.listen}")
-    add("--role", choices=("all", "web", "worker"), default="all", help="only answer HTTP, or only run jobs")
-    add("--check", action="store_true", help="check the settings and the token, say what would run, and stop")
-
-
-def execute(args: argparse.Namespace) -> int:
+@click.command(cls=Command, epilog=_VARIABLES)
+@click.option(
+    "--config",
+    "config_file",
+    metavar="FILE",
+    type=PATH,
+    help=f"default: {CONFIG_FILE}; with no file, review every repository",
+)
+@click.option("--listen", metavar="HOST:PORT", help=f"default: the file's, then {Config.listen}")
+@click.option(
+    "--role", type=click.Choice(("all", "web", "worker")), default="all", help="only answer HTTP, or only run jobs"
+)
+@click.option("--check", is_flag=True, help="check the settings and the token, say what would run, and stop")
+def serve(config_file: Path | None, listen: str | None, role: str, check: bool) -> int:
     if not all(map(find_spec, _LIBRARIES)):
         raise UsageError("The service's libraries are not installed.", "Install verify-gate[serve], or [all].")
-    file = args.config or Path(CONFIG_FILE)
-    config = read_config(file) if args.config or file.exists() else Config()
-    setup = read_setup(replace(config, listen=args.listen or config.listen))
-    listens, works = args.role != "worker", args.role != "web"
+    file = config_file or Path(CONFIG_FILE)
+    config = read_config(file) if config_file or file.exists() else Config()
+    setup = read_setup(replace(config, listen=listen or config.listen))
+    listens, works = role != "worker", role != "web"
     if listens and not (setup.webhook_secret or config.forge.poll_seconds):
         next_step = f"Set {WEBHOOK_VARIABLE}, or `forge.poll_seconds` above 0."
         raise UsageError("With neither webhooks nor polling, nothing would ever run.", next_step)
     if works:
-        _check_worker(setup, is_strict=args.check)
-    if args.check:
+        _check_worker(setup, is_strict=check)
+    if check:
         from gate.pull_requests.service.database import DATABASE_VARIABLE, Database
 
         if url := os.environ.get(DATABASE_VARIABLE, "").strip():
             Database(url, Path(config.folder)).engine.dispose()
         print(*map(printable, _plan(setup)), sep="\n")
         return 0
-    from gate.pull_requests.service.lifetime import serve
+    from gate.pull_requests.service import lifetime
 
-    return serve(setup, listens=listens, works=works)
+    return lifetime.serve(setup, listens=listens, works=works)
 
 
 def _check_worker(setup: Setup, *, is_strict: bool) -> None:

@@ -1,8 +1,10 @@
 """`verify-gate waive`."""
 
-import argparse
 from pathlib import Path
 
+import click
+
+from gate.cli.commands import Command
 from gate.cli.output import ask, confirm, why_not_a_person
 from gate.core.errors import UsageError
 from gate.core.findings import Finding
@@ -17,30 +19,27 @@ from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("findings", nargs="*", metavar="WHICH", help="a finding's id, rule or path (default: ask about each)")
-    add("--reason", help="why (default: ask)")
-    add("--run", metavar="ID", help="the run that holds the findings (default: the last blocked one)")
-    add("--list", action="store_true", help="list this clone's waivers")
-    add("--revoke", metavar="ID", help="take a waiver back")
-
-
-def execute(args: argparse.Namespace) -> int:
+@click.command(cls=Command, epilog="WHICH is a finding's id, rule or path. With none, it asks about each.")
+@click.argument("findings", metavar="[WHICH]...", nargs=-1)
+@click.option("--reason", help="why (default: ask)")
+@click.option("--run", "run_id", metavar="ID", help="the run that holds the findings (default: the last blocked one)")
+@click.option("--list", "lists", is_flag=True, help="list this clone's waivers")
+@click.option("--revoke", metavar="ID", help="take a waiver back")
+def waive(findings: tuple[str, ...], reason: str | None, run_id: str | None, lists: bool, revoke: str | None) -> int:
     repo = Repository.find(Path.cwd())
-    if args.list:
+    if lists:
         for waiver in read_settings(repo).waivers:
             print(printable(f"{waiver.finding}  {waiver.granted}  {waiver.rule}  {waiver.path}  {waiver.describe()}"))
-    elif args.revoke:
-        if not (revoked := waivers.revoke(repo, args.revoke)):
-            raise UsageError(f"No waiver has the id `{args.revoke}`.", "See `verify-gate waive --list`.")
+    elif revoke:
+        if not (revoked := waivers.revoke(repo, revoke)):
+            raise UsageError(f"No waiver has the id `{revoke}`.", "See `verify-gate waive --list`.")
         print(f"Revoked {count(revoked, 'waiver')}.")
     else:
-        _waive(repo, args.findings, args.run, args.reason)
+        _waive(repo, findings, run_id, reason)
     return 0
 
 
-def _waive(repo: Repository, wanted: list[str], run_id: str | None, reason: str | None) -> None:
+def _waive(repo: Repository, wanted: tuple[str, ...], run_id: str | None, reason: str | None) -> None:
     if obstacle := why_not_a_person():
         raise UsageError(f"Only a person at a terminal can waive a finding, and {obstacle}.", "Ask a person to decide.")
     chosen = []
@@ -63,7 +62,7 @@ def _run(archive: Archive, run_id: str | None) -> Run:
     raise UsageError("No run has been blocked, so there is nothing to waive.", "Run `verify-gate run` first.")
 
 
-def _candidates(run: Run, wanted: list[str]) -> list[Finding]:
+def _candidates(run: Run, wanted: tuple[str, ...]) -> list[Finding]:
     def matches(finding: Finding, name: str) -> bool:
         return name in (finding.rule, finding.path) or finding.id.startswith(name)
 

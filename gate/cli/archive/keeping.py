@@ -1,45 +1,67 @@
 """`archive label`, `verify` and `prune`."""
 
-import argparse
+from typing import Literal
 
+import click
+
+from gate.cli.archive.options import ID_HELP, pass_archive
+from gate.cli.commands import Command
+from gate.core.label import JUDGEMENTS, Judgement
 from gate.core.words import count
 from gate.repo.current import policy_in_force
+from gate.results.archive import pruning
 from gate.results.archive.index import Filter, moment
 from gate.results.archive.manifest import damage_in
-from gate.results.archive.pruning import prune, remove_runs
 from gate.results.archive.store import Archive
 from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 
-def label_runs(args: argparse.Namespace, repo: Repository, archive: Archive) -> int:
+@click.command(cls=Command, epilog=f"{ID_HELP} `missed` is a wrong pass, and `none` takes the label back.")
+@click.argument("run_id", metavar="ID")
+@click.argument("judgement", type=click.Choice((*JUDGEMENTS, "none")))
+@click.option("--cause", default="", help="a few words by which to group runs")
+@click.option("--note", default="")
+@pass_archive
+def label(
+    repo: Repository, archive: Archive, run_id: str, judgement: Judgement | Literal["none"], cause: str, note: str
+) -> int:
     from gate.results.archive.labelling import label_run
 
-    run = archive.find(args.id)
-    label_run(repo, archive, run, None if args.judgement == "none" else args.judgement, args.cause, args.note)
-    print(f"{run.id} ({run.verdict}): {'no label' if args.judgement == 'none' else args.judgement}")
+    run = archive.find(run_id)
+    given = None if judgement == "none" else judgement
+    label_run(repo, archive, run, given, cause, note)
+    print(f"{run.id} ({run.verdict}): {given or 'no label'}")
     return 0
 
 
-def verify_runs(args: argparse.Namespace, _: Repository, archive: Archive) -> int:
-    ids, damaged = list(map(archive.full_id, args.ids)) or sorted(archive.ids()), 0
-    for run_id in ids:
+@click.command(cls=Command)
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@pass_archive
+def verify(_: Repository, archive: Archive, ids: tuple[str, ...]) -> int:
+    full_ids = list(map(archive.full_id, ids)) or sorted(archive.ids())
+    damaged = 0
+    for run_id in full_ids:
         if damage := damage_in(archive.runs_dir / run_id):
             damaged += 1
             print(printable(f"{run_id}: {'; '.join(damage)}"))
-    print(f"{count(len(ids), 'run')} checked, {damaged:,} damaged.")
+    print(f"{count(len(full_ids), 'run')} checked, {damaged:,} damaged.")
     return 1 if damaged else 0
 
 
-def prune_runs(args: argparse.Namespace, repo: Repository, archive: Archive) -> int:
-    if args.before is None:
-        ids = prune(repo.state_dir, policy_in_force(repo, None).archive, dry_run=args.dry_run)
+@click.command(cls=Command)
+@click.option("--before", metavar="WHEN", help="instead, every unlabelled run before a date, or an age such as 90d")
+@click.option("--dry-run", is_flag=True, help="only say which")
+@pass_archive
+def prune(repo: Repository, archive: Archive, before: str | None, dry_run: bool) -> int:
+    if before is None:
+        ids = pruning.prune(repo.state_dir, policy_in_force(repo, None).archive, dry_run=dry_run)
     else:
-        ids = [summary["id"] for summary in archive.summaries(Filter(label="none", until=moment(args.before)))]
-        remove_runs(repo.state_dir, [] if args.dry_run else ids)
-    print(
-        *(ids if args.dry_run else ()),
-        f"{'Would delete' if args.dry_run else 'Deleted'} {count(len(ids), 'run')}.",
-        sep="\n",
-    )
+        ids = [summary["id"] for summary in archive.summaries(Filter(label="none", until=moment(before)))]
+        if not dry_run:
+            pruning.remove_runs(repo.state_dir, ids)
+    if dry_run:
+        print(*ids, f"Would delete {count(len(ids), 'run')}.", sep="\n")
+    else:
+        print(f"Deleted {count(len(ids), 'run')}.")
     return 0

@@ -1,6 +1,5 @@
 """`archive export`, `import` and `pull`."""
 
-import argparse
 import json
 import os
 import sys
@@ -9,54 +8,84 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from gate.cli.archive.filters import chosen_filter
+import click
+
+from gate.cli.archive.options import filter_options, pass_archive
+from gate.cli.commands import Command
+from gate.cli.options import format_option
+from gate.cli.options.values import PATH
+from gate.cli.output import warn
 from gate.core.errors import UsageError
 from gate.core.words import count
 from gate.forges.artifacts import Artifacts, host_and_name
-from gate.results.archive import exporting
+from gate.results.archive import exporting, pulling
 from gate.results.archive.importing import Intake
-from gate.results.archive.pulling import pull
+from gate.results.archive.index import Filter
 from gate.results.archive.store import Archive
-from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
 
-def export_runs(args: argparse.Namespace, repo: Repository, archive: Archive) -> int:
-    ids = set(map(archive.full_id, args.ids))
-    summaries = [summary for summary in archive.summaries(chosen_filter(args)) if not ids or summary["id"] in ids]
-    if args.format == "html" and len(ids) != 1:
+@click.command(cls=Command, epilog="With no ID, it writes all the runs that the filters choose.")
+@click.argument("names", metavar="[ID]...", nargs=-1)
+@format_option(("jsonl", "swe-bench", "csv", "html"))
+@filter_options()
+@click.option("--output", "-o", "file", metavar="FILE", type=PATH, help="default: standard output")
+@click.option("--no-files", is_flag=True, help="JSON Lines without the evidence: enough to share labels")
+@pass_archive
+def export(
+    repo: Repository,
+    archive: Archive,
+    names: tuple[str, ...],
+    format_name: str,
+    chosen: Filter,
+    file: Path | None,
+    no_files: bool,
+) -> int:
+    ids = set(map(archive.full_id, names))
+    summaries = [summary for summary in archive.summaries(chosen) if not ids or summary["id"] in ids]
+    if format_name == "html" and len(ids) != 1:
         raise UsageError("A page holds one run.", "Name its id, or `last`.")
-    with _output(args.output) as output:
-        if args.format == "html":
+    with _output(file) as output:
+        if format_name == "html":
             from gate.results.viewer.page import single_page
 
             output.write(single_page(archive, ids.pop()))
-        elif args.format == "csv":
+        elif format_name == "csv":
             exporting.write_csv(archive, summaries, output)
-        elif args.format == "swe-bench":
+        elif format_name == "swe-bench":
             exporting.write_tasks(archive, summaries, output, (_remote(repo) or ("", repo.root.name))[1])
         else:
-            exporting.write_jsonl(archive, summaries, output, with_files=not args.no_files)
+            exporting.write_jsonl(archive, summaries, output, with_files=not no_files)
     return 3 if archive.unreadable else 0
 
 
-def import_runs(args: argparse.Namespace, _: Repository, archive: Archive) -> int:
+@click.command(cls=Command, epilog="PATH is a folder, a zip or a JSON Lines file.")
+@click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@format_option()
+@pass_archive
+def import_runs(_: Repository, archive: Archive, paths: tuple[Path, ...], format_name: str) -> int:
     intake = Intake(archive)
-    for path in args.paths:
+    for path in paths:
         intake.take(path)
-    return _report(intake, args.format)
+    return _report(intake, format_name)
 
 
-def pull_runs(args: argparse.Namespace, repo: Repository, archive: Archive) -> int:
+@click.command(cls=Command)
+@format_option()
+@click.option("--repo", "repository", metavar="OWNER/NAME", help="default: the first remote's")
+@click.option("--forks", is_flag=True, help="also runs of pull requests from forks, whose code a replay would run")
+@pass_archive
+def pull(repo: Repository, archive: Archive, format_name: str, repository: str | None, forks: bool) -> int:
     host, name = _remote(repo) or ("github.com", os.environ.get("GITHUB_REPOSITORY"))
-    if not (name := args.repo or name):
+    name = repository or name
+    if not name:
         raise UsageError("No remote names a repository on GitHub.", "Pass --repo OWNER/NAME.")
     intake = Intake(archive)
-    if left := pull(intake, Artifacts(host, name), from_forks=args.forks):
+    if left := pulling.pull(intake, Artifacts(host, name), from_forks=forks):
         print(
             f"Left {count(left, 'artifact')} from forks: a replay would run their code. See --forks.", file=sys.stderr
         )
-    return _report(intake, args.format)
+    return _report(intake, format_name)
 
 
 def _remote(repo: Repository) -> tuple[str, str] | None:
@@ -70,7 +99,7 @@ def _report(intake: Intake, format_name: str) -> int:
         labels = f", {count(intake.labelled, 'label')} taken" if intake.labelled else ""
         print(f"{count(len(intake.added), 'new run')}, {intake.known:,} already here{labels}.")
     for problem in intake.refused:
-        print(printable(f"verify-gate: refused {problem}"), file=sys.stderr)
+        warn(f"refused {problem}")
     return 2 if intake.refused else 0
 
 

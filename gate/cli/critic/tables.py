@@ -5,6 +5,7 @@ from typing import Any
 
 from gate.critic.training.evaluation import Evaluation
 from gate.critic.training.metrics import MOST_BLOCKED, Estimate
+from gate.critic.training.retraining import Training
 
 
 def evaluation(found: Evaluation) -> list[str]:
@@ -42,18 +43,17 @@ def evaluation(found: Evaluation) -> list[str]:
     return [*lines, *_table(header, [("at random", f"{choice.random:.1%}", None), *rows])]
 
 
-def training(facts: dict[str, Any]) -> list[str]:
+def training(found: Training) -> list[str]:
     lines = [
-        f"Fitted on {facts['runs']} outcomes, and on the rubrics of {facts['segments']} segments ({facts['rubrics']}).",
-        f"Held-out AUC: {facts['auc']}",
-        *([f"The current model's: {facts['current_auc']}"] if facts["current_auc"] else []),
-        f"Threshold: {facts['threshold']:g}",
-        "",
-        *_table(("rubric", "change in the chance of success"), list(facts["regression"].items())),
-        "",
+        f"Fitted on {found.runs} outcomes, and on the rubrics of {found.segments} segments ({found.rubrics}).",
+        f"Held-out AUC: {found.auc}",
     ]
+    if found.current_auc:
+        lines.append(f"The current model's: {found.current_auc}")
+    lines += [f"Threshold: {found.threshold:g}", ""]
+    lines += [*_table(("rubric", "change in the chance of success"), list(found.regression.items())), ""]
     refusal = "The current model is better, so it stays. To replace it all the same, pass --force."
-    return [*lines, f"Wrote {facts['output']}" if facts["written"] else refusal]
+    return [*lines, f"Wrote {found.output}" if found.is_written else refusal]
 
 
 def outcomes(rows: list[dict[str, Any]]) -> list[str]:

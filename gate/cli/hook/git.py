@@ -1,6 +1,5 @@
 """What the git hooks and pre-commit call."""
 
-import argparse
 import os
 import sys
 import time
@@ -20,18 +19,18 @@ _WITHOUT_RUNNING_CODE = Options(only=("paths", "secrets"))
 _IDLE_LINK_SECONDS = 120
 
 
-def verify_for(args: argparse.Namespace) -> int:
+def verify_for(hook: str, arguments: tuple[str, ...]) -> int:
     repo = Repository.find(Path.cwd())
-    if args.name == "pre-commit":
+    if hook == "pre-commit":
         run = verify(repo, lambda temp: pending_commit(repo, temp), _WITHOUT_RUNNING_CODE)
         print_run(run)
         return EXIT_STATUS[run.verdict]
-    if args.name == "pre-receive":
+    if hook == "pre-receive":
         return _verify_refs(repo, _read_updates(receiving=True), own_destination(repo), _WITHOUT_RUNNING_CODE)
-    if args.name == "pre-push":
-        if len(args.arguments) != 2:
+    if hook == "pre-push":
+        if len(arguments) != 2:
             raise UsageError("The pre-push hook needs git's arguments.", 'Pass "$@" on to it.')
-        (remote, url), updates = args.arguments, _read_updates(receiving=False)
+        (remote, url), updates = arguments, _read_updates(receiving=False)
     else:
         remote, updates = os.environ.get("PRE_COMMIT_REMOTE_NAME", "origin"), [_update_from_pre_commit(repo)]
         url = os.environ.get("PRE_COMMIT_REMOTE_URL", remote)

@@ -1,6 +1,5 @@
 """`critic score`, `rank` and `watch`. None of them prints any text of a transcript."""
 
-import argparse
 import json
 import sys
 import time
@@ -9,7 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gate.cli.critic_settings import Settings
+import click
+
+from gate.cli.commands import Command
+from gate.cli.critic.options import CriticSettings, critic_options
+from gate.cli.options import format_option
+from gate.cli.options.values import positive
 from gate.core.errors import CannotVerify
 from gate.core.trajectory import Issue, Score, Transcript
 from gate.critic.scoring.backends import Scorer
@@ -19,58 +23,102 @@ from gate.system.git import Repository
 
 Result = dict[str, Any]
 
+# A path stays as it was written, since it is printed again.
+_TRANSCRIPT = click.Path(readable=False)
 _REASONS_SHOWN = 4
 # While watching `auto`, a newer session may begin.
 _SECONDS_BETWEEN_SEARCHES = 10
 
 
-def score(args: argparse.Namespace) -> int:
-    scorer, status = Settings(args).scorer, 0
-    for path in args.paths:
-        result = _result(scorer, path, with_segments=args.segments)
-        status = CannotVerify.exit_status if "error" in result else status
-        _show(result, args.format)
+@click.command(cls=Command, epilog="PATH is a transcript, or `auto` for this repository's newest.")
+@click.argument("paths", metavar="PATH...", type=_TRANSCRIPT, nargs=-1, required=True)
+@format_option()
+@critic_options
+@click.option("--segments", is_flag=True, help="also score the work as it stood after each request")
+def score(paths: tuple[str, ...], format_name: str, settings: CriticSettings, segments: bool) -> int:
+    status = 0
+    for path in paths:
+        result = _result(settings.scorer, path, with_segments=segments)
+        if "error" in result:
+            status = CannotVerify.exit_status
+        _show(result, format_name)
     return status
 
 
-def rank(args: argparse.Namespace) -> int:
-    scorer = Settings(args).scorer
-    results = sorted((_result(scorer, path) for path in args.paths), key=lambda result: -result.get("score", -1))
+@click.command(cls=Command)
+@click.argument("paths", metavar="PATH...", type=_TRANSCRIPT, nargs=-1, required=True)
+@format_option()
+@critic_options
+def rank(paths: tuple[str, ...], format_name: str, settings: CriticSettings) -> int:
+    results = [_result(settings.scorer, path) for path in paths]
+    results.sort(key=lambda result: -result.get("score", -1))
     for place, result in enumerate(results, 1):
-        _show(result if "error" in result else {"rank": place, **result}, args.format, in_brief=True)
+        _show(result if "error" in result else {"rank": place, **result}, format_name, in_brief=True)
     return CannotVerify.exit_status if "error" in results[-1] else 0
 
 
-def watch(args: argparse.Namespace) -> int:
-    scorer = Settings(args).scorer
-    seen, steps, changed_at = None, None, time.monotonic()
-    transcript, located_at = None, changed_at
-    problem: CannotVerify | None = None
+@click.command(cls=Command, epilog="With no PATH, it watches this repository's newest transcript.")
+@click.argument("path", type=_TRANSCRIPT, default="auto")
+@format_option()
+@critic_options
+@click.option("--interval", metavar="SECONDS", type=positive(float), default=1, help="between looks (default: 1)")
+@click.option("--idle", metavar="SECONDS", type=positive(float), help="stop after this long without a change")
+def watch(path: str, format_name: str, settings: CriticSettings, interval: float, idle: float | None) -> int:
+    watcher = _Watcher(settings.scorer, path)
     with suppress(KeyboardInterrupt):  # The usual way to stop watching.
-        while args.idle is None or time.monotonic() - changed_at < args.idle:
-            try:
-                if transcript is None or time.monotonic() - located_at > _SECONDS_BETWEEN_SEARCHES:
-                    transcript, located_at = _locate(args.path), time.monotonic()
-                if (state := (transcript, _file_state(transcript.path))) != seen:
-                    seen = state
-                    trajectory = scorer.read(transcript.path, transcript.session)
-                    if trajectory.steps != steps:
-                        found = _fields(scorer.score(replace(trajectory, is_live=True)))
-                        steps = trajectory.steps
-                        where = {"path": str(transcript.path), "format": trajectory.format, "step": steps[-1].number}
-                        _show(where | found, args.format, in_brief=True)
-                    problem, changed_at = None, time.monotonic()
-            except CannotVerify as error:  # Not there yet, or caught in the middle of being rewritten.
-                if problem is None or error.cause != problem.cause:
-                    print(printable(f"waiting: {error.cause}"), file=sys.stderr)
-                problem = error
-            time.sleep(args.interval)
-    if problem:
-        raise problem
+        while idle is None or time.monotonic() - watcher.changed_at < idle:
+            if result := watcher.look():
+                _show(result, format_name, in_brief=True)
+            time.sleep(interval)
+    if watcher.problem:
+        raise watcher.problem
     return 0
 
 
-ACTIONS = {"score": score, "rank": rank, "watch": watch}
+class _Watcher:
+    def __init__(self, scorer: Scorer, path: str) -> None:
+        self.changed_at = time.monotonic()
+        self.problem: CannotVerify | None = None
+        """Why the transcript could not be read, the last time that it changed."""
+        self._scorer = scorer
+        self._path = path
+        self._transcript: Transcript | None = None
+        self._located_at = 0.0
+        self._file_state: object = None
+        self._steps: object = None
+
+    def look(self) -> Result | None:
+        """A new score, if the transcript has new steps."""
+        try:
+            transcript = self._newest()
+            state = (transcript, _file_state(transcript.path))
+            if state == self._file_state:
+                return None
+            self._file_state = state
+            result = self._score_if_grown(transcript)
+        except CannotVerify as error:  # Not there yet, or caught in the middle of being rewritten.
+            if self.problem is None or error.cause != self.problem.cause:
+                print(printable(f"waiting: {error.cause}"), file=sys.stderr)
+            self.problem = error
+            return None
+        self.problem = None
+        self.changed_at = time.monotonic()
+        return result
+
+    def _newest(self) -> Transcript:
+        if self._transcript is None or time.monotonic() - self._located_at > _SECONDS_BETWEEN_SEARCHES:
+            self._transcript = _locate(self._path)
+            self._located_at = time.monotonic()
+        return self._transcript
+
+    def _score_if_grown(self, transcript: Transcript) -> Result | None:
+        trajectory = self._scorer.read(transcript.path, transcript.session)
+        if trajectory.steps == self._steps:
+            return None
+        found = self._scorer.score(replace(trajectory, is_live=True))
+        self._steps = trajectory.steps
+        where = {"path": str(transcript.path), "format": trajectory.format, "step": trajectory.steps[-1].number}
+        return where | _fields(found)
 
 
 def _locate(path: str) -> Transcript:
