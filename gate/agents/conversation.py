@@ -9,6 +9,7 @@ from gate.agents import IN_LOOP
 from gate.agents.output import Account
 from gate.agents.presets import Preset, Turn
 from gate.core.errors import UsageError
+from gate.core.text import decode
 from gate.core.trajectory import Transcript
 from gate.forges.tokens import TOKEN_VARIABLE
 from gate.results.archive.logs import Log
@@ -87,7 +88,7 @@ class Conversation:
             log.write(chunk)
             *lines, rest = chunk.split(b"\n")
             for line in lines:
-                preset.read_line((pending + line).decode(errors="replace").rstrip("\r"), account)
+                preset.read_line(decode(pending + line).rstrip("\r"), account)
                 pending.clear()
             if len(pending) < _LONGEST_LINE:
                 pending.extend(rest)

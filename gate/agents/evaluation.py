@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from gate.agents.loop.driver import Job, run_loop
 from gate.agents.loop.outcome import Attempt
@@ -35,6 +36,20 @@ class Rejudged:
             return "right" if self.before == self.deserved else "mended"
         return "broken" if self.before == self.deserved else "still wrong"
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "label": self.label,
+            "deserved": self.deserved,
+            "before": self.before,
+            "now": self.now,
+            "rules_before": self.rules_before,
+            "rules_now": self.rules_now,
+            "altered": self.altered,
+            "problem": self.problem,
+            "change": self.change,
+        }
+
 
 @dataclass(frozen=True)
 class Retried:
@@ -48,6 +63,19 @@ class Retried:
     reason: str
     tokens: int = 0
     cost: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "task": self.task,
+            "agent_before": self.agent_before,
+            "attempts_before": self.attempts_before,
+            "attempts_now": self.attempts_now,
+            "ending": self.ending,
+            "reason": self.reason,
+            "tokens": self.tokens,
+            "cost": self.cost,
+        }
 
 
 def rejudge(repo: Repository, archive: Archive, chosen: Filter, options: Options) -> Iterator[Rejudged]:

@@ -1,6 +1,5 @@
 """What an agent prints about a turn. It is untrusted, and whatever has an unknown shape is passed over."""
 
-import json
 import math
 import re
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.nested import dig
+from gate.core.text import decode, load_json
 from gate.core.words import HEADING_MARK
 
 _LONGEST_TEXT = 20_000
@@ -141,15 +141,15 @@ def mini_swe_agent(transcript: Path, account: Account) -> None:
 
 
 def _event(line: str) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
+    with suppress(ValueError):
         if line.lstrip().startswith("{"):
-            return dict(json.loads(line))
+            return dict(load_json(line))
     return {}
 
 
 def _file(path: Path) -> dict[str, Any]:
     try:
-        return _event(path.read_text(errors="replace"))
+        return _event(decode(path.read_bytes()))
     except OSError:
         return {}
 

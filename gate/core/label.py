@@ -1,9 +1,10 @@
 """A person's judgement of a run."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from gate.core.run import Verdict
+from gate.core.stored import from_stored
 
 Judgement = Literal["right", "false-alarm", "missed"]
 JUDGEMENTS: tuple[Judgement, ...] = get_args(Judgement)
@@ -22,17 +23,28 @@ class Label:
 
     def deserved(self, verdict: Verdict) -> Verdict:
         """What the gate should have answered."""
-        return "passed" if self.judgement == "false-alarm" else "blocked" if self.judgement == "missed" else verdict
+        if self.judgement == "false-alarm":
+            return "passed"
+        if self.judgement == "missed":
+            return "blocked"
+        return verdict
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": _VERSION, **asdict(self)}
+        return {
+            "version": _VERSION,
+            "judgement": self.judgement,
+            "cause": self.cause,
+            "note": self.note,
+            "by": self.by,
+            "at": self.at,
+        }
 
     @classmethod
     def from_json(cls, data: Any) -> "Label":
         """Raises ValueError."""
         if not isinstance(data, dict) or data.get("version") != _VERSION:
             raise ValueError("its label is damaged, or from a newer gate")
-        texts = [data.get(name, "") for name in ("cause", "note", "by", "at")]
-        if data.get("judgement") not in (None, *JUDGEMENTS) or not all(isinstance(text, str) for text in texts):
-            raise ValueError("its label is damaged")
-        return cls(data.get("judgement"), *texts)
+        try:
+            return from_stored(cls, {"judgement": None} | data)
+        except ValueError:
+            raise ValueError("its label is damaged") from None

@@ -1,10 +1,11 @@
 """One run of the gate, and its JSON form: both the `--format json` output and the archive's run.json."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from gate.core.findings import CheckResult, Finding
 from gate.core.rules import Profile
+from gate.core.stored import from_stored
 
 SCHEMA = 1
 Verdict = Literal["passed", "blocked", "error"]
@@ -24,6 +25,16 @@ class Origin:
     start: str | None = None
     """The commit that was checked out when the task was given."""
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "agent": self.agent,
+            "model": self.model,
+            "task": self.task,
+            "series": self.series,
+            "attempt": self.attempt,
+            "start": self.start,
+        }
+
 
 @dataclass(frozen=True)
 class Opinion:
@@ -33,6 +44,9 @@ class Opinion:
     issues: dict[str, float]
     steps: dict[str, list[int]]
     """Each issue's evidence."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"score": self.score, "issues": self.issues, "steps": self.steps}
 
 
 @dataclass(frozen=True)
@@ -83,20 +97,44 @@ class Run:
         return sorted({finding.rule for finding in self.findings if finding.severity == "error"})
 
     def to_json(self) -> dict[str, Any]:
-        checks = [check_to_json(check) for check in self.checks]
-        facts = {name: value for name, value in vars(self).items() if name != "checks"}
-        facts |= {"origin": asdict(self.origin), "opinion": self.opinion and asdict(self.opinion)}
-        return {"schema": SCHEMA, "id": self.id, "verdict": self.verdict, **facts, "checks": checks}
+        """These keys are a public format. Add to them freely, but rename none."""
+        return {
+            "schema": SCHEMA,
+            "id": self.id,
+            "verdict": self.verdict,
+            "started": self.started,
+            "gate_version": self.gate_version,
+            "seconds": self.seconds,
+            "subject": self.subject,
+            "tree": self.tree,
+            "head": self.head,
+            "base": self.base,
+            "diff_start": self.diff_start,
+            "ref": self.ref,
+            "empty": self.empty,
+            "partial": self.partial,
+            "profile": self.profile,
+            "profile_reason": self.profile_reason,
+            "policy_source": self.policy_source,
+            "in_ci": self.in_ci,
+            "how_to_waive": self.how_to_waive,
+            "notices": self.notices,
+            "artifacts": self.artifacts,
+            "branch": self.branch,
+            "origin": self.origin.to_json(),
+            "opinion": self.opinion.to_json() if self.opinion else None,
+            "replay_of": self.replay_of,
+            "altered": self.altered,
+            "checks": [check_to_json(check) for check in self.checks],
+        }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Run":
         if data["schema"] != SCHEMA:
             raise ValueError(f"it has format version {data['schema']}, and this gate reads {SCHEMA}")
-        checks = tuple(check_from_json(check) for check in data["checks"])
-        origin = Origin(**_known(Origin, data.get("origin") or {}))
-        opinion = Opinion(**_known(Opinion, data["opinion"])) if data.get("opinion") else None
-        parts = {"checks": checks, "notices": tuple(data["notices"]), "origin": origin, "opinion": opinion}
-        return cls(**_known(cls, data | parts))
+        checks = [check | {"ran": check["status"] != "skipped"} for check in data["checks"]]
+        parts = {"checks": checks, "origin": data.get("origin") or {}, "opinion": data.get("opinion") or None}
+        return from_stored(cls, data | parts)
 
 
 def check_to_json(check: CheckResult) -> dict[str, Any]:
@@ -106,11 +144,25 @@ def check_to_json(check: CheckResult) -> dict[str, Any]:
         "seconds": round(check.seconds, 3),
         "summary": check.summary,
         "cached_from": check.cached_from,
-        "findings": [asdict(finding) for finding in check.findings],
+        "findings": [finding_to_json(finding) for finding in check.findings],
+    }
+
+
+def finding_to_json(finding: Finding) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "path": finding.path,
+        "line": finding.line,
+        "message": finding.message,
+        "next_step": finding.next_step,
+        "id": finding.id,
+        "waiver": finding.waiver,
     }
 
 
 def check_from_json(data: dict[str, Any]) -> CheckResult:
+    """For this clone's own cache. It checks no types, since an already verified tree must not wait for msgspec."""
     findings = tuple(Finding(**_known(Finding, finding)) for finding in data["findings"])
     return CheckResult(**_known(CheckResult, data | {"findings": findings, "ran": data["status"] != "skipped"}))
 

@@ -7,7 +7,7 @@ from typing import Any
 _ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes | bytearray) -> str:
     """UTF-8, without its byte order mark. Invalid bytes become U+FFFD, so this never raises."""
     return data.decode("utf-8-sig", "replace")
 
@@ -17,7 +17,7 @@ def strip_ansi(text: str) -> str:
     return _ANSI_CODE.sub("", text)
 
 
-def load_json(data: bytes | str) -> Any:
+def load_json(data: bytes | bytearray | str) -> Any:
     """Raises `ValueError`, and nothing else, for whatever is not JSON."""
     try:
         return json.loads(data)

@@ -130,7 +130,7 @@ class Transport:
                 if len(content) > MOST_REPLY_BYTES:
                     raise unusable(f"the answer to {path} is over {MOST_REPLY_BYTES >> 20} MB")
         try:
-            return load_json(bytes(content) or b"null"), answer
+            return load_json(content or b"null"), answer
         except ValueError:
             raise unusable(f"{self.api}{path} is not JSON") from None
 

@@ -1,8 +1,10 @@
 """Where two trees differ, by line number. The text itself is read from the files, which are redacted whole."""
 
+import codecs
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +13,8 @@ from gate.system.git import Repository, split_nul
 
 CONTEXT = 3
 _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+_FILE_HEADER = re.compile(rb"diff --git a/\S+ b/(\S+)")
+_PATH_HEADER = re.compile(rb'(?:---|\+\+\+) ("?)[ab]/(.*?)\1\t?')
 _OPTIONS = ("-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none")
 # As text whatever the attributes say, or a change could hide its lines by calling them binary.
 _PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--text", "--submodule=short")
@@ -66,10 +70,22 @@ class FileDiff:
         return range(old_line + shift, old_line + shift + 1)
 
 
+@dataclass
+class FileSection:
+    """One file's part of a patch."""
+
+    path: str = ""
+    """The new one, unless the file is deleted. Empty where a section with no hunk has an unusual name."""
+    hunks: list[Edit] = field(default_factory=list)
+    """Each with its lines of context, if the patch has any."""
+    added: list[bytes] = field(default_factory=list)
+    removed: list[bytes] = field(default_factory=list)
+
+
 def read_diff(repo: Repository, old: str, new: str) -> dict[str, FileDiff]:
     fields = iter(split_nul(repo.run("diff-tree", *_OPTIONS, "-z", "--raw", old, new)))
     with repo.stream("diff-tree", *_OPTIONS, *_PATCH, old, new) as patch:
-        sections = iter(list(parse_patch(patch)))
+        sections = iter([section.hunks for section in parse_patch(patch)])
     files = {}
     for info in fields:
         old_mode, new_mode, _, _, status = info[1:].split()
@@ -82,18 +98,36 @@ def read_diff(repo: Repository, old: str, new: str) -> dict[str, FileDiff]:
     return files
 
 
-def parse_patch(lines: Iterable[bytes]) -> Iterator[list[Edit]]:
-    """Each file's edits, from a patch without context. There, every line of content starts with a sign."""
-    edits: list[Edit] | None = None
+def parse_patch(lines: Iterable[bytes], *, with_text: bool = False) -> Iterator[FileSection]:
+    """A patch in git's format, which may be cut short. `added` and `removed` are filled only `with_text`."""
+    section: FileSection | None = None
     for line in lines:
+        # In a hunk every line starts with a sign or a space, so no content can pass for a header.
         if line.startswith(b"diff --git "):
-            if edits is not None:
-                yield edits
-            edits = []
-        elif edits is not None and (found := _HUNK.match(line)):
-            edits.append(Edit(_span(found[1], found[2]), _span(found[3], found[4])))
-    if edits is not None:
-        yield edits
+            if section:
+                yield section
+            named = _FILE_HEADER.fullmatch(line.rstrip(b"\n"))
+            section = FileSection(os.fsdecode(named[1]) if named else "")
+        elif section is None:
+            continue
+        elif hunk := _HUNK.match(line):
+            section.hunks.append(Edit(_span(hunk[1], hunk[2]), _span(hunk[3], hunk[4])))
+        elif not section.hunks:
+            section.path = _path_in(line) or section.path
+        elif with_text and line.startswith((b"+", b"-")):
+            side = section.added if line.startswith(b"+") else section.removed
+            side.append(line[1:].removesuffix(b"\n"))
+    if section:
+        yield section
+
+
+def _path_in(line: bytes) -> str | None:
+    """From a `---` or `+++` header. Git quotes and escapes an unusual name."""
+    header = _PATH_HEADER.fullmatch(line.rstrip(b"\n"))
+    if not header:
+        return None
+    quote, name = header.groups()
+    return os.fsdecode(codecs.escape_decode(name)[0] if quote else name)
 
 
 def show_hunks(file: FileDiff, old: Sequence[str], new: Sequence[str], context: int) -> Iterator[list[str]]:

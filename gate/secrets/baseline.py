@@ -1,12 +1,12 @@
 """The base's detect-secrets baseline, read as data. Its custom plugins and filters are never loaded."""
 
 import hashlib
-import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from gate.core.errors import GateError
+from gate.core.text import load_json
 from gate.secrets.matching import to_bytes
 from gate.system.git import Repository
 
@@ -40,8 +40,8 @@ def load(repo: Repository, base: str | None, path: str) -> Baseline:
     if content is None:
         return Baseline()
     try:
-        return _parse(json.loads(content))
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, re.error) as error:
+        return _parse(load_json(content))
+    except (ValueError, TypeError, KeyError, AttributeError, re.error) as error:
         why = f"It has no {error}." if isinstance(error, KeyError) else f"{error}."
         raise Unreadable(
             f"The base's {path} is not a detect-secrets baseline, so it excuses nothing.\n{why}",

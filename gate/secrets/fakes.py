@@ -8,6 +8,7 @@ import string
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from gate.core.text import decode
 from gate.secrets import checksums
 from gate.secrets.blobs import narrow
 from gate.secrets.formats import FORMATS, Format
@@ -83,7 +84,7 @@ class Faker:
                 head, tail = fake[:at], fake[at + 1 :]
                 fitting = (a for a in _ALPHABETS if all(_fits(known, before, head + c + tail) for c in _probes(a)))
                 fake = head + self._pick(alphabet) + tail if (alphabet := next(fitting, None)) else fake
-        is_summed = known.checksum and checksums.github(token.decode(errors="replace"))
+        is_summed = known.checksum and checksums.github(decode(token))
         return checksums.with_github_sum(fake.decode()).encode() if is_summed else fake
 
     def _in_base64(self, data: bytes, start: int, end: int) -> tuple[int, int, bytes] | None:

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from gate.core.change import SUBMODULE, FileChange
 from gate.core.errors import CannotVerify, UsageError
+from gate.core.text import decode
 
 # `git rev-parse --local-env-vars`, and what git adds for a hook. A test holds this against the installed git.
 LOCAL_VARIABLES = frozenset(
@@ -210,5 +211,5 @@ def _spawn(
 
 def _failure(args: Sequence[str], stderr: bytes) -> CannotVerify:
     command = next((word for word in args if not word.startswith("-") and "=" not in word), "")
-    said = stderr.decode(errors="replace").strip()[-2000:]
+    said = decode(stderr).strip()[-2000:]
     return CannotVerify(f"`git {command}` failed.\n{said}", "Fix what git reports, then run again.", "git-failed")

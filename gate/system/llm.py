@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from gate.core.errors import CannotVerify, LimitReached
+from gate.core.text import load_json
 from gate.system.files import write_atomically
 
 Answer = TypeVar("Answer")
@@ -80,7 +81,7 @@ class Llm:
 
         def read_json(message: Any) -> Answer:
             text = message.content
-            return read(json.loads(text[text.index("{") : text.rindex("}") + 1]))
+            return read(load_json(text[text.index("{") : text.rindex("}") + 1]))
 
         # The schema is in the prompt too, since not every provider can enforce one.
         instructions = f"{instructions}\n\nAnswer with JSON alone, in this schema: {json.dumps(schema)}"
@@ -109,7 +110,7 @@ class Llm:
         # A file name that is not UTF-8 leaves characters that no provider takes.
         sent = json.dumps([messages, options], ensure_ascii=False).encode(errors="replace")
         prompt_tokens = len(sent) / _BYTES_PER_TOKEN
-        messages, options = json.loads(sent)
+        messages, options = load_json(sent)
         for attempt in range(self.retries + 1):
             time.sleep(min(pause_before(attempt), seconds_left()))
             timeout = min(self.timeout, seconds_left())
@@ -140,7 +141,7 @@ class Llm:
                     self.spent += cost
             try:
                 return read(response.choices[0].message)
-            except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            except (ValueError, TypeError, LookupError, AttributeError):
                 problem = "its answer is not the JSON that was asked for"
         seconds_left()
         raise CannotVerify(
@@ -198,8 +199,8 @@ def _reply(answer: Any) -> Reply:
         message["tool_calls"] = [call.model_dump(exclude_none=True) for call in asked]
         for call in message["tool_calls"]:
             try:
-                dict(json.loads(call["function"]["arguments"]))
-            except (ValueError, TypeError, KeyError, RecursionError):  # Cut short. Providers refuse to take it back.
+                dict(load_json(call["function"]["arguments"]))
+            except (ValueError, TypeError, KeyError):  # Cut short. Providers refuse to take it back.
                 call["function"]["arguments"] = "{}"
     if thinking := getattr(answer, "thinking_blocks", None):
         message["thinking_blocks"] = thinking

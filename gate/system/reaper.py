@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,7 +27,7 @@ def reap(groups: Iterable[int], token: str) -> None:
     for group in groups:
         signal_group(group, signal.SIGKILL)
     for _ in range(5):  # A process may fork between the look and the kill.
-        strays = _marked_processes(f"{MARKER}={token}".encode())
+        strays = _marked_processes(token)
         for process in strays:
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(process, signal.SIGKILL)
@@ -36,17 +35,14 @@ def reap(groups: Iterable[int], token: str) -> None:
             return
 
 
-def _marked_processes(mark: bytes) -> list[int]:
+def _marked_processes(token: str) -> list[int]:
+    import psutil  # Only a run that started a process pays for the import.
+
     found = []
-    if os.path.exists("/proc/self/environ"):
-        for name in filter(str.isdigit, os.listdir("/proc")):
-            with suppress(OSError), open(f"/proc/{name}/environ", "rb") as variables:
-                if mark in variables.read():
-                    found.append(int(name))
-    else:
-        with suppress(OSError):
-            listing = subprocess.run(["/bin/ps", "-xwwE", "-o", "pid=,command="], capture_output=True, check=False)
-            found = [int(line.split()[0]) for line in listing.stdout.splitlines() if mark in line]
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):  # It has ended, or is someone else's.
+            if process.environ().get(MARKER) == token:
+                found.append(process.pid)
     return found
 
 

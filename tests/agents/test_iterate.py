@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.agents.iterate.discovery import runs_on_pull_requests
 from gate.agents.iterate.logs import failing_part, is_infrastructure
+from gate.agents.iterate.workflows import read_workflow, runs_on_pull_requests
 from gate.pull_requests.shared.skills import parse_skill
 from tests.support.agents import Player
 from tests.support.repo import fake_aws_key, wait_until
@@ -377,10 +377,13 @@ def test_what_counts_as_infrastructure(log, expected):
     ("workflow", "expected"),
     [
         ("on: [push]\njobs:", True),
+        ("on:\n  push: {branches: ['**']}\njobs:", True),
+        ("on:\n  push:\n  workflow_run:\n    branches: [main]\njobs:", True),
+        ("on: [push", False),
         ('"on":\r\n  push:\r\n    branches: [main]\r\n  pull_request:\r\njobs:', True),
         ("on:\n  push:\n    tags: ['v*']\njobs:\n  a:\n    if: github.event.pull_request", False),
         ("on:\n  pull_request:\n    types: [closed]\njobs:", False),
     ],
 )
 def test_which_workflows_run_on_a_pull_request(workflow, expected):
-    assert runs_on_pull_requests(workflow) == expected
+    assert runs_on_pull_requests(read_workflow(workflow)) == expected

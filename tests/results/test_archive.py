@@ -193,9 +193,11 @@ def test_a_key_added_and_removed_is_not_hidden_by_the_same_tree(clone):
 def test_values_from_env_files_and_urls_are_redacted_when_a_test_prints_them(project):
     in_file, in_url = random_text(14, seed=2) + "1", random_text(14, seed=3) + "1"
     test = "import os\ndef test_a():\n    assert 0, (open('.env').read(), os.environ['DB'].split(':'))\n"
-    project.write({".env": f"MY_DSN={in_file}\n", "test_a.py": test})
+    second_word, after_colon = random_text(14, seed=4) + "1", random_text(14, seed=5) + "1"
+    env_file = f'MY_DSN={in_file}\nPHRASE="two {second_word}"\nOTHER: {after_colon}\n'
+    project.write({".env": env_file, "test_a.py": test})
 
     outcome = project.run(env={"DB": f"postgres://admin:{in_url}@db/app"})
 
     assert "MY_DSN" in outcome.stdout
-    assert not any(value.encode() in project.stored_bytes() for value in (in_file, in_url))
+    assert not any(value.encode() in project.stored_bytes() for value in (in_file, in_url, second_word, after_colon))

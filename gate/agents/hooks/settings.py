@@ -10,6 +10,7 @@ from typing import Any
 from gate.agents.hooks.dialects import DIALECTS
 from gate.core.errors import UsageError
 from gate.core.policy import Policy
+from gate.core.text import decode, load_json
 from gate.system.files import write_atomically
 from gate.system.templates import template
 
@@ -107,8 +108,8 @@ def _drop_ours(entry: object) -> bool:
 def _read(file: Path) -> Json:
     content = file.read_bytes() if file.exists() else b""
     try:
-        settings = json.loads(content) if content.strip(b"\xef\xbb\xbf \t\r\n") else {}
-    except (ValueError, RecursionError) as error:
+        settings = load_json(content) if decode(content).strip() else {}
+    except ValueError as error:
         next_step = "Correct it, and take out any comments, which a rewrite would lose. Nothing was changed."
         raise UsageError(f"{file} is not valid JSON: {error}.", next_step) from None
     if not isinstance(settings, dict):

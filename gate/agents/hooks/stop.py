@@ -14,6 +14,7 @@ from gate.core.errors import GateError
 from gate.core.findings import CheckResult
 from gate.core.policy import LoopPolicy
 from gate.core.run import Origin
+from gate.core.text import load_json
 from gate.core.trajectory import Transcript
 from gate.repo.base import find_base
 from gate.repo.current import current_state, fingerprint
@@ -117,7 +118,7 @@ class Session:
 
     def _load(self) -> _State:
         with suppress(OSError, ValueError, TypeError, KeyError):
-            data = json.loads(self._file.read_bytes())
+            data = load_json(self._file.read_bytes())
             if data.pop("version") == _VERSION:
                 return _State(**data)
         return _State()

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
+from gate.agents.iterate.workflows import bots_in, read_workflow, runs_on_pull_requests
+from gate.core.text import decode
 from gate.forges.layers import layer_of
 from gate.forges.markers import read_marker
 from gate.forges.protocol import Check, Forge, PullRequest
@@ -17,7 +19,6 @@ _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _OTHER_CI = re.compile(
     r"\.circleci/config\.yml|\.(woodpecker|buildkite)[/.].+|\.drone\.yml|Jenkinsfile|azure-pipelines\.yml"
 )
-_BOT_STEP = re.compile(r"uses:\s*\S*/actions/(review|qa)@|verify-gate\s+(review|qa)\b.*--pr\b")
 
 
 @dataclass
@@ -63,17 +64,7 @@ def _from_files(repo: Repository, commit: str, expected: Expected) -> None:
     if other := next(filter(_OTHER_CI.fullmatch, paths), None):
         expected.layers["ci"] = f"{other} sets it up"
     for path, content in repo.read_files(commit, filter(_WORKFLOW.fullmatch, paths), 10**6).items():
-        text = re.sub(r"(?m)(^|\s)#.*", "", content.decode("utf-8-sig", "replace"))
-        if runs_on_pull_requests(text):
-            bots = {word for found in _BOT_STEP.findall(text) for word in found if word}
-            for layer in bots or ["ci"]:
+        workflow = read_workflow(decode(content))
+        if runs_on_pull_requests(workflow):
+            for layer in bots_in(workflow) or ["ci"]:
                 expected.layers.setdefault(layer, f"{path} sets it up")
-
-
-def runs_on_pull_requests(workflow: str) -> bool:
-    """A push counts too, unless it is narrowed, as it usually is to the default branch or to tags."""
-    found = re.search(r"""(?ms)^["']?on["']?\s*:(.*?)(?=^["'\w]|\Z)""", workflow)
-    events = found[1] if found else ""
-    if re.search(r"\bpull_request\b(?!\s*:\s*types\s*:[\s\[-]*closed[\s\]]*$)", events):
-        return True
-    return bool(re.search(r"\bpush\b", events)) and not re.search(r"\b(branches|tags|paths)\s*:", events)

@@ -2,12 +2,14 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from gate.core.digest import digest
 from gate.core.errors import CannotVerify, UsageError
+from gate.core.stored import from_stored
+from gate.core.text import load_json
 from gate.system.files import lock, write_atomically
 from gate.system.git import Repository
 
@@ -32,6 +34,19 @@ class Fix:
     """Whoever had it has decided to change nothing."""
     last_words: str = ""
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "start": self.start,
+            "task": self.task,
+            "message": self.message,
+            "threads": self.threads,
+            "is_needed": self.is_needed,
+            "is_task": self.is_task,
+            "is_done": self.is_done,
+            "is_left": self.is_left,
+            "last_words": self.last_words,
+        }
+
 
 @dataclass
 class Watch:
@@ -45,6 +60,16 @@ class Watch:
     """By layer, the attempts that its checks had made by then."""
     reruns: dict[str, list[str]] = field(default_factory=dict)
     """By check, the attempts that were run again."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "commit": self.commit,
+            "since": self.since,
+            "target": self.target,
+            "asked": self.asked,
+            "before_asking": self.before_asking,
+            "reruns": self.reruns,
+        }
 
 
 @dataclass
@@ -62,10 +87,10 @@ class Journal:
     @classmethod
     def load(cls, file: Path) -> "Journal":
         try:
-            data = json.loads(file.read_bytes())
+            data = load_json(file.read_bytes())
             if (version := data.pop("version")) != JOURNAL_VERSION:
                 raise ValueError(f"it has format version {version}, and this gate reads {JOURNAL_VERSION}")
-            return cls(**data | {"fix": data["fix"] and Fix(**data["fix"]), "watch": Watch(**data["watch"])})
+            return from_stored(cls, data)
         except FileNotFoundError:
             return cls()
         except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
@@ -73,7 +98,18 @@ class Journal:
             raise CannotVerify(f"Cannot read {file}: {error}.", next_step) from None
 
     def save(self, file: Path) -> None:
-        write_atomically(file, json.dumps({"version": JOURNAL_VERSION, **asdict(self)}, indent=2).encode())
+        data = {
+            "version": JOURNAL_VERSION,
+            "pull": self.pull,
+            "rounds": self.rounds,
+            "cost": self.cost,
+            "tokens": self.tokens,
+            "is_unpriced": self.is_unpriced,
+            "tasks_begun": self.tasks_begun,
+            "fix": self.fix.to_json() if self.fix else None,
+            "watch": self.watch.to_json(),
+        }
+        write_atomically(file, json.dumps(data, indent=2).encode())
 
     def save_if_unused(self, file: Path) -> None:
         with suppress(UsageError), hold(file):

@@ -2,7 +2,10 @@
 
 import re
 
-_NOISE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.M)
+from gate.core.text import strip_ansi
+
+# GitHub joins a log from parts, and each part can start with a byte order mark.
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.M)
 _AFTER_THE_JOB = re.compile(r"^(Post job cleanup\.|Cleaning up orphan processes)", re.M)
 _CODE_FAILED = re.compile(
     r"^(=+ (FAILURES|ERRORS) =+|_{3,} .+ _{3,}|E {2,}\S|FAIL(ED)?\b|\s*--- FAIL|not ok \d|\s*[●✕✗] )|AssertionError|"
@@ -45,5 +48,5 @@ def failing_part(log: str, room: int) -> str:
 
 
 def _cleaned(log: str) -> str:
-    text = _NOISE.sub("", log.replace("\r\n", "\n"))
+    text = strip_ansi(_TIMESTAMP.sub("", log.replace("\r\n", "\n")))
     return _AFTER_THE_JOB.split(text)[0].strip("\n")

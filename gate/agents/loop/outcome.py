@@ -1,6 +1,6 @@
 """How a loop went."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Ending = Literal["verified", "stopped", "error", "no-progress", "limit", "interrupted"]
@@ -31,6 +31,22 @@ class Attempt:
     rules: list[str] = field(default_factory=list)
     score: float | None = None
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "candidate": self.candidate,
+            "number": self.number,
+            "kind": self.kind,
+            "log": self.log,
+            "seconds": self.seconds,
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "cost": self.cost,
+            "run": self.run,
+            "verdict": self.verdict,
+            "rules": self.rules,
+            "score": self.score,
+        }
+
 
 @dataclass
 class Outcome:
@@ -58,4 +74,19 @@ class Outcome:
 
     def to_json(self) -> dict[str, Any]:
         is_priced = any(attempt.cost is not None for attempt in self.attempts)
-        return {"schema": 1, **asdict(self), "tokens": self.tokens, "cost": self.cost if is_priced else None}
+        return {
+            "schema": 1,
+            "id": self.id,
+            "agent": self.agent,
+            "model": self.model,
+            "base": self.base,
+            "ending": self.ending,
+            "reason": self.reason,
+            "blocker": self.blocker,
+            "run": self.run,
+            "tree": self.tree,
+            "attempts": [attempt.to_json() for attempt in self.attempts],
+            "notices": self.notices,
+            "tokens": self.tokens,
+            "cost": self.cost if is_priced else None,
+        }

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.errors import CannotVerify
+from gate.core.stored import from_stored
+from gate.core.text import load_json
 from gate.critic.scoring.features import Features
 
 VERSION = 1
@@ -84,7 +86,20 @@ class Model:
         return sigmoid(self.offset + self.slope * sum(effects.values()))
 
     def to_bytes(self) -> bytes:
-        return (json.dumps({"version": VERSION, **vars(self)}, indent=0, sort_keys=True) + "\n").encode()
+        data = {
+            "version": VERSION,
+            "scales": self.scales,
+            "rarity": self.rarity,
+            "heads": self.heads,
+            "success": self.success,
+            "averages": self.averages,
+            "slope": self.slope,
+            "offset": self.offset,
+            "threshold": self.threshold,
+            "held_out": self.held_out,
+            "about": self.about,
+        }
+        return (json.dumps(data, indent=0, sort_keys=True) + "\n").encode()
 
 
 def sigmoid(log_odds: float) -> float:
@@ -98,16 +113,16 @@ def logit(probability: float) -> float:
 def parse_model(content: bytes, name: str) -> Model:
     retrain = "Fit it again with `verify-gate critic train`, or stop using it."
     try:
-        data = json.loads(content)
+        data = load_json(content)
         if (version := data.pop("version")) != VERSION:
             raise CannotVerify(f"The model {name} has version {version}, and this gate reads {VERSION}.", retrain)
-        model = Model(**data)
+        model = from_stored(Model, data)
         tables = (model.rarity, model.success, model.averages, model.held_out, *model.heads.values())
         numbers = [value for table in tables for value in table.values()] + [model.slope, model.offset]
         numbers += [mean / spread for mean, spread in model.scales.values()]
         if not all(map(math.isfinite, numbers)) or not 0 <= model.threshold <= 1 or not model.success:
             raise ValueError("a number is out of range")
-    except (ValueError, TypeError, KeyError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError, ArithmeticError) as error:
         raise CannotVerify(f"{name} is not a critic's model: {error}.", retrain) from error
     return model
 

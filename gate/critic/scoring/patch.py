@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gate.core.text import decode
 from gate.core.trajectory import Step
-from gate.critic.transcripts.tools import diff_edit
+from gate.repo.diff import parse_patch
 
-_FILE_HEADER = re.compile(r"^diff --git a/\S+ b/(\S+)$", re.MULTILINE)
 _HEREDOC_BODY = re.compile(r"<<-?\s*['\"]?\w+['\"]?.*\n")
 
 
@@ -22,13 +22,21 @@ class FilePatch(NamedTuple):
 
 def patches(steps: Sequence[Step], shell_edits: dict[int, str]) -> list[FilePatch]:
     """`shell_edits` maps the number of each command that edits to the file that it edits."""
-    last = steps[-1]
-    if last.kind == "finish" and len(parts := _FILE_HEADER.split(last.output or "")) > 1:
-        edits = [(diff_edit(path, diff), diff) for path, diff in zip(parts[1::2], parts[2::2], strict=True)]
-        return [
-            FilePatch(edit.text, _lines(edit.added), _lines(edit.removed), diff.count("\n@@ "), last.number)
-            for edit, diff in edits
-        ]
+    return _submitted(steps[-1]) or _sum_of_edits(steps, shell_edits)
+
+
+def _submitted(last: Step) -> list[FilePatch]:
+    if last.kind != "finish" or not last.output:
+        return []
+    files = []
+    for section in parse_patch(last.output.encode(errors="replace").split(b"\n"), with_text=True):
+        added = _lines(decode(b"\n".join(section.added)))
+        removed = _lines(decode(b"\n".join(section.removed)))
+        files.append(FilePatch(section.path, added, removed, len(section.hunks), last.number))
+    return files
+
+
+def _sum_of_edits(steps: Sequence[Step], shell_edits: dict[int, str]) -> list[FilePatch]:
     net: dict[str, Counter[str]] = {}
     touched: dict[str, list[int]] = {}
     for step in steps:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 from gate.critic.training import metrics
 from gate.critic.training.examples import Example
@@ -23,6 +24,19 @@ class SetFigures:
     successes_blocked: Estimate | None
     failures_blocked: Estimate | None
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "runs": self.runs,
+            "succeeded": self.succeeded,
+            "mean_score": self.mean_score,
+            "auc": _estimate_json(self.auc),
+            "shortest_auc": _estimate_json(self.shortest_auc),
+            "left_out_auc": _estimate_json(self.left_out_auc),
+            "successes_blocked": _estimate_json(self.successes_blocked),
+            "failures_blocked": _estimate_json(self.failures_blocked),
+        }
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -36,6 +50,17 @@ class Choice:
     early_stopping: Estimate | None
     attempts: float
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "tasks": self.tasks,
+            "random": self.random,
+            "best_of_n": _estimate_json(self.best_of_n),
+            "shortest": _estimate_json(self.shortest),
+            "good_enough": self.good_enough,
+            "early_stopping": _estimate_json(self.early_stopping),
+            "attempts": self.attempts,
+        }
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -48,6 +73,22 @@ class Evaluation:
     """What these runs would set it to."""
     calibration: list[Bin]
     calibration_error: float
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "overall": self.overall.to_json(),
+            "sets": [figures.to_json() for figures in self.sets],
+            "gain_over_shortest": _estimate_json(self.gain_over_shortest),
+            "choice": self.choice.to_json() if self.choice else None,
+            "threshold": self.threshold,
+            "data_threshold": self.data_threshold,
+            "calibration": [each.to_json() for each in self.calibration],
+            "calibration_error": self.calibration_error,
+        }
+
+
+def _estimate_json(estimate: Estimate | None) -> dict[str, float] | None:
+    return estimate.to_json() if estimate else None
 
 
 def scored(examples: Sequence[Example], scores: Sequence[float]) -> list[Scored]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gate.core.digest import digest
+from gate.core.text import load_json
 from gate.critic.scoring.backends import Scorer
 from gate.critic.scoring.work import Piece
 
@@ -17,7 +18,7 @@ class CachedLabeller:
         self._known: dict[str, dict[str, float]] = {}
         for line in file.read_bytes().splitlines() if file.exists() else ():
             with suppress(ValueError, TypeError, KeyError, AttributeError):
-                entry = json.loads(line)
+                entry = load_json(line)
                 if entry["version"] == _VERSION:
                     self._known[entry["key"]] = {name: float(value) for name, value in entry["rubrics"].items()}
 

@@ -29,6 +29,9 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def to_json(self) -> dict[str, float]:
+        return {"value": self.value, "low": self.low, "high": self.high}
+
     def __str__(self) -> str:
         return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
 
@@ -37,6 +40,9 @@ class Bin(NamedTuple):
     predicted: float
     observed: float
     runs: int
+
+    def to_json(self) -> dict[str, float]:
+        return {"predicted": self.predicted, "observed": self.observed, "runs": self.runs}
 
 
 def group(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:

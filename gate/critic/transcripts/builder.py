@@ -1,12 +1,12 @@
 """Collects steps in order, within a fixed amount of memory, and joins each tool's answer to its call."""
 
 import hashlib
-import re
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gate.core.nested import dig
+from gate.core.text import strip_ansi
 from gate.core.trajectory import Step, StepKind, Trajectory
 from gate.core.words import ends
 from gate.critic.transcripts.records import Record, as_record, as_text, parse
@@ -20,7 +20,6 @@ KEPT_CHARACTERS = 8_000_000
 _FIRST_STEPS = 20
 _STEP_OVERHEAD = 400
 _REMEMBERED = 50_000
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)")
 
 
 class Builder:
@@ -123,8 +122,7 @@ class Builder:
             self._size -= _size(self._latest.popitem(last=False)[1])
 
     def _clean(self, text: str, limit: int = _TEXT_CHARACTERS) -> str:
-        if "\x1b" in text or "\r" in text:
-            text = _TERMINAL_CODE.sub("", text)
+        text = strip_ansi(text.replace("\r\n", "\n"))
         return ends(self._redact(text) if self._redact and text else text, limit)
 
 

@@ -1,13 +1,12 @@
 """A JSON or JSON Lines file as a stream of objects, and safe access to fields that may hold anything."""
 
-import codecs
 import io
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 from gate.core.errors import CannotVerify
+from gate.core.text import load_json, saved_encoding
 from gate.critic.transcripts.json_stream import BrokenJson, JsonStream
 
 Record = dict[str, object]
@@ -33,15 +32,14 @@ def as_text(value: object) -> str:
 def parse(text: str) -> object:
     """None for anything that is not JSON."""
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return load_json(text)
+    except ValueError:
         return None
 
 
 def open_text(path: Path) -> TextIO:
     raw = path.open("rb")
-    wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    return io.TextIOWrapper(raw, encoding="utf-16" if wide else "utf-8-sig", errors="replace")
+    return io.TextIOWrapper(raw, encoding=saved_encoding(raw.peek(2)), errors="replace")
 
 
 def read_records(path: Path) -> Iterator[Record]:

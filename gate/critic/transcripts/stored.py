@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from typing import get_args
 
 from gate.core.errors import CannotVerify
@@ -20,10 +19,28 @@ def recognises(record: Record) -> bool:
 
 
 def lines(trajectory: Trajectory) -> Iterator[str]:
-    header = {name: value for name, value in vars(trajectory).items() if name != "steps"}
-    yield json.dumps({_MARK: _VERSION, **header}) + "\n"
+    header = {
+        _MARK: _VERSION,
+        "format": trajectory.format,
+        "folder": trajectory.folder,
+        "shows_passing_runs": trajectory.shows_passing_runs,
+        "is_live": trajectory.is_live,
+    }
+    yield json.dumps(header) + "\n"
     for step in trajectory.steps:
-        yield json.dumps(asdict(step)) + "\n"
+        record = {
+            "number": step.number,
+            "kind": step.kind,
+            "text": step.text,
+            "fingerprint": step.fingerprint,
+            "output": step.output,
+            "failed": step.failed,
+            "target": step.target,
+            "removed": step.removed,
+            "added": step.added,
+            "thought": step.thought,
+        }
+        yield json.dumps(record) + "\n"
 
 
 def read(records: Iterable[Record], builder: Builder) -> None:

@@ -1,12 +1,12 @@
 """What this clone's archive adds: the gate's blocks, coverage over time, and what the agents cost."""
 
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from gate.core.errors import CannotVerify
+from gate.core.text import load_json
 from gate.pull_requests.metrics.figures import Figure, Row
 from gate.pull_requests.metrics.histories import History, as_cost
 from gate.results.archive.index import Filter, Summary
@@ -60,7 +60,7 @@ def cost(archive: Archive, histories: Sequence[History], since: str) -> Figure:
     loops = []
     for file in archive.state_dir.glob("loops/*/loop.json"):
         with suppress(OSError, ValueError, KeyError, TypeError):
-            spent = json.loads(file.read_bytes())["cost"]
+            spent = load_json(file.read_bytes())["cost"]
             if spent is not None and datetime.fromtimestamp(file.stat().st_mtime, UTC).isoformat() >= since:
                 loops.append(as_cost(spent))
     costs = {

@@ -36,6 +36,16 @@ class Row:
     def is_thin(self) -> bool:
         return self.sample < THIN_BELOW
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "group": self.group,
+            "value": self.value,
+            "sample": self.sample,
+            "interval": self.interval,
+            "note": self.note,
+            "thin": self.is_thin,
+        }
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -54,7 +64,14 @@ class Figure:
         return formats.get(self.unit, "{:,.1f}").format(value)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"rows": [vars(row) | {"thin": row.is_thin} for row in self.rows]}
+        return {
+            "name": self.name,
+            "title": self.title,
+            "definition": self.definition,
+            "unit": self.unit,
+            "counts": self.counts,
+            "rows": [row.to_json() for row in self.rows],
+        }
 
 
 @dataclass(frozen=True)
@@ -68,7 +85,10 @@ class Report:
     def to_json(self) -> dict[str, Any]:
         return {
             "schema": 1,
-            **vars(self),
+            "repository": self.repository,
+            "since": self.since,
+            "pulls": self.pulls,
+            "figures": [figure.to_json() for figure in self.figures],
+            "notices": self.notices,
             "thin_below": THIN_BELOW,
-            "figures": [each.to_json() for each in self.figures],
         }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gate.core.change import Change
+from gate.core.text import decode
 from gate.core.words import ends
 from gate.pull_requests.shared.agent import as_data
 from gate.pull_requests.shared.reading import Reader
@@ -82,7 +83,7 @@ def describe_change(
     for file in listed:
         if room > 0 and not reader.is_withheld(file.path):
             with repo.stream(*options, file.path) as stream:
-                text = stream.read(10 * _MAX_FILE_DIFF).decode(errors="replace")
+                text = decode(stream.read(10 * _MAX_FILE_DIFF))
                 stream.close()
             # Redacted before it is cut, or half a key would no longer look like one.
             diffs.append(redact(text)[:_MAX_FILE_DIFF])

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gate.core.text import decode, load_json, strip_ansi
 from gate.pull_requests.qa.scenario import Step
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FILLED = ("request", "visit", "click", "fill", "value", "body", "equals", "json", "within")
 
 
@@ -33,7 +33,7 @@ class Seen:
 
     @property
     def text(self) -> str:
-        return _COLOUR.sub("", self.output).replace("\r\n", "\n")
+        return strip_ansi(self.output).replace("\r\n", "\n")
 
 
 def compile_pattern(pattern: str) -> Any:
@@ -45,7 +45,7 @@ def compile_pattern(pattern: str) -> Any:
     try:
         return re2.compile(f"(?m){pattern}", options)
     except re2.error as error:
-        raise ValueError(error.args[0].decode(errors="replace").partition(":")[0]) from None
+        raise ValueError(decode(error.args[0]).partition(":")[0]) from None
 
 
 def misses(step: Step, seen: Seen) -> list[str]:
@@ -103,8 +103,8 @@ def _content_misses(step: Step, seen: Seen) -> Iterator[str]:
 
 def _holds_json(text: str, expected: str) -> bool:
     try:
-        return _holds(json.loads(text), json.loads(expected))
-    except (ValueError, RecursionError):
+        return _holds(load_json(text), load_json(expected))
+    except ValueError:
         return False
 
 

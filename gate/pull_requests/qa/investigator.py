@@ -1,17 +1,16 @@
 """The model's tools. It chooses what to try; the harness does it, and decides what came of it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Literal
+from typing import Any
 
 from gate.core.errors import UsageError
-from gate.core.schema import read_as
 from gate.pull_requests.qa import tool_schemas
 from gate.pull_requests.qa.harness import Harness
-from gate.pull_requests.qa.record import Claim, Issue, Severity, Side, Trial
+from gate.pull_requests.qa.record import Claim, Issue, Side, Trial
 from gate.pull_requests.qa.scenario import Plan, Setup
-from gate.pull_requests.qa.scenario_files import plain, read_scenario, read_setup
+from gate.pull_requests.qa.scenario_files import read_scenario, read_setup
+from gate.pull_requests.qa.tool_schemas import Fault, Finish, ListClaims
 from gate.pull_requests.qa.verdict import is_overstated, weigh
 from gate.pull_requests.qa.wording import OUTCOMES, transcript
 from gate.pull_requests.shared.agent import Refused, Tool, as_data, number_parameter, text_parameter
@@ -19,27 +18,6 @@ from gate.pull_requests.shared.agent import Refused, Tool, as_data, number_param
 _APPROACHES = 3
 _MAX_CLAIMS = 40
 _ROOM = 20_000
-
-
-@dataclass(frozen=True)
-class _NewClaim:
-    text: str
-    kind: Literal["change", "unchanged"]
-
-
-@dataclass(frozen=True)
-class _Result:
-    claim: int
-    result: Literal["holds", "fails", "unknown"]
-    steps: tuple[int, ...] = ()
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class _Fault:
-    severity: Severity
-    text: str
-    steps: tuple[int, ...] = ()
 
 
 class Investigator:
@@ -67,8 +45,8 @@ class Investigator:
             for run, purpose, parameters, optional in tools
         ]
 
-    def list_claims(self, claims: list[object]) -> str:
-        new = [read_as(_NewClaim, plain(claim), "claim") for claim in claims]
+    def list_claims(self, **arguments: object) -> str:
+        new = ListClaims.read(arguments).claims
         if not new or not all(claim.text.strip() for claim in new) or len(self._own()) + len(new) > _MAX_CLAIMS:
             raise Refused(f"List from 1 to {_MAX_CLAIMS} claims in all, each with a text.")
         added = [self._record.add_claim(" ".join(claim.text.split()), claim.kind) for claim in new]
@@ -105,9 +83,9 @@ class Investigator:
         trial.withdrawn = reason.strip()
         return "Withdrawn. The report still shows it, with your reason."
 
-    def finish(self, summary: str, claims: list[object], issues: Sequence[object] = ()) -> str:
-        results = [read_as(_Result, plain(result), "claim") for result in claims]
-        faults = [read_as(_Fault, plain(issue), "issue") for issue in issues]
+    def finish(self, **arguments: object) -> str:
+        report = Finish.read(arguments)
+        results, faults = report.claims, report.issues
         stated = {self._claim(result.claim).number: result for result in results if not self._is_declared(result.claim)}
         for claim in self._own():
             result = stated.get(claim.number)
@@ -121,7 +99,7 @@ class Investigator:
             for claim in self._own():
                 claim.said = None
             raise Refused("\n".join([*doubts, "Put that right, or call `finish` again with what is true."]))
-        self._record.summary = summary
+        self._record.summary = report.summary
         for fault in faults:
             if steps := self._recorded(fault.steps):
                 self._record.issues.append(Issue(fault.severity, fault.text, steps, is_models=True))
@@ -129,7 +107,7 @@ class Investigator:
                 self._record.unverified.append(f"The model says, citing no recorded step: {fault.text}")
         return "Done."
 
-    def _doubts(self, faults: Sequence[_Fault]) -> Iterator[str]:
+    def _doubts(self, faults: Sequence[Fault]) -> Iterator[str]:
         if not self._own():
             yield "You listed no claim."
         if self._setup is None and len(self._failed_setups) < _APPROACHES:

@@ -12,7 +12,6 @@ from gate.core.errors import CannotVerify
 from gate.pull_requests.qa.briefing import BUILT_IN, RULES, Statement, describe_change
 from gate.pull_requests.qa.declared import Declared, declare
 from gate.pull_requests.qa.harness import Harness
-from gate.pull_requests.qa.investigator import Investigator
 from gate.pull_requests.qa.record import Record
 from gate.pull_requests.qa.scenario_files import write_scenarios
 from gate.pull_requests.qa.session import Confinement
@@ -26,7 +25,7 @@ from gate.pull_requests.shared.safeguards import Safeguards
 from gate.pull_requests.shared.skills import Skill, load_guidelines
 from gate.results.reports.wording import printable
 from gate.system.git import Repository
-from gate.system.llm import Llm
+from gate.system.llm import Llm, load_litellm
 from gate.system.patterns import Patterns
 
 _NETWORK = {"setup": "during `set_up` only", "always": "throughout", "never": "at no time"}
@@ -114,6 +113,9 @@ def _investigate(
     statements: Sequence[Statement],
     shared: Sequence[Skill],
 ) -> None:
+    load_litellm()  # Without the extra `llm`, this says so. The tools below need its pydantic.
+    from gate.pull_requests.qa.investigator import Investigator
+
     record, change, redactor = harness.record, job.change, job.safeguards.redactor
     guidelines = load_guidelines(job.repo, change.base, BUILT_IN, (file.path for file in change.files), shared)
     record.model, record.guidelines = llm.model, guidelines.sources

@@ -2,15 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from gate.core.errors import UsageError
 from gate.core.nested import dig
 from gate.core.schema import load_toml, read_as
+from gate.core.text import load_json
 from gate.pull_requests.qa.expectations import compile_pattern
-from gate.pull_requests.qa.scenario import ACTIONS, PAGE_ACTIONS, SCENARIO_VERSION, Plan, Scenario, Setup, Step
+from gate.pull_requests.qa.scenario import (
+    ACTIONS,
+    PAGE_ACTIONS,
+    SCENARIO_VERSION,
+    Plan,
+    Scenario,
+    Setup,
+    Step,
+    numbers_as_text,
+)
 
 _SERVER_KEYS = ("start", "port", "ready", "ready_timeout")
 _ONLY_FOR = {
@@ -22,7 +32,6 @@ _ONLY_FOR = {
     **dict.fromkeys(("within", "wait", "clean_console"), PAGE_ACTIONS),
 }
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_MAX_DEPTH = 12
 _PATH_FIX = "Write a path such as /health: QA talks only to the server that it started."
 
 
@@ -31,7 +40,7 @@ class _File:
     scenarios: tuple[Scenario, ...] = ()
     version: int = SCENARIO_VERSION
     setup: tuple[str, ...] = ()
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict, metadata={"prepare": numbers_as_text})
     start: str | None = None
     port: int | None = field(default=None, metadata={"range": (1, 65535)})
     ready: str | None = None
@@ -51,7 +60,7 @@ def read_plans(table: dict[str, Any]) -> list[Plan]:
     if isinstance(version, int) and version > SCENARIO_VERSION:
         raise UsageError(f"scenario version {version} is newer than this gate reads.", "Upgrade verify-gate.")
     _refuse_late_settings(table)
-    file = read_as(_File, plain(table))
+    file = read_as(_File, table)
     if not file.scenarios:
         raise UsageError("it holds no scenario.", "Add a [[scenarios]] table with a `name` and `steps`.")
     setup, plans = check_setup(Setup(file.setup, file.env)), dict[str, Plan]()
@@ -86,13 +95,13 @@ def read_scenario(table: dict[str, Any]) -> Scenario:
         return {key: value for key, value in given.items() if value != "" or key in can_be_empty}
 
     steps = {"steps": list(map(meant, table["steps"]))} if isinstance(table.get("steps"), list) else {}
-    scenario = read_as(Scenario, plain(meant(table) | steps), "scenario")
+    scenario = read_as(Scenario, well_formed(meant(table) | steps), "scenario")
     check_scenario(scenario, "scenario")
     return scenario
 
 
 def read_setup(table: object) -> Setup:
-    return check_setup(read_as(Setup, plain(table), "setup"))
+    return check_setup(read_as(Setup, well_formed(table), "setup"))
 
 
 def check_setup(setup: Setup) -> Setup:
@@ -120,16 +129,31 @@ def check_scenario(scenario: Scenario, key: str) -> None:
 
 def write_scenarios(plans: Sequence[Plan]) -> str:
     """The plans share one setup."""
+    import tomli_w
+
     setup = plans[0].setup
-    lines = list(_settings(_File(setup=setup.commands, env=setup.env)))
+    scenarios = []
     for plan in plans:
-        lines += ["", "[[scenarios]]", *_settings(plan.scenario)]
-        for step in plan.scenario.steps:
-            lines += ["", "[[scenarios.steps]]", *_settings(step)]
-    return "\n".join([f"version = {SCENARIO_VERSION}", *lines, ""])
+        steps = [_only_set(asdict(step)) for step in plan.scenario.steps]
+        scenarios.append(_only_set(asdict(plan.scenario)) | {"steps": steps})
+    file = {"version": SCENARIO_VERSION, "setup": setup.commands, "env": setup.env, "scenarios": scenarios}
+    return tomli_w.dumps(_only_set(file))
+
+
+def well_formed(value: object) -> Any:
+    """JSON can hold half of a surrogate pair, which no file or command can. It becomes `?`."""
+    try:
+        return load_json(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        raise UsageError("the JSON is nested too deeply.", "Write it with fewer levels.") from None
 
 
 def _check_step(step: Step, key: str) -> None:
+    _check_action(step, key)
+    _check_expectations(step, key)
+
+
+def _check_action(step: Step, key: str) -> None:
     if sum(getattr(step, name) is not None for name in ACTIONS) != 1 or not step.target.strip():
         raise UsageError(f"`{key}` must have exactly one action.", f"Give it one of: {', '.join(ACTIONS)}.")
     for name, kinds in _ONLY_FOR.items():
@@ -140,6 +164,9 @@ def _check_step(step: Step, key: str) -> None:
     path = {"request": step.method_and_path[1], "visit": step.target}.get(step.kind, "/")
     if not path.startswith("/"):
         raise UsageError(f"`{key}.{step.kind}` does not name a path.", _PATH_FIX)
+
+
+def _check_expectations(step: Step, key: str) -> None:
     if not all((*step.contains, *step.lacks)) or step.matches == "":
         raise UsageError(f"`{key}` expects empty text, which says nothing.", 'For no output, write `equals = ""`.')
     if not all(map(_VARIABLE.fullmatch, step.save)):
@@ -151,41 +178,14 @@ def _check_step(step: Step, key: str) -> None:
         fix = "Use RE2's syntax, which has no look-around, in 'single quotes'."
         raise UsageError(f"`{key}` has an invalid pattern: {error}.", fix) from None
     try:
-        json.loads(re.sub(r"\$\{\w+\}", "0", "null" if step.json is None else step.json))
-    except (ValueError, RecursionError):
+        load_json(re.sub(r"\$\{\w+\}", "0", "null" if step.json is None else step.json))
+    except ValueError:
         raise UsageError(f"`{key}.json` is not JSON.", "Write it as a table, or as JSON in 'single quotes'.") from None
-
-
-def plain(value: object, key: str = "", depth: int = 0) -> Any:
-    """As the schema wants it: no nulls, JSON as text, and numbers as text where a person leaves out the quotes."""
-    if key in ("json", "body") and not isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    if isinstance(value, dict) and depth < _MAX_DEPTH:
-        is_free = key in ("env", "headers", "has_headers", "save")
-        items = ((name, "value" if is_free else name.lower().replace("-", "_")) for name in value)
-        return {name: plain(value[name], kind, depth + 1) for name, kind in items if value[name] is not None}
-    if isinstance(value, list) and depth < _MAX_DEPTH:
-        return [plain(item, key, depth + 1) for item in value]
-    if isinstance(value, str):  # A model's JSON can hold half of a surrogate pair.
-        return value.encode(errors="replace").decode()
-    return str(value) if type(value) is int and key in ("contains", "lacks", "equals", "value") else value
 
 
 def _is_set(value: object) -> bool:
     return value is not False and value not in (None, (), {})
 
 
-def _settings(section: Any) -> Iterator[str]:
-    for name in (each.name for each in fields(section)):
-        if name not in ("version", "steps") and _is_set(value := getattr(section, name)):
-            yield f"{name} = {_toml(value)}"
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{_toml(key)} = {_toml(item)}' for key, item in value.items())} }}"
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    if isinstance(value, str) and value.isprintable() and "'" not in value and {'"', "\\"} & set(value):
-        return f"'{value}'"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _only_set(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if _is_set(value)}

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from gate.core.text import decode, load_json
 from gate.pull_requests.qa.expectations import Seen, misses
 from gate.pull_requests.qa.scenario import Step
 from gate.system.sandbox.base import Access, Process, Sandbox
@@ -130,14 +131,14 @@ class Session:
             if not select.select([self._process.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
                 break
             if not (chunk := os.read(self._process.stdout.fileno(), 1 << 20)):
-                said = received.decode(errors="replace").strip().rpartition("\n")[2][:300]
+                said = decode(received).strip().rpartition("\n")[2][:300]
                 raise SessionLost(f"the sandbox ended{f': {said}' if said else ''}")
             received += chunk
             if b"\n" in chunk and (start := received.find(opening)) >= 0:
                 line, end, _ = received[start + len(opening) :].partition(b"\n")
                 if end:
                     try:
-                        return dict(json.loads(line))
+                        return dict(load_json(line))
                     except ValueError:
                         break
         raise SessionLost("the sandbox stopped answering")

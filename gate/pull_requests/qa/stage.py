@@ -1,7 +1,6 @@
 """One side's scratch copy, with a home folder of its own."""
 
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -11,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gate.core.text import decode, load_json
 from gate.pull_requests.qa.scenario import PAGE_ACTIONS, Scenario
 from gate.pull_requests.qa.session import Confinement, Session, SessionLost
 from gate.pull_requests.qa.snapshot import Snapshot
@@ -115,8 +115,8 @@ def _cut_loose(repo: Repository, tree: str, commit: str | None, git_dir: Path) -
 def _program_names(repo: Repository, tree: str) -> list[str]:
     names: list[str] = []
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        names += tomllib.loads((repo.read_file(tree, "pyproject.toml") or b"").decode())["project"]["scripts"]
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        package = json.loads(repo.read_file(tree, "package.json") or b"")
+        names += tomllib.loads(decode(repo.read_file(tree, "pyproject.toml") or b""))["project"]["scripts"]
+    with suppress(ValueError, LookupError, TypeError):
+        package = load_json(repo.read_file(tree, "package.json") or b"")
         names += [package["name"]] if isinstance(package["bin"], str) else package["bin"]
     return [name for name in names if isinstance(name, str) and re.fullmatch(r"\w[\w.-]*", name)]

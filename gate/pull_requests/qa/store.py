@@ -5,16 +5,19 @@ import os
 import re
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from gate.core.errors import UsageError
 from gate.core.schema import read_as
+from gate.core.stored import from_stored
+from gate.core.text import load_json
 from gate.pull_requests.qa.record import RECORD_SCHEMA, ClaimKind, Outcome, Record
+from gate.pull_requests.qa.record_json import record_to_json
 from gate.pull_requests.qa.reports import markdown
 from gate.pull_requests.qa.scenario import Plan
-from gate.pull_requests.qa.scenario_files import check_scenario, check_setup, plain
+from gate.pull_requests.qa.scenario_files import check_scenario, check_setup, well_formed
 from gate.system.files import remove_tree, write_atomically
 from gate.system.git import Repository
 
@@ -45,7 +48,7 @@ class StoredTrial:
 
 @dataclass(frozen=True)
 class Stored:
-    """What replaying and saving need of a record. It may have come from anywhere, so it is checked like a policy."""
+    """What replaying and saving need of a record. It may have come from anywhere, so it is checked."""
 
     id: str
     claims: tuple[StoredClaim, ...]
@@ -75,8 +78,7 @@ def redacted(value: Any, redact: Callable[[str], str]) -> Any:
 
 
 def as_json(record: Record, **further: object) -> str:
-    facts = asdict(replace(record, screenshots={})) | {"screenshots": list(record.screenshots)}
-    return json.dumps({"schema": RECORD_SCHEMA, **facts, **further}, indent=1) + "\n"
+    return json.dumps(record_to_json(record) | further, indent=1) + "\n"
 
 
 def keep(repo: Repository, record: Record) -> Path:
@@ -112,13 +114,13 @@ def _folders(repo: Repository) -> list[Path]:
 
 def _read(path: Path) -> Stored:
     try:
-        table = json.loads(path.read_bytes())
+        table = well_formed(load_json(path.read_bytes()))
         if table["schema"] > RECORD_SCHEMA:
             raise UsageError(f"its schema, {table['schema']}, is newer than this gate reads.", "Upgrade verify-gate.")
-        wanted = _only(Stored, table)
-        wanted["claims"] = [_only(StoredClaim, claim) for claim in table["claims"]]
-        wanted["trials"] = [_only(StoredTrial, trial) for trial in table["trials"]]
-        stored = read_as(Stored, plain(wanted), "record")
+        # A plan will be run, so it gets the same checks as a scenario file.
+        for index, trial in enumerate(table["trials"]):
+            trial["plan"] = read_as(Plan, trial["plan"], f"record.trials[{index}].plan")
+        stored = from_stored(Stored, table)
         numbers = [claim.number for claim in stored.claims]
         if numbers != list(range(1, len(numbers) + 1)) or any(trial.claim not in numbers for trial in stored.trials):
             raise ValueError
@@ -127,10 +129,6 @@ def _read(path: Path) -> Stored:
             check_scenario(trial.plan.scenario, f"trials[{index}]")
     except UsageError as error:
         raise UsageError(f"{path}: {error.cause}", error.next_step) from None
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+    except (OSError, ValueError, LookupError, TypeError):
         raise UsageError(f"{path} is not a QA record.", "Give a record.json, or the folder that holds it.") from None
     return stored
-
-
-def _only(kind: Any, table: dict[str, Any]) -> dict[str, Any]:
-    return {each.name: table[each.name] for each in fields(kind) if each.name in table}

@@ -1,84 +1,110 @@
-"""The parameters of the model's tools, as JSON schemas."""
+"""The parameters of the model's tools. One definition gives both the JSON schema that it sees and the check."""
 
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from gate.pull_requests.shared.agent import number_parameter, text_parameter
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+from gate.pull_requests.qa.record import Severity
+from gate.pull_requests.qa.scenario import Scenario, Setup
+from gate.pull_requests.qa.scenario_files import well_formed
+from gate.pull_requests.shared.agent import Refused
+
+Parameters = dict[str, dict[str, Any]]
+_ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+_Number = Annotated[int, Field(strict=True, ge=1)]
+_StepIds = Annotated[tuple[_Number, ...], Field(description="Ids of recorded steps.")]
+# Some providers refuse a schema with any other keyword.
+_PORTABLE_KEYWORDS = ("type", "description", "enum", "required")
 
 
-def listing(description: str, items: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "array", "description": description, "items": items}
+class _Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @classmethod
+    def read(cls, arguments: dict[str, object]) -> Self:
+        try:
+            return cls.model_validate(well_formed(arguments))
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            raise Refused(f"`{key}`: {first['msg']}.") from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, given: object) -> object:
+        """Models send null for what they mean to leave out, and do not always keep a key's case."""
+        if not isinstance(given, dict):
+            return given
+        return {key.lower(): value for key, value in given.items() if value is not None}
 
 
-def _object(required: list[str], **properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": required}
+class NewClaim(_Arguments):
+    text: str = Field(description="One sentence.")
+    kind: Annotated[Literal["change", "unchanged"], _ANY_CASE]
 
 
-def _pairs(description: str) -> dict[str, Any]:
-    return {"type": "object", "description": description, "additionalProperties": {"type": "string"}}
+class ListClaims(_Arguments):
+    claims: list[NewClaim] = Field(description="Added to those already listed.")
 
 
-TEXT = {"type": "string"}
-_STEP_IDS = listing("Ids of recorded steps.", {"type": "integer"})
-_STEP = _object(
-    [],
-    run=text_parameter("A bash command, with -e and pipefail, at the top of the checkout."),
-    request=text_parameter("To the started server, such as `POST /items`. Redirects are not followed."),
-    visit=text_parameter("A path on the started server, to open in Chromium."),
-    click=text_parameter('A Playwright selector, such as `#save` or `role=button[name="Save"]`.'),
-    fill=text_parameter("The selector of a field or a list, to set to `value`."),
-    press=text_parameter("A key, such as `Enter`."),
-    value=TEXT,
-    body=text_parameter("The request's body."),
-    headers=_pairs("The request's headers."),
-    timeout=number_parameter("In seconds."),
-    exit=number_parameter("The expected exit status. Default 0."),
-    status=number_parameter("The expected HTTP status. Default: any under 400."),
-    contains=listing("Expected in the output, the response's body, or the page's text.", TEXT),
-    lacks=listing("Must not be there.", TEXT),
-    equals=text_parameter("The whole text, but for space at its ends."),
-    matches=text_parameter("An RE2 pattern to find."),
-    json=text_parameter("JSON that the output must hold. Its objects may have further keys."),
-    has_headers=_pairs("Response headers, each with text that it must contain."),
-    within=text_parameter("A selector: read only this part of the page."),
-    clean_console={"type": "boolean", "description": "Expect no error in the browser's console."},
-    save=_pairs("Names, each with a pattern whose first group later steps can use as ${NAME}."),
-)
-
-SCENARIO = {
-    "steps": listing("In order. Each has exactly one of run, request, visit, click, fill and press.", _STEP),
-    "start": text_parameter("A command that starts the server on $PORT. Requests and pages need it."),
-    "port": number_parameter("Only for a server that cannot take $PORT."),
-    "ready": text_parameter("A path that answers once the server is ready. Default: wait for the port."),
-}
-SETUP = {
-    "commands": listing("Shell commands, in order. Empty if nothing needs installing.", TEXT),
-    "env": _pairs("Variables, for these commands and for every scenario."),
-}
-CLAIMS = {
-    "claims": listing(
-        "Added to those already listed.",
-        _object(["text", "kind"], text=text_parameter("One sentence."), kind=text_parameter("", "change", "unchanged")),
+class ClaimResult(_Arguments):
+    claim: _Number = Field(description="Its number.")
+    result: Annotated[Literal["holds", "fails", "unknown"], _ANY_CASE] = Field(
+        description="`unknown` if you could not check it."
     )
-}
-FINISH = {
-    "summary": text_parameter("Two sentences at most: does the change do what it is for?"),
-    "claims": listing(
-        "One for each claim that you listed.",
-        _object(
-            ["claim", "result"],
-            claim=number_parameter("Its number."),
-            result=text_parameter("`unknown` if you could not check it.", "holds", "fails", "unknown"),
-            steps=_STEP_IDS,
-            note=text_parameter("For `unknown`: what you tried, and what stood in the way."),
-        ),
-    ),
-    "issues": listing(
-        "Faults that you saw, beyond the scenarios that failed.",
-        _object(
-            ["severity", "text", "steps"],
-            severity=text_parameter("", "blocker", "issue", "minor"),
-            text=TEXT,
-            steps=_STEP_IDS,
-        ),
-    ),
-}
+    steps: _StepIds = ()
+    note: str = Field(default="", description="For `unknown`: what you tried, and what stood in the way.")
+
+
+class Fault(_Arguments):
+    # A model is asked for the steps. If it cites none, the report shows the fault as unverified.
+    model_config = ConfigDict(json_schema_extra={"required": ["severity", "text", "steps"]})
+
+    severity: Annotated[Severity, _ANY_CASE]
+    text: str
+    steps: _StepIds = ()
+
+
+class Finish(_Arguments):
+    summary: str = Field(description="Two sentences at most: does the change do what it is for?")
+    claims: list[ClaimResult] = Field(description="One for each claim that you listed.")
+    issues: list[Fault] = Field(default=[], description="Faults that you saw, beyond the scenarios that failed.")
+
+
+def _parameters(kind: type) -> Parameters:
+    schema = TypeAdapter[Any](kind).json_schema()
+    properties: Parameters = _portable(schema, schema.get("$defs", {}))["properties"]
+    return properties
+
+
+def _portable(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """With no references and no unions, which not every provider takes."""
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | {"description": ""}
+    if "anyOf" in schema:  # Only `X | None` occurs.
+        schema = schema["anyOf"][0] | schema
+    result = {key: schema[key] for key in _PORTABLE_KEYWORDS if schema.get(key)}
+    for key in ("items", "additionalProperties"):
+        if schema.get(key):
+            result[key] = _portable(schema[key], definitions)
+    if "properties" in schema:
+        result["properties"] = {name: _portable(each, definitions) for name, each in schema["properties"].items()}
+    return result
+
+
+def _described(parameters: Parameters) -> Parameters:
+    return {name: schema for name, schema in parameters.items() if "description" in schema}
+
+
+def _scenario_parameters() -> Parameters:
+    parameters = _described(_parameters(Scenario))
+    step = parameters["steps"]["items"]
+    step["properties"] = _described(step["properties"])
+    return parameters
+
+
+CLAIMS = _parameters(ListClaims)
+FINISH = _parameters(Finish)
+# These two are checked by the reader of scenario files, so that what a model ran can be saved as one.
+SETUP = _parameters(Setup)
+SCENARIO = _scenario_parameters()

@@ -18,6 +18,7 @@ from acp.schema import AllowedOutcome, ClientCapabilities, DeniedOutcome, FileSy
 
 from gate.core.change import SYMLINK
 from gate.core.errors import CannotVerify, LimitReached
+from gate.core.text import decode
 from gate.pull_requests.review.subject import Subject
 from gate.pull_requests.shared.agent import Refused, Tool
 from gate.pull_requests.shared.limits import Limits
@@ -75,7 +76,7 @@ class AcpReviewer:
             except (OSError, ValueError, acp.RequestError) as error:
                 cause = self._subject.redact(str(error)).partition("\n")[0][:300].rstrip(".")
                 errors.seek(max(errors.seek(0, os.SEEK_END) - _MAX_ANSWER, 0))
-                said = self._subject.redact(errors.read().decode(errors="replace")).strip().rpartition("\n")[2][:300]
+                said = self._subject.redact(decode(errors.read())).strip().rpartition("\n")[2][:300]
                 raise CannotVerify(
                     f"{self.name} failed: {cause}{f' ({said})' if said else ''}.",
                     "Check --acp, whose paths must be absolute, and that the agent is signed in.",

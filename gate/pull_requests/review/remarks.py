@@ -1,6 +1,6 @@
 """What a review says, and its JSON form."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from gate.core.digest import digest
@@ -24,6 +24,15 @@ class Reproduction:
     test: str = ""
     output: str = ""
     passed_before: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "reason": self.reason,
+            "test": self.test,
+            "output": self.output,
+            "passed_before": self.passed_before,
+        }
 
 
 @dataclass(frozen=True)
@@ -68,9 +77,22 @@ class Remark:
         return self.severity == "error" or (self.severity == "warning" and self.category != "style")
 
     def to_json(self) -> dict[str, Any]:
-        facts = asdict(self)
-        message = f"{facts.pop('title')}\n{facts.pop('detail')}".strip()
-        return {"id": self.id, "checked": facts.pop("is_checked"), "message": message, **facts}
+        return {
+            "id": self.id,
+            "checked": self.is_checked,
+            "message": f"{self.title}\n{self.detail}".strip(),
+            "source": self.source,
+            "rule": self.rule,
+            "severity": self.severity,
+            "category": self.category,
+            "path": self.path,
+            "line": self.line,
+            "start_line": self.start_line,
+            "quote": self.quote,
+            "suggestion": self.suggestion,
+            "reproduction": self.reproduction.to_json() if self.reproduction else None,
+            "check": self.check,
+        }
 
 
 @dataclass
@@ -116,9 +138,11 @@ class Outcome:
     @property
     def verdict(self) -> ReviewVerdict:
         """It follows from the checked findings. No model is asked for it, so no text can talk it round."""
-        return (
-            "request_changes" if self._blocks else "approve" if self.is_clean and not self.failing_checks else "comment"
-        )
+        if self._blocks:
+            return "request_changes"
+        if self.is_clean and not self.failing_checks:
+            return "approve"
+        return "comment"
 
     @property
     def _blocks(self) -> bool:
@@ -126,21 +150,32 @@ class Outcome:
 
     @property
     def exit_status(self) -> int:
-        return 1 if self.verdict == "request_changes" else 3 if self.gaps else 0
+        if self.verdict == "request_changes":
+            return 1
+        return 3 if self.gaps else 0
 
     def to_json(self) -> dict[str, Any]:
-        facts = {
-            name: value for name, value in vars(self).items() if name not in ("remarks", "earlier", "failing_checks")
-        }
         return {
             "schema": SCHEMA,
             "verdict": self.verdict,
             "partial": bool(self.gaps),
             "findings": [remark.to_json() for remark in self.remarks],
-            **facts,
+            "base": self.base,
+            "head": self.head,
+            "tree": self.tree,
+            "reviewer": self.reviewer,
+            "summary": self.summary,
             "still_open": [remark.to_json() for remark in self.still_open],
+            "fixed": self.fixed,
+            "ran": self.ran,
+            "unread": self.unread,
+            "gaps": self.gaps,
             "doubts": self.doubts + self.failing_checks,
+            "notices": self.notices,
+            "dropped": self.dropped,
+            "guidelines": self.guidelines,
             "cost": round(self.cost, 6),
+            "posted": self.posted,
         }
 
 

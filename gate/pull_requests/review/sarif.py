@@ -1,6 +1,5 @@
 """Any tool's SARIF, cut down to what the change brought."""
 
-import json
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -11,6 +10,7 @@ from urllib.parse import unquote
 from gate.core.errors import UsageError
 from gate.core.nested import dig
 from gate.core.rules import Severity
+from gate.core.text import load_json
 from gate.pull_requests.shared.linters import Lint
 from gate.repo.diff import FileDiff
 
@@ -32,10 +32,10 @@ def read_sarif(file: Path) -> object:
             content = stream.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES // 10**6} MB")
-        log = json.loads(content)
+        log = load_json(content)
         if not isinstance(dig(log, "runs"), list):
             raise ValueError("it has no list of `runs`")
-    except (OSError, ValueError, RecursionError) as error:
+    except (OSError, ValueError) as error:
         why = error.strerror if isinstance(error, OSError) else error
         raise UsageError(f"Cannot read {file} as SARIF: {why}.", "Pass a tool's SARIF 2.1.0 report.") from None
     return log

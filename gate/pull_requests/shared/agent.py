@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.core.errors import CannotVerify
+from gate.core.text import load_json
 from gate.core.words import ends, suggest
 from gate.pull_requests.shared.limits import Limits
 from gate.system.llm import Llm, Message, ToolCall
@@ -127,8 +128,8 @@ def _call(tools: Mapping[str, Tool], call: ToolCall) -> str:
     if call.name not in tools:
         raise Refused(f"There is no such tool. {suggest(call.name, tools)}")
     try:
-        arguments = json.loads(call.arguments or "{}")
-    except (ValueError, RecursionError):
+        arguments = load_json(call.arguments or "{}")
+    except ValueError:
         raise Refused("The arguments are not JSON.") from None
     return tools[call.name].call(arguments)
 

@@ -1,6 +1,5 @@
 """ruff, bandit and radon on given files. They parse the code and never run it."""
 
-import json
 import os
 import re
 import subprocess
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 
 from gate.core.errors import CannotVerify
 from gate.core.rules import Severity
+from gate.core.text import decode, load_json
 
 TOOLS = ("ruff", "bandit", "radon")
 RUFF_SETTINGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
@@ -152,8 +152,8 @@ def _run(tool: str, options: Sequence[str], folder: Path) -> Any:
             command, cwd=folder, env=env, input=b"", capture_output=True, timeout=_TIMEOUT, check=False
         )
         if done.returncode in (0, 1):
-            return json.loads(done.stdout)
-        problem = done.stderr.decode(errors="replace").strip().partition("\n")[0][:200]
+            return load_json(done.stdout)
+        problem = decode(done.stderr).strip().partition("\n")[0][:200]
     except subprocess.TimeoutExpired:
         problem = f"it took over {_TIMEOUT} s"
     except (OSError, ValueError) as error:

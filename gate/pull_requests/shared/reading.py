@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.policy import ENV_FILES
+from gate.core.text import decode
 from gate.pull_requests.shared.agent import MAX_RESULT, Refused, Tool, number_parameter, text_parameter
 from gate.secrets.redaction import Redactor
 from gate.system.git import Repository
@@ -54,7 +55,7 @@ class Reader:
         contents = self._repo.read_files(self._trees[side], wanted, MAX_FILE_BYTES)
         for path in wanted:
             content = contents.get(path, b"\0")
-            text = None if b"\0" in content[:8000] else self._redactor.lines(content.decode("utf-8-sig", "replace"))
+            text = None if b"\0" in content[:8000] else self._redactor.lines(decode(content))
             self._texts[side, path] = None if text is None else split_lines(text)
 
     def read(self, path: str, start: int = 1, end: int | None = None, side: str = "head") -> str:

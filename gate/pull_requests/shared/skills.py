@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gate.core.change import SYMLINK
-from gate.core.text import decode_saved
+from gate.core.text import decode, decode_saved
 from gate.system.git import Repository
 
 # The first of a name wins.
@@ -22,6 +22,8 @@ class Skill:
     triggers: tuple[str, ...]
     text: str
     path: str = "built in"
+    invalid_line: int | None = None
+    """Where its front matter is not YAML, so that its fields were guessed."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,13 @@ def parse_skill(content: bytes, path: str) -> Skill:
     """Raises ValueError, with the reason."""
     import yaml
 
-    text, fields = decode(content), {}
+    text, fields, invalid_line = _text_of(content), {}, None
     if found := _FRONT_MATTER.match(text):
         try:
             loaded = yaml.load(found[1], yaml.BaseLoader)  # Every value stays text, and no tag runs.
-        except (yaml.YAMLError, RecursionError):
+        except (yaml.YAMLError, RecursionError) as error:
+            mark = getattr(error, "problem_mark", None)
+            invalid_line = text.count("\n", 0, found.start(1)) + 1 + (mark.line if mark else 0)
             loaded = _plain_fields(found[1])
         if loaded and not isinstance(loaded, dict):
             raise ValueError("its front matter is not a list of `key: value` lines")
@@ -55,10 +59,10 @@ def parse_skill(content: bytes, path: str) -> Skill:
     if not isinstance(triggers, list) or not all(isinstance(each, str) for each in (name, description, *triggers)):
         raise ValueError("`name` and `description` must be text, and `triggers` a list of words")
     words = tuple(trigger.strip().lower() for trigger in triggers if trigger.strip())
-    return Skill(name.strip().lower(), description.strip(), words, text.strip(), path)
+    return Skill(name.strip().lower(), description.strip(), words, text.strip(), path, invalid_line)
 
 
-def decode(content: bytes) -> str:
+def _text_of(content: bytes) -> str:
     return decode_saved(content, "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -83,7 +87,7 @@ def load_guidelines(
         folders = {"", *(path[: slash.end()] for path in changed for slash in re.finditer("/", path))}
         for path in repo.entries(base):
             if path.lower().endswith("agents.md") and path[: -len("agents.md")] in folders:
-                parts.append((path, decode(_read(repo, base, path)).strip()))
+                parts.append((path, _text_of(_read(repo, base, path)).strip()))
     for path, text in parts:
         if len(text) > MAX_GUIDELINE:
             notices.append(f"Only the first {MAX_GUIDELINE:,} characters of {path} were used.")
@@ -100,9 +104,14 @@ def read_skills(
         shape = re.compile(rf"{re.escape(folder)}(?:[^/]+/skill|(?!readme\.)[^/]+)\.md", re.I)
         for path in filter(shape.fullmatch, repo.entries(commit)):
             try:
-                skills.append(parse_skill(_read(repo, commit, path), path))
+                skill = parse_skill(_read(repo, commit, path), path)
             except ValueError as error:
                 notices.append(f"The skill {path} was left out: {error}.")
+                continue
+            if skill.invalid_line:
+                place = f"Line {skill.invalid_line} of {path}"
+                notices.append(f"{place} is not YAML, so its fields were guessed. Quote the value, and use no tabs.")
+            skills.append(skill)
     return skills
 
 
@@ -111,7 +120,7 @@ def _read(repo: Repository, commit: str, path: str) -> bytes:
     content = repo.read_file(commit, path) or b""
     if repo.entries(commit)[path].mode != SYMLINK:
         return content
-    target = posixpath.normpath(posixpath.join(posixpath.dirname(path), content.decode(errors="replace")))
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(path), decode(content)))
     return (target in repo.entries(commit) and repo.read_file(commit, target)) or b""
 
 

@@ -1,10 +1,10 @@
 """Writing the bots' workflows into a repository."""
 
-import json
 import re
 from pathlib import Path
 
 from gate.core.errors import UsageError
+from gate.core.text import load_json
 from gate.system.files import write_atomically
 from gate.system.templates import template
 
@@ -35,7 +35,7 @@ def _installed_from() -> str | None:
     from importlib.metadata import PackageNotFoundError, distribution
 
     try:
-        origin = json.loads(distribution("verify-gate").read_text("direct_url.json") or "{}")
+        origin = load_json(distribution("verify-gate").read_text("direct_url.json") or "{}")
         found = re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", origin["url"])
         return found and f"{found[1]}@{origin['vcs_info']['commit_id']}"
     except (PackageNotFoundError, KeyError, ValueError):

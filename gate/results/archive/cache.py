@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gate.core.findings import CheckResult
 from gate.core.run import check_from_json, check_to_json
+from gate.core.text import load_json
 from gate.system.files import write_atomically
 
 _VERSION = 1
@@ -28,7 +29,7 @@ class Cache:
     def get(self, key: str) -> Entry | None:
         if self._trusted:
             with suppress(OSError, ValueError, KeyError, TypeError):
-                data = json.loads((self._state_dir / "cache" / key).read_bytes())
+                data = load_json((self._state_dir / "cache" / key).read_bytes())
                 folder = self._state_dir / "runs" / data["run"]
                 if data["version"] == _VERSION and all(
                     (folder / name).exists() for name in ["run.json", *data["files"]]

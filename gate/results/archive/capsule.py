@@ -7,7 +7,6 @@ what the change added, where each secret is replaced by a fake. Git's own packs 
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from gate.core.change import ABSENT, SUBMODULE, Change, FileChange
@@ -75,7 +74,19 @@ class Capsule:
         commits = [*(commit for commit in older if commit not in change.commits), *change.commits]
         if len(commits) > MOST_COMMITS:
             raise TooLarge
-        facts = {**asdict(change), "files": [self._redactor.text(file.path) for file in change.files]}
+        facts = {
+            "kind": change.kind,
+            "tree": change.tree,
+            "head": change.head,
+            "base": change.base,
+            "start": change.start,
+            "commits": change.commits,
+            "files": [self._redactor.text(file.path) for file in change.files],
+            "uncommitted_on": change.uncommitted_on,
+            "ref": change.ref,
+            "tags": change.tags,
+            "extends": change.extends,
+        }
         return {
             "change": facts,
             "commits": list(map(self._commit, commits)),

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gate.core.text import load_json
 from gate.results.archive.logs import Log
 from gate.results.archive.manifest import MANIFEST, MANIFEST_VERSION, sha256
 from gate.system.files import remove_tree, write_atomically
@@ -118,5 +119,5 @@ class Evidence:
 def withdraw_export(destination: Path) -> None:
     """Remove an earlier run's copy, so that its verdict cannot be taken for this run's."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        for name in [*json.loads((destination / MANIFEST).read_bytes())["sha256"], MANIFEST]:
+        for name in [*load_json((destination / MANIFEST).read_bytes())["sha256"], MANIFEST]:
             (destination / Path(name).name).unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from gate.core.label import JUDGEMENTS
 from gate.core.run import Run
+from gate.core.text import decode
 from gate.results.archive.importing import EXPORT_VERSION
 from gate.results.archive.index import Summary
 from gate.results.archive.manifest import MANIFEST, damage_in, listed_files
@@ -90,7 +91,7 @@ def tasks_in(archive: Archive, summaries: Iterable[Summary]) -> Iterator[list[Ru
 
 def _patch(archive: Archive, run: Run | None) -> str:
     file = run and archive.runs_dir / run.id / "change.patch"
-    return file.read_bytes().decode(errors="replace") if file and file.exists() else ""
+    return decode(file.read_bytes()) if file and file.exists() else ""
 
 
 def as_cell(value: Any) -> Any:

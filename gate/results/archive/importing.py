@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-import json
 import os
 import posixpath
 import re
@@ -18,6 +17,7 @@ from typing import IO, Any
 
 from gate.core.errors import GateError, UsageError
 from gate.core.label import Label
+from gate.core.text import decode, load_json
 from gate.results.archive import index
 from gate.results.archive.manifest import LABEL, MANIFEST, damage_in, listed_files
 from gate.results.archive.store import Archive, read_run
@@ -40,6 +40,9 @@ class Intake:
     known: int = 0
     labelled: int = 0
     refused: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"added": self.added, "known": self.known, "labelled": self.labelled, "refused": self.refused}
 
     def take(self, source: Path, name: str | None = None) -> None:
         """A folder of evidence or of such folders, a zip of either, or an export in JSON Lines."""
@@ -74,9 +77,9 @@ class Intake:
             with source.open("rb") as lines:
                 for number, line in enumerate(iter(lambda: lines.readline(2 * MOST_BYTES), b""), 1):
                     if line.strip():
-                        if not line.lstrip(b"\xef\xbb\xbf \t").startswith(b"{"):
+                        if not decode(line[:1000]).lstrip().startswith("{"):
                             raise ValueError(f"line {number} is not part of an export, and this is no zip or folder")
-                        yield f":{number}", lambda: self._exported(json.loads(line))  # noqa: B023
+                        yield f":{number}", lambda: self._exported(load_json(line))  # noqa: B023
 
     def _exported(self, row: dict[str, Any]) -> None:
         if row.get("export") != EXPORT_VERSION:
@@ -95,7 +98,7 @@ class Intake:
             label = _whole(opener, LABEL)
         except (FileNotFoundError, KeyError):
             return
-        self._label(run_id, json.loads(label))
+        self._label(run_id, load_json(label))
 
     def _store(self, opener: Opener) -> str:
         manifest = _whole(opener, MANIFEST)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from gate.core.text import decode, strip_ansi
 from gate.core.words import HEADING_MARK, heading
 
 if TYPE_CHECKING:
@@ -14,7 +15,6 @@ HEAD_BYTES = 48 << 20
 TAIL_BYTES = 2 << 20
 _RECENT_BYTES = 256 << 10
 _EXCERPT_LINES = 12
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # The rest of a cut line, and of a key's body, could be a secret that no rule recognises without its start.
 _CUT_START = re.compile(rb"[^\n]{0,8192}\n?(?:[-+ ]?[A-Za-z0-9+/=]{16,}\r?\n)*")
 
@@ -58,7 +58,7 @@ class Log:
         self._keep(self._stream.feed(tail) + self._stream.finish())
 
     def recent_text(self) -> str:
-        return _COLOUR.sub("", self._recent.decode(errors="replace"))
+        return strip_ansi(decode(self._recent))
 
     def excerpt(self, command: str) -> str:
         """The last lines that a command printed."""

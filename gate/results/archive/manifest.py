@@ -1,11 +1,11 @@
 """Whether a run's folder is still what its manifest says. The hashes catch damage, not a forger who rewrites both."""
 
 import hashlib
-import json
 import re
 from pathlib import Path
 
 from gate.core.label import Label
+from gate.core.text import load_json
 
 MANIFEST = "manifest.json"
 MANIFEST_VERSION = 1
@@ -16,12 +16,13 @@ FILE_NAME = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 def listed_files(manifest: bytes) -> dict[str, str]:
     """Each name with its hash. Raises ValueError."""
     try:
-        data = json.loads(manifest)
-        if data["version"] != MANIFEST_VERSION:
-            raise ValueError("a newer gate wrote its manifest")
-        files = dict(data["sha256"])
-    except (KeyError, TypeError, RecursionError, json.JSONDecodeError):
+        data = load_json(manifest)
+        is_newer = data["version"] != MANIFEST_VERSION
+        files = {} if is_newer else dict(data["sha256"])
+    except (KeyError, TypeError, ValueError):
         raise ValueError("its manifest cannot be read") from None
+    if is_newer:
+        raise ValueError("a newer gate wrote its manifest")
     if "run.json" not in files or {MANIFEST, LABEL} & files.keys() or not all(map(FILE_NAME.fullmatch, files)):
         raise ValueError("its manifest names a file that no run can have")
     return files
@@ -43,7 +44,7 @@ def damage_in(folder: Path) -> list[str]:
 
 def _is_label(file: Path) -> bool:
     try:
-        Label.from_json(json.loads(file.read_bytes()))
+        Label.from_json(load_json(file.read_bytes()))
     except ValueError:
         return False
     return True

@@ -4,14 +4,16 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from gate.core.digest import digest
 from gate.core.errors import CannotVerify
 from gate.core.run import Run
+from gate.core.stored import from_stored
+from gate.core.text import load_json
 from gate.critic.training.examples import Example
 from gate.critic.transcripts import read_trajectory, stored
 from gate.results.archive.store import Archive, transcript_in
@@ -44,6 +46,15 @@ class Outcome:
         if basis == "merged" or not self.merged:
             return self.merged
         return self.survival == 1 and (self.later_survival is None or self.later_survival >= _STILL_STANDING)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "merged": self.merged,
+            "merge_commit": self.merge_commit,
+            "survival": self.survival,
+            "later_survival": self.later_survival,
+            "person": self.person,
+        }
 
 
 class Outcomes:
@@ -119,15 +130,15 @@ class Outcomes:
             with suppress(FileNotFoundError):
                 self.by_run = self._parse(self._file.read_bytes())
             yield
-            runs = {run_id: asdict(outcome) for run_id, outcome in sorted(self.by_run.items())}
+            runs = {run_id: outcome.to_json() for run_id, outcome in sorted(self.by_run.items())}
             write_atomically(self._file, json.dumps({"version": _VERSION, "runs": runs}, indent=1).encode())
 
     def _parse(self, content: bytes) -> dict[str, Outcome]:
         try:
-            data = json.loads(content)
+            data = load_json(content)
             if data["version"] != _VERSION:
                 raise ValueError(f"it has version {data['version']}, and this gate reads {_VERSION}")
-            return {run_id: Outcome(**fields) for run_id, fields in data["runs"].items()}
+            return from_stored(dict[str, Outcome], data["runs"])
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             next_step = "If a newer gate wrote it, upgrade. Otherwise delete it, and lose the pruned runs' outcomes."
             raise CannotVerify(f"{self._file} cannot be read: {error}.", next_step) from error

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gate.core.errors import CannotVerify
+from gate.core.text import load_json
 from gate.forges.artifacts import Artifacts
 from gate.results.archive.importing import MOST_BYTES, Intake
 from gate.system.files import write_atomically
@@ -18,7 +19,7 @@ def pull(intake: Intake, artifacts: Artifacts, *, from_forks: bool) -> int:
     """How many artifacts from forks were left. One that was taken is never fetched again, even if since pruned."""
     file, taken = intake.archive.state_dir / "pulled.json", set[str]()
     with suppress(OSError, ValueError, KeyError, TypeError):
-        data = json.loads(file.read_bytes())
+        data = load_json(file.read_bytes())
         taken = set(data["artifacts"]) if data["version"] == _VERSION else taken
     left = failures = 0
     try:

@@ -1,6 +1,5 @@
 """A stored run's change, made again from its capsule or its patch. New objects go to the caller's scratch space."""
 
-import json
 import os
 import re
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 from gate.core.change import ABSENT, SUBMODULE, Change
 from gate.core.errors import CannotVerify
 from gate.core.run import Run
+from gate.core.text import load_json
 from gate.repo.snapshot import PLAIN_INDEX
 from gate.repo.trees import compose
 from gate.results.archive import capsule
@@ -30,7 +30,7 @@ def rebuild(repo: Repository, run: Run, folder: Path, temp: Path) -> Rebuilt:
         raise CannotVerify(f"Run {run.id} never established a change, so there is none to replay.", "Pick another.")
     file = folder / capsule.FILE_NAME
     try:
-        data = json.loads(file.read_bytes()) if file.exists() else {"version": capsule.VERSION, "absent": ""}
+        data = load_json(file.read_bytes()) if file.exists() else {"version": capsule.VERSION, "absent": ""}
         if data["version"] != capsule.VERSION:
             raise CannotVerify(f"A newer gate wrote {file}.", "Upgrade verify-gate.")
         builder = _Builder(repo, temp)

@@ -11,6 +11,7 @@ from typing import TypeVar
 from gate.core.errors import CannotVerify, UsageError
 from gate.core.label import Label
 from gate.core.run import Run
+from gate.core.text import load_json
 from gate.results.archive import index
 from gate.results.archive.index import Filter, Index, Summary
 from gate.results.archive.manifest import LABEL
@@ -56,7 +57,7 @@ class Archive:
     def label_of(self, run_id: str) -> Label | None:
         file = self.runs_dir / run_id / LABEL
         try:
-            return Label.from_json(json.loads(file.read_bytes()))
+            return Label.from_json(load_json(file.read_bytes()))
         except FileNotFoundError:
             return None
         except (OSError, ValueError) as error:
@@ -124,17 +125,11 @@ def transcript_in(folder: Path) -> Path | None:
 
 
 def read_run(content: bytes) -> Run:
-    """Raises ValueError. An imported run may come from anywhere, so what is indexed has its type checked."""
+    """Raises ValueError. An imported run may come from anywhere, so every field has its type checked."""
     try:
-        run = Run.from_json(json.loads(content))
-        origin = run.origin
-        texts = [run.id, run.started, *run.blocking_rules, *(finding.message for finding in run.findings)]
-        maybe = [run.tree, run.base, run.ref, run.branch, run.subject, origin.agent, origin.model, origin.task]
-        maybe += [run.diff_start, origin.series, origin.start]
-    except (KeyError, TypeError, AttributeError, RecursionError) as error:
+        run = Run.from_json(load_json(content))
+    except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"it is damaged ({error!r})") from error
-    attempt = origin.attempt
-    is_sound = all(isinstance(text, str) for text in texts) and all(isinstance(text, str | None) for text in maybe)
-    if not is_sound or not (attempt is None or (isinstance(attempt, int) and 0 < attempt < 10**9)):
-        raise ValueError("a field has the wrong type")
+    if run.origin.attempt is not None and not 0 < run.origin.attempt < 10**9:  # The index stores it as an integer.
+        raise ValueError("its attempt is out of range")
     return run

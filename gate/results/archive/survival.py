@@ -1,13 +1,12 @@
 """What became of a change in a branch's history. Lines are matched by content, so a squash or rebase hides none."""
 
-import codecs
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, partial
 from typing import NamedTuple
 
+from gate.repo.diff import parse_patch
 from gate.system.git import Repository, split_nul
 
 # A path, whether the line was added or removed, and its text.
@@ -17,7 +16,6 @@ Lines = Counter[tuple[str, bool, bytes]]
 _ARRIVED = 0.5
 _TELLING = re.compile(rb"(?:\W*\w){6}")
 _MOST_COMMITS = 300
-_HEADER = re.compile(rb'(?:---|\+\+\+) ("?)[ab]/(.*?)\1\t?')
 
 
 class Landing(NamedTuple):
@@ -28,15 +26,11 @@ class Landing(NamedTuple):
 def patch_lines(patch: Iterable[bytes]) -> Lines:
     """Without blank lines, lines that only moved, and lines that redaction has altered."""
     net: Counter[tuple[str, bytes]] = Counter()
-    path, in_hunk = "", False
-    for raw in patch:
-        line = raw.rstrip(b"\n")
-        if line.startswith((b"diff --git ", b"@@ ")):
-            in_hunk = line.startswith(b"@@ ")
-        elif not in_hunk and (header := _HEADER.fullmatch(line)):
-            path = os.fsdecode(codecs.escape_decode(header[2])[0] if header[1] else header[2])
-        elif in_hunk and line[:1] in (b"+", b"-") and line[1:].strip() and b"[REDACTED]" not in line:
-            net[path, line[1:].strip()] += 1 if line.startswith(b"+") else -1
+    for section in parse_patch(patch, with_text=True):
+        for lines, sign in ((section.added, 1), (section.removed, -1)):
+            for line in lines:
+                if line.strip() and b"[REDACTED]" not in line:
+                    net[section.path, line.strip()] += sign
     return Counter({(path, count > 0, text): abs(count) for (path, text), count in net.items() if count})
 
 

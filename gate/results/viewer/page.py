@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.errors import CannotVerify
+from gate.core.text import decode
 from gate.results.archive.store import Archive, transcript_in
 
 _SCRIPTS = ("elements.js", "run.js", "trends.js", "app.js")
@@ -56,11 +57,11 @@ def _text(file: Path, most: int) -> str:
         return ""
     with file.open("rb") as stream:
         if (size := file.stat().st_size) <= most:
-            return stream.read().decode(errors="replace")
+            return decode(stream.read())
         head = stream.read(most // 2)
         stream.seek(size - most // 2)
         gap = f"\n[{size - most:,} bytes are not shown: see {file.name} in the evidence]\n"
-        return head.decode(errors="replace") + gap + stream.read().decode(errors="replace")
+        return decode(head) + gap + decode(stream.read())
 
 
 def _steps(folder: Path) -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from gate.core.errors import GateError, UsageError
 from gate.core.label import JUDGEMENTS
+from gate.core.text import load_json
 from gate.results.archive.index import Filter, moment
 from gate.results.archive.labelling import label_run
 from gate.results.archive.statistics import PERIODS, statistics
@@ -67,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
             found = self._route(address.path, dict(parse_qsl(address.query)))
         except GateError as error:
             return self._json(HTTPStatus.BAD_REQUEST, {"error": f"{error.cause} {error.next_step}"})
-        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        except (ValueError, KeyError, TypeError, OverflowError):
             return self._json(HTTPStatus.BAD_REQUEST, {"error": "The request is malformed."})
         except OSError as error:
             return self._json(HTTPStatus.INTERNAL_SERVER_ERROR, {"error": str(error)})
@@ -89,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _label(self, archive: Archive, run_id: str) -> dict[str, Any]:
         if not 0 < (size := int(self.headers.get("Content-Length", 0))) <= _LONGEST_BODY:
             raise UsageError("The label is empty or too long.", "Shorten the note.")
-        body = json.loads(self.rfile.read(size))
+        body = load_json(self.rfile.read(size))
         if body["judgement"] not in (None, *JUDGEMENTS):
             raise ValueError
         texts = (str(body.get(name, "")) for name in ("cause", "note"))

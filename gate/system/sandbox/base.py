@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from gate.core.errors import CannotVerify
+from gate.core.text import decode
 
 Process = subprocess.Popen[bytes]
 
@@ -65,7 +66,7 @@ class Sandbox(ABC):
             output = _read_output(process, deadline)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(deadline - time.monotonic(), 0))
-            return Finished(process.returncode, output.decode(errors="replace"))
+            return Finished(process.returncode, decode(output))
 
 
 @contextmanager

@@ -137,6 +137,7 @@ def test_skill_as_people_type_it():
     found = parse_skill(typed, "a/SKILL.md")
 
     assert (found.name, found.triggers, found.text) == ("money", ("/codereview",), "Cents.")
+    assert found.invalid_line == 4
 
 
 KEYS = [
