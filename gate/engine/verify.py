@@ -19,6 +19,7 @@ from gate.core.findings import CheckResult, Finding
 from gate.core.rules import Profile
 from gate.core.run import Origin, Run
 from gate.core.trajectory import Transcript
+from gate.core.waiver import Waiver
 from gate.core.words import suggest
 from gate.engine.recording import keep_capsule, keep_inputs, presentable, store
 from gate.forges import ci
@@ -57,6 +58,8 @@ class Options:
     pinned: EffectivePolicy | None = None
     """The rules as they stood before an agent ran, which it then cannot loosen."""
     replaying: Replaying | None = None
+    waivers: tuple[Waiver, ...] = ()
+    """Further ones, whose authors the caller has checked."""
 
 
 def verify(repo: Repository, find_change: Callable[[Path], Change], options: Options) -> Run:
@@ -75,7 +78,12 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
             temp = cleanup.enter_context(scratch_space(repo))
             change = find_change(temp)
             effective = effective_policy(
-                repo, change, options.config, options.profile, has_trajectory=bool(options.trajectory)
+                repo,
+                change,
+                options.config,
+                options.profile,
+                has_trajectory=bool(options.trajectory),
+                further_waivers=options.waivers,
             )
             if pinned := options.pinned:
                 effective = replace(pinned, edited_policies=effective.edited_policies)

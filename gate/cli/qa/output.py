@@ -7,7 +7,6 @@ from typing import NamedTuple
 from gate.cli.output import short_path, warn
 from gate.pull_requests.qa import reports
 from gate.pull_requests.qa.delivery import QaResult
-from gate.pull_requests.qa.store import as_json
 
 
 class QaOutput(NamedTuple):
@@ -20,7 +19,7 @@ def print_result(result: QaResult, format_name: str) -> int:
     for warning in result.warnings:
         warn(warning)
     if format_name == "json":
-        sys.stdout.write(as_json(result.record, artifacts=str(result.folder), comment=result.comment_url))
+        sys.stdout.write(result.as_json())
     elif format_name == "markdown":
         sys.stdout.write(reports.markdown(result.record))
     else:

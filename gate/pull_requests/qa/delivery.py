@@ -7,7 +7,7 @@ from gate.core.errors import GateError
 from gate.forges.protocol import ForgeError
 from gate.pull_requests.qa.pull_requests import Reporter
 from gate.pull_requests.qa.record import EXIT_STATUS, Record
-from gate.pull_requests.qa.store import keep, write_record
+from gate.pull_requests.qa.store import as_json, keep, write_record
 from gate.pull_requests.qa.tracing import send_trace
 from gate.system.git import Repository
 
@@ -25,6 +25,9 @@ class QaResult:
     @property
     def exit_status(self) -> int:
         return self.error.exit_status if self.error else EXIT_STATUS[self.record.verdict]
+
+    def as_json(self) -> str:
+        return as_json(self.record, artifacts=str(self.folder), comment=self.comment_url)
 
 
 def deliver(

@@ -1,4 +1,4 @@
-"""A worker's disk: a bare clone of each repository, which the commands fetch into, and a folder for each attempt."""
+"""A worker's disk: a bare clone of each repository, which the jobs fetch into, and a folder for each attempt."""
 
 import os
 import subprocess
@@ -43,7 +43,7 @@ def clone_folder(folder: Path, job: Job, temp: Path) -> Path:
 
 
 def keep_history(clone: Path, head: str, base: str) -> None:
-    """The commands move no ref, and with none, git would fetch the whole history every time."""
+    """The jobs move no ref, and with none, git would fetch the whole history every time."""
     with suppress(CannotVerify):  # They were never fetched, or another job is at it.
         repo = Repository.nested_at(clone)
         repo.run(

@@ -1,25 +1,17 @@
 """The record of each job: its state, its outcome and its cost. DBOS decides when it runs."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from gate.pull_requests.service.config import Automation
 from gate.pull_requests.service.database import Database, jobs, leases
+from gate.pull_requests.service.job_files import Ending, State
 
-State = Literal["queued", "running", "success", "failure", "broken", "cancelled"]
 ACTIVE = ("queued", "running")
 DAY = 86400
 _LEAST_ALLOWANCE = 0.01
-
-
-class Ending(NamedTuple):
-    state: State
-    summary: str
-    detail: str = ""
-    cost: float | None = None
-    """None when the command did not say. Its whole allowance then counts as spent."""
 
 
 @dataclass(frozen=True)

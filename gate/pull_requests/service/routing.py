@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from gate.forges.ci import LABEL_PREFIX
 from gate.forges.protocol import Forge, ForgeError, PullRequest
@@ -74,6 +75,15 @@ def _changes(before: Sighting | None, pull: PullRequest, event: Event) -> Iterat
     yield replace(unseen, trigger="review_requested", names=reviewers, head=before.head)
 
 
+class _Ask(NamedTuple):
+    """A label, or a request for a review, that asks for an automation."""
+
+    name: str
+    head: str
+    """The commit that the asker saw."""
+    is_by_writer: bool
+
+
 class _Router:
     def __init__(
         self, service: Service, forge: Forge, event: Event, pull: PullRequest, before: Sighting | None
@@ -83,25 +93,12 @@ class _Router:
         self._may_write = cache(forge.may_write)
 
     def consider(self, automation: Automation, last: Job | None) -> None:
-        """`last` is this pull request's newest job of that kind."""
-        pull, event = self._pull, self._event
-        changes = [change for change in self._changes if change.trigger in automation.events]
-        asks = [(change, name) for change in changes for name in change.names if self._asks(automation, change, name)]
-        by_writer = [(change, name) for change, name in asks if self._is_by_writer(change, name)]
-        # Whoever asked has seen one commit, and vouches for no later one.
-        vouched = [name for change, name in by_writer if change.head == pull.head]
-        current = last if last and last.head == pull.head else None
-        # From the event, so that routing it again after a crash finds the same job.
-        job_id = hashlib.sha256(f"{event.id} {pull.head} {automation.run}".encode()).hexdigest()[:20]
-        is_trusted = bool(vouched or (current and current.is_trusted))
-        terms = (pull.is_fork, pull.base_branch, self._grants(automation, vouched, current))
-        job = Job(job_id, event.repository, pull.number, pull.head, automation, is_trusted, *terms)
-        # A result that stands on this commit under other terms is replaced, whichever events were chosen.
-        if not (current and (current.target, current.grants) != (job.target, job.grants)):
-            if not (asks or self._is_due(automation, changes)):
-                return
-            if current and not self._adds_to(current, job, is_asked_for=bool(by_writer)):
-                return
+        """Queues a job, if the event calls for one. `last` is this pull request's newest job of that kind."""
+        current = last if last and last.head == self._pull.head else None
+        asks = self._asks_for(automation)
+        job = self._job_for(automation, asks, current)
+        if not self._is_needed(job, asks, current):
+            return
         if any(each.id == job.id for each in jobs_like(self._service.database, job)):
             return
         add_job(self._service.database, job)
@@ -109,11 +106,49 @@ class _Router:
             self._service.set_status(job)
         log.info("%s: queued", job)
 
-    def _is_due(self, automation: Automation, changes: list[Event]) -> bool:
+    def _changes_for(self, automation: Automation) -> list[Event]:
+        return [change for change in self._changes if change.trigger in automation.events]
+
+    def _asks_for(self, automation: Automation) -> list[_Ask]:
+        asks = []
+        for change in self._changes_for(automation):
+            for name in change.names:
+                if self._asks(automation, change, name):
+                    asks.append(_Ask(name, change.head, self._is_by_writer(change, name)))
+        return asks
+
+    def _job_for(self, automation: Automation, asks: list[_Ask], current: Job | None) -> Job:
+        pull, event = self._pull, self._event
+        # Whoever asked has seen one commit, and vouches for no later one.
+        vouched = [ask.name for ask in asks if ask.is_by_writer and ask.head == pull.head]
+        return Job(
+            # From the event, so that routing it again after a crash finds the same job.
+            id=hashlib.sha256(f"{event.id} {pull.head} {automation.run}".encode()).hexdigest()[:20],
+            repository=event.repository,
+            number=pull.number,
+            head=pull.head,
+            automation=automation,
+            is_trusted=bool(vouched or (current and current.is_trusted)),
+            is_fork=pull.is_fork,
+            target=pull.base_branch,
+            grants=self._grants(automation, vouched, current),
+        )
+
+    def _is_needed(self, job: Job, asks: list[_Ask], current: Job | None) -> bool:
+        # A result that stands on this commit under other terms is replaced, whichever events were chosen.
+        if current and (current.target, current.grants) != (job.target, job.grants):
+            return True
+        if not asks and not self._is_due(job.automation):
+            return False
+        if current is None:
+            return True
+        return self._adds_to(current, job, is_asked_for=any(ask.is_by_writer for ask in asks))
+
+    def _is_due(self, automation: Automation) -> bool:
         is_labelled = "labeled" in automation.events and set(self._pull.labels) & set(automation.asking_labels)
         if is_labelled and any(change.trigger == "pushed" for change in self._changes):
             return True
-        has_changed = any(change.trigger in ("opened", "pushed", "ready") for change in changes)
+        has_changed = any(change.trigger in ("opened", "pushed", "ready") for change in self._changes_for(automation))
         return has_changed and (not self._pull.is_draft or self._takes_draft(automation))
 
     def _grants(self, automation: Automation, vouched: list[str], current: Job | None) -> list[str]:

@@ -7,18 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from gate.forges.protocol import ForgeError, PullRequest
-from gate.pull_requests.service import commands
+from gate.pull_requests.service import processes
 from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.database import UNAVAILABLE
 from gate.pull_requests.service.folders import clone_folder, keep_history, scratch_folder
-from gate.pull_requests.service.jobs import ACTIVE, Ending, Job, begin, finish, job_by_id, jobs_like, mark_reported
+from gate.pull_requests.service.job_files import Ending
+from gate.pull_requests.service.jobs import ACTIVE, Job, begin, finish, job_by_id, jobs_like, mark_reported
 from gate.pull_requests.service.leases import Lease
 from gate.pull_requests.service.routing import CLOSED, MOVED
 from gate.pull_requests.service.setup import uses_model
 
 _MOST_ATTEMPTS = 5
 _BEAT_SECONDS = 0.5
-# The commands keep their own limit, and need time to post what they have.
+# A job keeps its own limit, and needs time to post what it has.
 _OVERTIME_SECONDS = 180
 # After a kill, a request that was on its way may still take effect.
 _SETTLING_SHARE = 1 / 3
@@ -50,7 +51,7 @@ def _cancelled(why: str) -> Ending:
 
 
 class _Attempt:
-    """The lease keeps two runs of one command off one pull request, whichever machines they are on."""
+    """The lease keeps two jobs of one kind off one pull request, whichever machines they are on."""
 
     def __init__(self, service: Service, job: Job) -> None:
         self._service, self._job = service, job
@@ -111,11 +112,11 @@ class _Attempt:
     def _run(self, allowance: float, clone: Path, temp: Path) -> Ending | None:
         service, job = self._service, self._job
         token = service.setup.account.token(job.repository)
-        command = commands.command_for(job, service.setup.server, allowance)
-        env = commands.environment_for(token, temp, job.automation.pass_env)
+        request = processes.request_for(job, service.setup.server, allowance)
+        env = processes.environment_for(token, temp, job.automation.pass_env)
         deadline = time.monotonic() + job.automation.timeout_minutes * 60 + _OVERTIME_SECONDS
         self._was_cut_off, why = True, None
-        with commands.job_process_for(command, clone, env, temp, self._lease.safe_until) as child:
+        with processes.started(request, clone, env, temp, self._lease.safe_until) as child:
             while not child.has_ended(_BEAT_SECONDS):
                 child.allow_until(self._lease.safe_until)
                 if service.stopping.is_set():
@@ -125,16 +126,16 @@ class _Attempt:
                 if time.monotonic() > deadline:
                     return Ending("broken", f"It did not end within {job.automation.timeout_minutes:g} minutes")
         if why:
-            return _cancelled(why)._replace(cost=commands.spent_so_far(temp))
+            return _cancelled(why)._replace(cost=processes.spent_so_far(temp))
         if child.process.returncode < 0 or (child.process.returncode > 1 and service.stopping.wait(_BEAT_SECONDS)):
             return None  # Killed, perhaps by the signal that also stops this service.
         self._was_cut_off = False
-        ending = commands.read_ending(child.process.returncode, temp)
+        ending = processes.ending_of(child.process.returncode, temp)
         summary, detail = (service.redacted(text, token) for text in (" ".join(ending.summary.split()), ending.detail))
-        with suppress(ForgeError):  # The command made sure of its commit, so an outage now does not void its verdict.
+        with suppress(ForgeError):  # The job made sure of its commit, so an outage now does not void its verdict.
             if self._pull().head != job.head:
                 return _cancelled(MOVED)._replace(cost=ending.cost)
-        return commands.shortened(ending._replace(summary=summary, detail=detail))
+        return processes.shortened(ending._replace(summary=summary, detail=detail))
 
     def _why_unwanted(self) -> str | None:
         with suppress(*UNAVAILABLE):

@@ -41,11 +41,17 @@ class EffectivePolicy:
 
 
 def effective_policy(
-    repo: Repository, change: Change, config: Path | None, profile: Profile | None, *, has_trajectory: bool
+    repo: Repository,
+    change: Change,
+    config: Path | None,
+    profile: Profile | None,
+    *,
+    has_trajectory: bool,
+    further_waivers: tuple[Waiver, ...] = (),
 ) -> EffectivePolicy:
     clone = CloneSettings() if in_ci() else read_settings(repo)
     granted, notices = _ci_waivers() if in_ci() else (clone.waivers, [])
-    waivers = {waiver.finding: waiver for waiver in granted}
+    waivers = {waiver.finding: waiver for waiver in (*granted, *further_waivers)}
     tracked_config = _tracked_path(repo, change, config) if config else None
     paths = (tracked_config, *USUAL_FILES) if tracked_config else USUAL_FILES
     edited = edited_policies(repo, change, paths)

@@ -73,6 +73,34 @@ def test_each_push_is_gated_in_the_sandbox_and_reviewed(forge, tmp_path):
         assert secret.encode() not in stored
 
 
+def test_the_status_page_escapes_what_a_pull_request_wrote(github, tmp_path):
+    need_program("bwrap")
+    with RunningService(github, tmp_path / "service", automation("gate")) as service:
+        service.wait_for(github.open_pull({"deploy/<img src=x>": "x\n"}).head, "gate")
+        (job,) = service.jobs()
+        pages = [service.page("/status"), service.page(f"/status/{job['id']}")]
+
+    for page in pages:
+        assert "deploy/&lt;img src=x&gt;" in page
+        assert "<img" not in page
+        assert f'<a href="{github.url}/team/shop/pull/1">team/shop#1</a>' in page
+    assert "$0.00 of $50" in pages[0]
+
+
+def test_a_job_that_cannot_run_gives_the_cause_and_the_next_step(github, tmp_path):
+    need_program("bwrap")
+    github.repo.set_policy("tests.comand = 'true'\n")
+    github.repo.git("push", "-q")
+    with RunningService(github, tmp_path / "service", automation("gate") + automation("review")) as service:
+        pull = github.open_pull(HONEST)
+        statuses = [service.wait_for(pull.head, kind) for kind in ("gate", "review")]
+        pages = [service.page(f"/status/{job['id']}") for job in service.jobs()]
+
+    for status, page in zip(statuses, pages, strict=True):
+        assert (status.state, status.summary) == ("broken", ".verify-gate.toml: unknown key `tests.comand`.")
+        assert "next: Did you mean `command`?" in page
+
+
 @pytest.mark.parametrize("has_webhook", [True, False], ids=["webhook", "polling"])
 def test_a_draft_runs_only_when_asked_for_or_made_ready(forge, tmp_path, has_webhook):
     config = f"forge.poll_seconds = {0 if has_webhook else 1}\n" + automation("review")
