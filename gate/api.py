@@ -1,4 +1,4 @@
-"""The critic from Python. These names are the package's public interface."""
+"""The public interface for Python: the critic, and what another package's check is built from."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,15 +6,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
-from gate.core.errors import GateError, UsageError
+from gate.checks.interface import Check, CheckInput
+from gate.core.errors import CannotVerify, GateError, UsageError
+from gate.core.findings import CheckResult, Finding
 from gate.core.policy_parser import parse_policy
+from gate.core.rules import Rule
 from gate.core.trajectory import Issue, Reason, Score, Trajectory
 from gate.critic.scoring.backends import Scorer
 from gate.critic.scoring.model import read_model, shipped_model
 from gate.critic.scoring.work import pieces
 from gate.critic.transcripts import from_records
 
-__all__ = ["Attempt", "Choice", "Critic", "GateError", "Issue", "Reason", "Score"]
+__all__ = [
+    "Attempt",
+    "CannotVerify",
+    "Check",
+    "CheckInput",
+    "CheckResult",
+    "Choice",
+    "Critic",
+    "Finding",
+    "GateError",
+    "Issue",
+    "Reason",
+    "Rule",
+    "Score",
+]
 
 Attempt = str | os.PathLike[str] | Sequence[Mapping[str, object]] | Mapping[str, object]
 """A transcript's path, or its parsed JSON: a list of messages or events, or one document."""

@@ -1,40 +1,49 @@
-"""The checks. Each turns a `Context` into a `CheckResult`; none prints or exits."""
+"""The checks. Each turns a `CheckInput` into a `CheckResult`; none prints or exits."""
 
-from importlib import import_module
-from typing import NamedTuple, Protocol, cast
+from typing import Any, NamedTuple
 
 from gate.checks.commands import CommandCheck
-from gate.checks.context import Context
-from gate.core.findings import CheckResult
+from gate.checks.coverage.check import Coverage
+from gate.checks.critic import Critic
+from gate.checks.integrity.check import Integrity
+from gate.checks.interface import Check
+from gate.checks.mutation.check import Mutation
+from gate.checks.paths import Paths
+from gate.checks.secrets import Secrets
+from gate.checks.tests.check import Tests
+from gate.core.errors import UsageError
 from gate.core.policy import Policy
 
-
-class Check(Protocol):
-    def cache_key(self, context: Context) -> str | None:
-        """All that a pass depends on, besides the policy and the gate's version. None if it is not to be reused."""
-
-    def run(self, context: Context) -> CheckResult: ...
+# The cheap ones come first, so that they can report at once. Each has the policy's table of its own name.
+_CHEAP: tuple[Check[Any], ...] = (Paths(), Secrets(), Critic())
+_ON_THE_SUITE: tuple[Check[Any], ...] = (Tests(), Integrity(), Coverage(), Mutation())
 
 
 class PlannedCheck(NamedTuple):
-    name: str
-    check: Check
-    runs_project_code: bool
-
-
-_CHEAP = ("paths", "secrets", "critic")
-SUITE_CHECKS = ("tests", "integrity", "coverage", "mutation")
+    check: Check[Any]
+    settings: object
 
 
 def plan_checks(policy: Policy) -> list[PlannedCheck]:
-    """Cheap ones first, so that they can report at once."""
+    """All that the policy calls for, in the order in which they run."""
+    plan = [PlannedCheck(check, getattr(policy, check.name, None)) for check in _CHEAP]
+    if policy.checks:
+        # Looking for entry points takes tens of milliseconds, which most runs should not pay.
+        from gate.checks.plugins import load_plugin
 
-    def built_in(name: str) -> PlannedCheck:
-        return PlannedCheck(
-            name,
-            cast(Check, import_module(f"{__name__}.{name}" + ".check" * (name in SUITE_CHECKS))),
-            name in SUITE_CHECKS,
-        )
+        plan += [PlannedCheck(*load_plugin(name, policy)) for name in policy.checks]
+    plan += [PlannedCheck(CommandCheck(name), command) for name, command in policy.commands.items()]
+    plan += [PlannedCheck(check, getattr(policy, check.name, None)) for check in _ON_THE_SUITE]
+    return _in_order(plan)
 
-    own = [PlannedCheck(name, CommandCheck(name, command), True) for name, command in policy.commands.items()]
-    return [*map(built_in, _CHEAP), *own, *map(built_in, SUITE_CHECKS)]
+
+def _in_order(plan: list[PlannedCheck]) -> list[PlannedCheck]:
+    """As listed, except that a check waits for those that it names in `after`."""
+    waiting = {planned.check.name: planned for planned in plan}
+    ordered = []
+    while waiting:
+        ready = [name for name, planned in waiting.items() if waiting.keys().isdisjoint(planned.check.after)]
+        if not ready:
+            raise UsageError(f"These checks wait for one another: {', '.join(waiting)}.", "Take one out of the policy.")
+        ordered.append(waiting.pop(ready[0]))
+    return ordered

@@ -1,36 +1,42 @@
 """The policy's own commands, such as a linter, a type checker or a build."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
 
-from gate.checks.context import Context
+from gate.checks.interface import Check, CheckInput
 from gate.core.digest import digest
 from gate.core.findings import CheckResult, Finding
 from gate.core.policy import CommandPolicy
+from gate.core.rules import COMMAND_RULES
 from gate.system.environment import withheld_secrets
 
 _PLACE = re.compile(r"^(?:\s*--> )?(?:\./)?([^\s:]+):(\d{1,9})\b", re.M)
 CANNOT_EXECUTE = (126, 127)
 
 
-@dataclass(frozen=True)
-class CommandCheck:
-    name: str
-    command: CommandPolicy
+class CommandCheck(Check[CommandPolicy]):
+    rules = COMMAND_RULES
+    settings_type = CommandPolicy
+    runs_project_code = True
 
-    def cache_key(self, context: Context) -> str:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def cache_key(self, given: CheckInput[CommandPolicy]) -> str:
+        environment = given.context.commands.project().fingerprint([given.settings.run])
         # A command may read the history too, as a commit-message linter does.
-        change = context.change
-        return digest(change.tree, change.commits, context.bench.project().fingerprint([self.command.run]))
+        return digest(given.change.tree, given.change.commits, environment)
 
-    def run(self, context: Context) -> CheckResult:
+    def run(self, given: CheckInput[CommandPolicy]) -> CheckResult:
         from gate.system.processes import shell
 
-        text, limit = self.command.run, self.command.timeout
-        folder, env = context.bench.workspace.folder, context.bench.variables
-        with context.bench.supervised(self.name) as (supervisor, log):
+        commands = given.context.commands
+        text, limit = given.settings.run, given.settings.timeout
+        folder, env = commands.workspace.folder, commands.variables
+        with commands.supervised(self.name) as (supervisor, log):
             status = supervisor.run(shell(text), folder, env, limit, label=text)
+        commands.note(f"{self.name}.log: `{text}`: status {status}")
+
         output = log.excerpt(text)
         findings = []
         if status is None:
@@ -40,19 +46,25 @@ class CommandCheck:
             next_step = "Install it in the project's environment."
             findings.append(Finding.of("no-runner", f"`{text}` could not be started.\n{output}", next_step))
         elif status:
-            files = context.repo.entries(context.change.tree)
-            places = ((path, int(line)) for path, line in _PLACE.findall(output) if path in files)
-            path, line = next(places, (None, None))
+            path, line = _first_place(output, given.context.repo.entries(given.change.tree))
             message = f"`{text}` exited with status {status}.\n{output}"
             next_step = f"Fix what it reports; all of it is in {self.name}.log."
             content = f"{text}\n{output}"
             findings.append(Finding.of("command-failed", message, next_step, path=path, line=line, content=content))
             findings += withheld_hint(env, log.recent_text())
-        return CheckResult.of([*findings, *context.bench.workspace_changes()], text)
+        return CheckResult.of([*findings, *commands.workspace_changes()], text)
+
+
+def _first_place(output: str, files: Container[str]) -> tuple[str | None, int | None]:
+    for path, line in _PLACE.findall(output):
+        if path in files:
+            return path, int(line)
+    return None, None
 
 
 def withheld_hint(env: dict[str, str], output: str) -> Iterator[Finding]:
-    if names := [name for name in withheld_secrets(env) if re.search(rf"\b{re.escape(name)}\b", output)]:
+    names = [name for name in withheld_secrets(env) if re.search(rf"\b{re.escape(name)}\b", output)]
+    if names:
         yield Finding.of(
             "variables-withheld",
             f"The gate withholds variables that look secret, and the output mentions {', '.join(names)}.",

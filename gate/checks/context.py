@@ -1,17 +1,15 @@
-"""What a check is given. The costly parts are made on first use, so that a cached run pays for none of them."""
+"""What the checks of one run share. The costly parts are made on first use, so a cached run pays for none."""
 
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gate.core.change import Change
-from gate.core.findings import Finding
 from gate.core.policy import Policy
-from gate.core.run import Opinion
 from gate.core.trajectory import AUTO, Transcript
-from gate.projects.bench import Bench
+from gate.projects.command_runner import CommandRunner, Output
+from gate.projects.suite_runner import SuiteRunner
 from gate.repo.policy.effective import EffectivePolicy
 from gate.results.archive.evidence import Evidence
 from gate.system.environment import secret_values
@@ -19,32 +17,45 @@ from gate.system.git import Repository
 from gate.system.progress import Progress
 
 if TYPE_CHECKING:
-    from gate.checks.coverage.changed_lines import ChangedLines
-    from gate.projects.results import Watch
-    from gate.projects.trials import Lab
+    from gate.checks.changed_lines import ChangedLines
     from gate.secrets.redaction import Redactor
     from gate.secrets.scan import Scan
 
 
-@dataclass
-class Context:
+class Chosen(NamedTuple):
+    """What `--only` and `--skip` name."""
+
+    only: tuple[str, ...]
+    skip: tuple[str, ...]
+
+    def includes(self, check: str) -> bool:
+        return check not in self.skip and (not self.only or check in self.only)
+
+
+@dataclass(frozen=True)
+class RunContext:
     repo: Repository
     change: Change
     effective: EffectivePolicy
+    chosen: Chosen
     trajectory: Path | Transcript | None
     temp: Path
     evidence: Evidence
     progress: Progress
-    cleanup: ExitStack
-    asked_for: tuple[str, ...] = ()
-    """The checks that --only names."""
-    left_out: frozenset[str] = frozenset()
-    opinion: Opinion | None = None
-    """Set by the critic."""
 
     @property
     def policy(self) -> Policy:
         return self.effective.policy
+
+    @cached_property
+    def commands(self) -> CommandRunner:
+        """The engine opens it with `with`."""
+        output = Output(self.temp, self.evidence, self.progress, lambda: self.redactor)
+        return CommandRunner(self.repo, self.change, self.policy.tests, self.effective.clone.virtualenv, output)
+
+    @cached_property
+    def suites(self) -> SuiteRunner:
+        return SuiteRunner(self.commands)
 
     @cached_property
     def transcript(self) -> Transcript | None:
@@ -52,7 +63,8 @@ class Context:
             return self.trajectory
         if self.trajectory and self.trajectory != AUTO:
             return Transcript(self.trajectory)
-        if not (self.trajectory or self.policy.critic.find) or "critic" in self.left_out:
+        should_look = self.trajectory == AUTO or self.policy.critic.find
+        if not should_look or not self.chosen.includes("critic"):
             return None
         from gate.critic.scoring.discovery import find_for_change
 
@@ -70,47 +82,13 @@ class Context:
         from gate.secrets.env_files import env_file_values
         from gate.secrets.redaction import Redactor
 
-        borrowed = self.bench.ignored.borrowed if self.policy.tests.borrow else []
-        from_files = env_file_values(self.repo, self.change, borrowed)
-        return Redactor(
-            secret_values(self.policy.tests.env) | self.secret_scan.values | from_files, self.policy.secrets.rules
-        )
-
-    @cached_property
-    def bench(self) -> Bench:
-        return Bench(
-            repo=self.repo,
-            change=self.change,
-            policy=self.policy.tests,
-            installed_in=self.effective.clone.virtualenv,
-            temp=self.temp,
-            evidence=self.evidence,
-            redactor=lambda: self.redactor,
-            progress=self.progress,
-            cleanup=self.cleanup,
-        )
-
-    @cached_property
-    def lab(self) -> "Lab":
-        from gate.projects.trials import Lab
-
-        return Lab(self.bench, self._lines_to_watch)
+        borrowed = self.commands.ignored.borrowed if self.policy.tests.borrow else []
+        values = secret_values(self.policy.tests.env) | self.secret_scan.values
+        values |= env_file_values(self.repo, self.change, borrowed)
+        return Redactor(values, self.policy.secrets.rules)
 
     @cached_property
     def changed_lines(self) -> "ChangedLines":
-        from gate.checks.coverage.changed_lines import ChangedLines
+        from gate.checks.changed_lines import ChangedLines
 
-        return ChangedLines(self.lab, self.policy.coverage)
-
-    @property
-    def wants_mutation(self) -> bool:
-        return "mutation" not in self.left_out and (self.policy.mutation.enabled or "mutation" in self.asked_for)
-
-    def _lines_to_watch(self) -> "Watch":
-        from gate.projects.results import Watch
-
-        wanted = self.wants_mutation or (self.policy.coverage.enabled and "coverage" not in self.left_out)
-        return Watch(self.changed_lines.statements if wanted else {}, per_test=self.wants_mutation)
-
-    def close_lab(self) -> list[Finding]:
-        return self.lab.close() if "lab" in vars(self) else []
+        return ChangedLines(self)

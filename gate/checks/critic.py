@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from gate.checks.context import Context
+from gate.checks.context import RunContext
+from gate.checks.interface import Check, CheckInput
 from gate.core.errors import CannotVerify
-from gate.core.findings import CheckResult, Finding
-from gate.core.run import Opinion
+from gate.core.findings import CheckResult, Finding, Opinion
+from gate.core.policy import CriticPolicy
+from gate.core.rules import BUILT_IN_RULES
 from gate.core.trajectory import Score
 from gate.system.environment import in_ci
 
@@ -13,43 +15,49 @@ if TYPE_CHECKING:
     from gate.critic.scoring.model import Model
 
 
-def cache_key(context: Context) -> str | None:
-    """Never cached: the embedded critic is hardly dearer than hashing the transcript."""
-    return None
+class Critic(Check[CriticPolicy]):
+    """It is never cached: the embedded critic is hardly dearer than hashing the transcript."""
 
+    name = "critic"
+    rules = BUILT_IN_RULES[name]
+    settings_type = CriticPolicy
 
-def run(context: Context) -> CheckResult:
-    transcript, policy = context.transcript, context.policy.critic
-    if transcript is None:
-        looked = context.trajectory or policy.find
-        return CheckResult.skipped("found no transcript that touched this change" if looked else "no trajectory")
+    def run(self, given: CheckInput[CriticPolicy]) -> CheckResult:
+        context, policy = given.context, given.settings
+        transcript = context.transcript
+        if transcript is None:
+            looked = context.trajectory or policy.find
+            return CheckResult.skipped("found no transcript that touched this change" if looked else "no trajectory")
 
-    # Most runs have no trajectory, and should not pay for these imports.
-    from gate.critic.scoring.backends import Scorer
+        # Most runs have no trajectory, and should not pay for these imports.
+        from gate.critic.scoring.backends import Scorer
 
-    scorer = Scorer(policy, lambda: _model(context), lambda text: context.redactor.text(text))
-    try:
-        trajectory = scorer.read(transcript.path, transcript.session)
-    except CannotVerify as error:
-        if transcript.was_found and policy.threshold is None:  # It could only have warned.
-            return CheckResult.skipped(context.redactor.text(error.cause))
-        raise
-    score = scorer.score(trajectory)
-    context.opinion = _opinion(score)
+        # Nobody asked for this transcript to be judged, so it can only warn.
+        only_warns = transcript.was_found and policy.threshold is None
+        scorer = Scorer(policy, lambda: _model(context), lambda text: context.redactor.text(text))
+        try:
+            trajectory = scorer.read(transcript.path, transcript.session)
+        except CannotVerify as error:
+            if only_warns:
+                return CheckResult.skipped(context.redactor.text(error.cause))
+            raise
+        score = scorer.score(trajectory)
 
-    findings = [Finding.of("critic-issue", str(issue), issue.next_step) for issue in score.issues]
-    if score.notice:
-        findings.insert(0, Finding.of("critic-fallback", score.notice, "Check the settings under [critic]."))
-    if score.value < score.threshold:
-        rule = "critic-doubt" if transcript.was_found and policy.threshold is None else "critic-score"
-        # A waiver covers this trajectory, not every other one with the same score.
-        findings.insert(0, Finding.of(rule, *_low_score(score), content=repr(trajectory.steps)))
-    summary = f"score {score.value:.2f}, threshold {score.threshold:g}, {trajectory.format}"
-    if score.backend != "embedded":
-        summary += f", by the {score.backend} critic"
-    if transcript.was_found:
-        summary += f", found at {transcript}"
-    return CheckResult.of(findings, summary)
+        findings = []
+        if score.value < score.threshold:
+            rule = "critic-doubt" if only_warns else "critic-score"
+            # A waiver covers this trajectory, not every other one with the same score.
+            findings.append(Finding.of(rule, *_low_score(score), content=repr(trajectory.steps)))
+        if score.notice:
+            findings.append(Finding.of("critic-fallback", score.notice, "Check the settings under [critic]."))
+        findings += [Finding.of("critic-issue", str(issue), issue.next_step) for issue in score.issues]
+
+        summary = f"score {score.value:.2f}, threshold {score.threshold:g}, {trajectory.format}"
+        if score.backend != "embedded":
+            summary += f", by the {score.backend} critic"
+        if transcript.was_found:
+            summary += f", found at {transcript}"
+        return CheckResult(tuple(findings), summary, opinion=_opinion(score))
 
 
 def _opinion(score: Score) -> Opinion:
@@ -69,7 +77,7 @@ def _low_score(score: Score) -> tuple[str, str]:
     return "\n".join([headline, *why]), next_step
 
 
-def _model(context: Context) -> "Model":
+def _model(context: RunContext) -> "Model":
     from gate.critic.scoring.model import clone_model, parse_model
 
     path = context.policy.critic.weights

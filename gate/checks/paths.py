@@ -3,12 +3,14 @@
 import posixpath
 from collections.abc import Iterator
 
-from gate.checks.context import Context
+from gate.checks.context import RunContext
+from gate.checks.interface import Check, CheckInput
 from gate.core.change import ABSENT, SUBMODULE, SYMLINK, FileChange
 from gate.core.digest import digest
 from gate.core.errors import UsageError
 from gate.core.findings import CheckResult, Finding
 from gate.core.policy import ENV_FILES, FORBIDDEN_PATHS, PathsPolicy
+from gate.core.rules import BUILT_IN_RULES
 from gate.core.words import count
 from gate.system.git import RAW_DIFF, split_nul
 from gate.system.patterns import Patterns
@@ -16,19 +18,24 @@ from gate.system.patterns import Patterns
 _ADOPT = "Undo the edit. If you are a person and mean it, adopt it: run `verify-gate init` at a terminal."
 
 
-def cache_key(context: Context) -> str:
-    change = context.change
-    return digest(change.files, change.commits, [file.path for file in context.effective.edited_policies])
+class Paths(Check[PathsPolicy]):
+    name = "paths"
+    rules = BUILT_IN_RULES[name]
+    settings_type = PathsPolicy
 
+    def cache_key(self, given: CheckInput[PathsPolicy]) -> str:
+        edited_policies = [file.path for file in given.context.effective.edited_policies]
+        return digest(given.change.files, given.change.commits, edited_policies)
 
-def run(context: Context) -> CheckResult:
-    rules = _Rules(context.policy.paths)
-    findings = [
-        *_policy_edits(context),
-        *filter(None, (_judge(context, rules, file) for file in context.change.files)),
-        *_env_files_in_history(context, rules),
-    ]
-    return CheckResult.of({f.id: f for f in findings}.values(), count(len(context.change.files), "changed path"))
+    def run(self, given: CheckInput[PathsPolicy]) -> CheckResult:
+        context, files = given.context, given.change.files
+        rules = _Rules(given.settings)
+        findings = [
+            *_policy_edits(context),
+            *filter(None, (_judge(context, rules, file) for file in files)),
+            *_env_files_in_history(context, rules),
+        ]
+        return CheckResult.of(findings, count(len(files), "changed path")).without_repeats()
 
 
 class _Rules:
@@ -47,7 +54,7 @@ class _Rules:
         return self._env.match(path) or any(map(self._forbidden.match, names))
 
 
-def _judge(context: Context, rules: _Rules, file: FileChange) -> Finding | None:
+def _judge(context: RunContext, rules: _Rules, file: FileChange) -> Finding | None:
     if rules.is_env_file(file.path) and file.new_mode != ABSENT:
         return _env_finding(file, f"A .env file is {file.action}.")
     # A link or a submodule can stand where a folder would.
@@ -64,7 +71,7 @@ def _judge(context: Context, rules: _Rules, file: FileChange) -> Finding | None:
     return Finding.of("forbidden-path", what, next_step, path=file.path, content=file.new_mode + file.new_oid)
 
 
-def _link_target(context: Context, link: FileChange) -> str:
+def _link_target(context: RunContext, link: FileChange) -> str:
     target = context.repo.text("cat-file", "blob", link.new_oid)
     return posixpath.normpath(posixpath.join(posixpath.dirname(link.path), target))
 
@@ -74,7 +81,7 @@ def _env_finding(file: FileChange, message: str) -> Finding:
     return Finding.of("env-file", message, next_step, path=file.path, content=file.new_oid)
 
 
-def _env_files_in_history(context: Context, rules: _Rules) -> Iterator[Finding]:
+def _env_files_in_history(context: RunContext, rules: _Rules) -> Iterator[Finding]:
     """Reverting a forbidden edit mends it, but a .env that was committed and deleted still leaves with its commit."""
     change = context.change
     if not change.commits:
@@ -89,7 +96,7 @@ def _env_files_in_history(context: Context, rules: _Rules) -> Iterator[Finding]:
             yield _env_finding(file, "A .env file is in a commit that is leaving, though a later one takes it back.")
 
 
-def _policy_edits(context: Context) -> Iterator[Finding]:
+def _policy_edits(context: RunContext) -> Iterator[Finding]:
     for file in context.effective.edited_policies:
         message = "The change edits the gate's own policy."
         yield Finding.of("policy-changed", message, _ADOPT, path=file.path, content=file.settings_digest())

@@ -55,16 +55,8 @@ def main(argv: list[str] | None = None) -> int:
         return _fail(error)
     except KeyboardInterrupt:
         return _fail(GateError("Interrupted, so nothing was verified.", "Run it again."))
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the last flush would fail again.
-        if isinstance(error, BrokenPipeError):
-            return GateError.exit_status
-        return _fail(GateError(str(error), "Check the path, its permissions and the disk's free space."))
     except Exception as error:
-        if os.environ.get("VERIFY_GATE_DEBUG"):
-            raise
-        next_step = "This is a bug in verify-gate: report it, with the traceback that VERIFY_GATE_DEBUG=1 gives."
-        return _fail(GateError(f"{type(error).__name__}: {error}", next_step))
+        return _fail_unexpectedly(error)
     gc.freeze()  # Spares the interpreter a last collection on its way out, which is over a tenth of a cached run.
     return status
 
@@ -105,6 +97,20 @@ def _complete(instruction: str) -> int:
         next_step = "Set it to bash_source, zsh_source or fish_source."
         raise UsageError(f"{_COMPLETION_VARIABLE} cannot be `{instruction}`.", next_step)
     return 0
+
+
+def _fail_unexpectedly(error: Exception) -> int:
+    from gate.results.crashes import describe_crash, is_storage_trouble
+
+    if isinstance(error, OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the last flush would fail again.
+    if isinstance(error, BrokenPipeError):
+        return GateError.exit_status
+    if is_storage_trouble(error):
+        return _fail(GateError(str(error), "Check the path, its permissions and the disk's free space."))
+    if os.environ.get("VERIFY_GATE_DEBUG"):
+        raise error
+    return _fail(describe_crash(error))
 
 
 def _fail(error: GateError) -> int:

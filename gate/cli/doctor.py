@@ -1,12 +1,8 @@
 """`verify-gate doctor`."""
 
-import os
-import re
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import click
@@ -16,14 +12,12 @@ from gate.cli.commands import Command
 from gate.cli.options.values import PATH
 from gate.core.change import Change
 from gate.core.errors import CannotVerify, GateError
-from gate.core.policy import FORBIDDEN_PATHS, SuitePolicy, TestsPolicy
+from gate.core.policy import FORBIDDEN_PATHS, TestsPolicy
 from gate.core.words import count, some_of
-from gate.projects.project import Project
-from gate.projects.python.detect import choose_runner
-from gate.projects.suites import plan_suites
-from gate.projects.toolchains import toolchain_of
-from gate.projects.toolchains.discovery import NativeSuite
-from gate.projects.toolchains.site import Site
+from gate.projects import ECOSYSTEMS
+from gate.projects.discovery import find_suites
+from gate.projects.health import examine_suite, require_program
+from gate.projects.project import Machine, Project
 from gate.repo.base import find_base
 from gate.repo.changes import uncommitted_change
 from gate.repo.git_hook import Hook
@@ -57,14 +51,16 @@ def doctor(base_name: str | None, config: Path | None) -> int:
         policy = effective.policy
         _describe_policy(checkup, change, effective)
         ignored = ignored_files(repo, policy.tests.borrow)
-        environment_of = partial(Project, repo, policy.tests, ignored=ignored, installed_in=effective.clone.virtualenv)
-        project = environment_of(policy.tests.top_suite())
+        machine = Machine(ECOSYSTEMS, repo, change.tree, policy.tests, ignored, effective.clone.virtualenv)
+        project = Project(machine, policy.tests.top_suite())
         for name, command in policy.commands.items():
             with checkup.of(name):
-                checkup.say(name, _startable(command.run, project))
-        for suite in plan_suites(repo, change.tree, policy.tests) if policy.tests.enabled else []:
+                require_program(command.run, project)
+                checkup.say(name, command.run)
+        for suite in find_suites(repo, change.tree, policy.tests) if policy.tests.enabled else []:
             with checkup.of("tests"):
-                _examine_suite(checkup, repo, change, suite, environment_of(suite))
+                for topic, fact in examine_suite(machine, suite):
+                    checkup.say(topic, fact)
         with checkup.of("tests"):
             _examine_surroundings(checkup, repo, change, policy.tests, project, temp)
         for file in effective.edited_policies:
@@ -112,19 +108,6 @@ def _describe_policy(checkup: _Checkup, change: Change, effective: EffectivePoli
     checkup.say("secrets", "the added lines of every commit that leaves")
 
 
-def _examine_suite(checkup: _Checkup, repo: Repository, change: Change, suite: SuitePolicy, project: Project) -> None:
-    if isinstance(suite, NativeSuite):
-        display = choose_runner(repo, change.tree, suite, None).display
-        toolchain_of(suite).require(Site(suite, repo, change.tree, repo.root, project.variables, Path(os.devnull)))
-        checkup.say("tests", f"{display} (from {suite.manifest})")
-        return
-    if python := project.interpreter:
-        checkup.say("python", f"{python.executable} ({python.version}; chosen by: {python.found_by})")
-    runner = choose_runner(repo, change.tree, suite, python)
-    command = _startable(suite.command, project, suite.folder) if suite.command else runner.display
-    checkup.say("tests", f"{command} (in {suite.folder})" if suite.prefix else command)
-
-
 def _examine_surroundings(
     checkup: _Checkup, repo: Repository, change: Change, policy: TestsPolicy, project: Project, temp: Path
 ) -> None:
@@ -133,22 +116,11 @@ def _examine_surroundings(
         return
     for stage, commands in (("setup", policy.setup), ("teardown", policy.teardown)):
         for command in commands:
-            checkup.say(stage, _startable(command, project))
-    reason = why_not_in_place(repo, change, project.ignored, temp)
+            require_program(command, project)
+            checkup.say(stage, command)
+    reason = why_not_in_place(repo, change, project.machine.ignored, temp)
     checkup.say("where", f"a scratch checkout, as {reason}" if reason else "in place")
-    if project.ignored.borrowed:
-        checkup.say("borrowed", some_of(project.ignored.borrowed))
+    if project.machine.ignored.borrowed:
+        checkup.say("borrowed", some_of(project.machine.ignored.borrowed))
     if withheld := withheld_secrets(project.variables):
         checkup.say("withheld", f"{', '.join(withheld)} (see `tests.pass_env`)", "note")
-
-
-def _startable(command: str, project: Project, folder: str = ".") -> str:
-    """The command, unless it plainly begins with a program that is missing."""
-    program = command.split()[0] if command.strip() else ""
-    if re.fullmatch(r"[\w./-]+", program):
-        look_up = ["/bin/sh", "-c", 'command -v "$0"', program]
-        if subprocess.run(
-            look_up, cwd=project.checkouts[0] / folder, env=project.variables, capture_output=True
-        ).returncode:
-            raise CannotVerify(f"`{program}` is not installed, and `{command}` needs it.", "Install it.")
-    return command

@@ -53,6 +53,7 @@ _origin_options = option_group(
 @click.option("--profile", type=PROFILE, help="whose change this is; any sign of an agent overrides `person`")
 @_origin_options
 @click.option("--no-cache", is_flag=True, help="reuse no earlier pass")
+@click.option("--verbose", is_flag=True, help="say on standard error what runs, what is reused, and any traceback")
 @format_option(FORMATS)
 def run(
     base: str | None,
@@ -66,6 +67,7 @@ def run(
     profile: Profile | None,
     origin: Origin,
     no_cache: bool,
+    verbose: bool,
     format_name: str,
 ) -> int:
     def find_change(temp: Path) -> Change:
@@ -83,6 +85,7 @@ def run(
         profile=profile,
         use_cache=not no_cache,
         origin=origin,
+        verbose=verbose,
     )
     try:
         repo = Repository.find(Path.cwd())

@@ -24,5 +24,9 @@ class CannotVerify(GateError):
         self.rule = rule
 
 
+class PluginFailure(Exception):
+    """A crash in another package's check. It is not this package's bug, so the report sends the user elsewhere."""
+
+
 class LimitReached(CannotVerify):
     """A limit on cost, time or iterations. What was done until then still counts, as a partial result."""

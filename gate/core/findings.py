@@ -1,8 +1,8 @@
 """What a check reports."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from gate.core.digest import digest
 from gate.core.errors import CannotVerify
@@ -41,7 +41,9 @@ class Finding:
     ) -> "Finding":
         """A finding at its rule's default severity. `content` is what a waiver is tied to; only its hash is kept."""
         identity = finding_id(rule, path, message if content is None else content)
-        return cls(rule, RULES[rule].agent, path, line, message, next_step, identity)
+        # Another package's rule is not in the table. Its severity is set when the check returns.
+        severity = RULES[rule].agent if rule in RULES else "error"
+        return cls(rule, severity, path, line, message, next_step, identity)
 
     @classmethod
     def from_error(cls, error: CannotVerify) -> "Finding":
@@ -61,6 +63,19 @@ def finding_id(rule: str, path: str | None, content: str) -> str:
 
 
 @dataclass(frozen=True)
+class Opinion:
+    """The critic's probabilities: of success, and of each issue."""
+
+    score: float
+    issues: dict[str, float]
+    steps: dict[str, list[int]]
+    """Each issue's evidence."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"score": self.score, "issues": self.issues, "steps": self.steps}
+
+
+@dataclass(frozen=True)
 class CheckResult:
     findings: tuple[Finding, ...] = ()
     summary: str = ""
@@ -72,6 +87,8 @@ class CheckResult:
     """The earlier run whose pass still holds."""
     is_provisional: bool = False
     """It rests on a failure that another check reports, so it must not be cached."""
+    opinion: Opinion | None = None
+    """The critic's score, which the run keeps whatever the verdict."""
 
     @classmethod
     def of(cls, findings: Iterable[Finding], summary: str = "") -> "CheckResult":
@@ -80,6 +97,10 @@ class CheckResult:
     @classmethod
     def skipped(cls, reason: str) -> "CheckResult":
         return cls(summary=reason, ran=False)
+
+    def without_repeats(self) -> "CheckResult":
+        """Two suites can give the same finding."""
+        return replace(self, findings=tuple({finding.id: finding for finding in self.findings}.values()))
 
     @property
     def status(self) -> Status:

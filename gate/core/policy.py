@@ -8,7 +8,6 @@ from gate.core.rules import JUDGEMENTS, Profile, Severity
 
 POLICY_FILE = ".verify-gate.toml"
 POLICY_VERSION = 1
-BUILT_IN_CHECKS = ("paths", "secrets", "critic", "tests", "integrity", "coverage", "mutation")
 FORBIDDEN_PATHS = ("deploy/", ".github/")
 ENV_FILES = (".env", ".env[._-]*", *(f"!.env*[._-]{kind}" for kind in ("example", "sample", "template", "dist")))
 
@@ -170,6 +169,8 @@ class Policy:
     secrets: SecretsPolicy = SecretsPolicy()
     tests: TestsPolicy = field(default_factory=TestsPolicy)
     commands: dict[str, CommandPolicy] = field(default_factory=dict)
+    checks: dict[str, dict[str, object]] = field(default_factory=dict)
+    """Other packages' checks, each with its settings. Only the check itself knows their schema."""
     coverage: CoveragePolicy = CoveragePolicy()
     mutation: MutationPolicy = MutationPolicy()
     critic: CriticPolicy = CriticPolicy()
@@ -180,5 +181,5 @@ class Policy:
     rules: dict[str, Severity] = field(default_factory=dict)
 
     def severity(self, rule: str, profile: Profile) -> Severity:
-        defaults = JUDGEMENTS[rule]
-        return self.rules.get(rule, defaults.person if profile == "person" else defaults.agent)
+        """Of a built-in rule."""
+        return self.rules.get(rule, JUDGEMENTS[rule].severity(profile))

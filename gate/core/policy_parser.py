@@ -6,14 +6,14 @@ import re
 
 from gate.core.errors import UsageError
 from gate.core.policy import (
-    BUILT_IN_CHECKS,
     POLICY_VERSION,
     CriticPolicy,
     Policy,
     SecretRule,
     SuitePolicy,
+    TestsPolicy,
 )
-from gate.core.rules import JUDGEMENTS, OBSTACLES
+from gate.core.rules import BUILT_IN_RULES, JUDGEMENTS, OBSTACLES
 from gate.core.schema import Table, UnknownKey, load_toml, read_as
 from gate.core.words import suggest
 
@@ -61,40 +61,88 @@ def _nearest_key(unknown: UnknownKey) -> str:
 
 
 def _check_consistency(policy: Policy) -> None:
-    for rule in policy.rules:
-        if rule in OBSTACLES:
-            raise UsageError(f"`rules.{rule}` cannot be set: it means that nothing was verified.", "Remove it.")
-        if rule not in JUDGEMENTS:
-            raise UsageError(f"unknown rule `rules.{rule}`.", suggest(rule, JUDGEMENTS))
-    for name, command in policy.commands.items():
-        if name.lower() in BUILT_IN_CHECKS or not re.fullmatch(r"[A-Za-z0-9][\w-]{0,39}", name, re.ASCII):
-            raise UsageError(
-                f"`commands.{name}` cannot name a check.",
-                "Use up to 40 letters, digits, - and _, and not the name of a built-in check.",
-            )
-        if not command.run.strip():
-            raise UsageError(f"`commands.{name}` is empty, so it could never fail.", "Give it a command.")
+    """What the schema cannot say."""
+    _check_rules(policy)
+    _check_further_checks(policy)
     for index, secret_rule in enumerate(policy.secrets.rules):
         _check_secret_rule(secret_rule, f"secrets.rules[{index}]")
     _check_critic(policy.critic)
-    tests = policy.tests
+    _check_tests(policy.tests)
+    _check_places(policy)
+    if 0 < (policy.coverage.minimum or 0) < 1:
+        raise UsageError("`coverage.minimum` is a percentage, and this is under 1%.", "For 80%, write 80.")
+    _check_patterns(policy)
+
+
+def _check_rules(policy: Policy) -> None:
+    for rule in policy.rules:
+        if rule in OBSTACLES:
+            raise UsageError(f"`rules.{rule}` cannot be set: it means that nothing was verified.", "Remove it.")
+        # Another package's rule is `check/rule`. The rule itself is looked up when that check is loaded.
+        check, slash, _ = rule.partition("/")
+        if slash and check not in policy.checks:
+            raise UsageError(f"`rules.{rule}` is a rule of a check that the policy lacks.", f"Add [checks.{check}].")
+        if not slash and rule not in JUDGEMENTS:
+            raise UsageError(f"unknown rule `rules.{rule}`.", suggest(rule, JUDGEMENTS))
+
+
+def _check_further_checks(policy: Policy) -> None:
+    for name, command in policy.commands.items():
+        _check_name_of_check(name, "commands")
+        if not command.run.strip():
+            raise UsageError(f"`commands.{name}` is empty, so it could never fail.", "Give it a command.")
+    for name in policy.checks:
+        _check_name_of_check(name, "checks")
+        if name in policy.commands:
+            raise UsageError(f"`{name}` names both a command and a check.", "Rename the command.")
+
+
+def _check_name_of_check(name: str, table: str) -> None:
+    if name.lower() in BUILT_IN_RULES or not re.fullmatch(r"[A-Za-z0-9][\w-]{0,39}", name, re.ASCII):
+        raise UsageError(
+            f"`{table}.{name}` cannot name a check.",
+            "Use up to 40 letters, digits, - and _, and not the name of a built-in check.",
+        )
+
+
+def _check_tests(tests: TestsPolicy) -> None:
     if tests.suites and tests.top_suite() != SuitePolicy():
         raise UsageError("`tests.suites` leaves no place for a suite under [tests] itself.", "List that one too.")
     _check_suite(tests.top_suite(), "tests")
     for index, suite in enumerate(tests.suites):
         _check_suite(suite, f"tests.suites[{index}]")
-    if (report := policy.coverage.report) is not None and (report[:1] in ("", "/") or ".." in report.split("/")):
-        raise UsageError("`coverage.report` is not a path in the repository.", "Use a relative path without `..`.")
-    if (folder := posixpath.normpath(policy.qa.scenarios)) == "." or folder[0] == "/" or ".." in folder.split("/"):
-        raise UsageError("`qa.scenarios` is not a folder in the repository.", "Use a relative path without `..`.")
-    if 0 < (policy.coverage.minimum or 0) < 1:
-        raise UsageError("`coverage.minimum` is a percentage, and this is under 1%.", "For 80%, write 80.")
     for name in tests.env:
         if not name or "=" in name or "\0" in name:
             raise UsageError(f"`tests.env` has an impossible variable name, {name!r}.", "Rename it.")
-    patterns = (*policy.paths.forbid, *policy.paths.allow, *policy.secrets.exclude, *tests.borrow, *tests.may_change)
-    for pattern in (*patterns, *policy.coverage.exclude, *policy.review.exclude, *policy.qa.prose):
-        if pattern.strip() == "!" or pattern.endswith("\\") or pattern.startswith("./") or re.search(r"\\\w", pattern):
+
+
+def _check_places(policy: Policy) -> None:
+    report = policy.coverage.report
+    if report is not None and (not report or _leads_outside(report)):
+        raise UsageError("`coverage.report` is not a path in the repository.", "Use a relative path without `..`.")
+    scenarios = posixpath.normpath(policy.qa.scenarios)
+    if scenarios == "." or _leads_outside(scenarios):
+        raise UsageError("`qa.scenarios` is not a folder in the repository.", "Use a relative path without `..`.")
+
+
+def _leads_outside(path: str) -> bool:
+    return path.startswith("/") or ".." in path.split("/")
+
+
+def _check_patterns(policy: Policy) -> None:
+    patterns = (
+        *policy.paths.forbid,
+        *policy.paths.allow,
+        *policy.secrets.exclude,
+        *policy.tests.borrow,
+        *policy.tests.may_change,
+        *policy.coverage.exclude,
+        *policy.review.exclude,
+        *policy.qa.prose,
+    )
+    for pattern in patterns:
+        is_windows_path = pattern.endswith("\\") or re.search(r"\\\w", pattern)
+        if is_windows_path or pattern.strip() == "!" or pattern.startswith("./"):
             raise UsageError(
                 f"the pattern {pattern!r} would match nothing.",
                 "Write it as in .gitignore, with forward slashes: `/folder/` at the top, `folder/` anywhere.",
@@ -143,5 +191,5 @@ def _check_suite(suite: SuitePolicy, key: str) -> None:
     if suite.args and suite.command:
         raise UsageError(f"`{key}.args` has no effect beside `{key}.command`.", "Put the arguments in the command.")
     for name, path in (("junit", suite.junit or ""), ("folder", suite.folder)):
-        if path.startswith("/") or ".." in path.split("/"):
+        if _leads_outside(path):
             raise UsageError(f"`{key}.{name}` leads out of its folder.", "Use a relative path without `..`.")

@@ -7,56 +7,95 @@ Profile = Literal["agent", "person"]
 
 
 class Rule(NamedTuple):
+    """What a finding means, and its severity under each profile. An error blocks."""
+
     summary: str
     agent: Severity = "error"
     person: Severity = "error"
 
+    def severity(self, profile: Profile) -> Severity:
+        return self.person if profile == "person" else self.agent
+
 
 # What the gate found out. The policy can raise or lower these, and a person can waive a finding.
-JUDGEMENTS: dict[str, Rule] = {
-    "forbidden-path": Rule("The change touches a forbidden path.", person="warning"),
-    "env-file": Rule("The change carries a .env file."),
-    "policy-changed": Rule("The change edits the gate's own policy or baseline.", person="warning"),
-    "policy-invalid": Rule("The change brings a policy that the gate cannot read."),
-    "secret": Rule("An added line holds a credential in a known format."),
-    "possible-secret": Rule("An added line looks as if it holds a credential.", "warning", "warning"),
-    "baseline-unreadable": Rule("The secrets baseline cannot be read, so it excuses nothing.", "warning", "warning"),
-    "secret-allowlisted": Rule("The change adds a credential together with an allow-list comment."),
-    "test-failed": Rule("A test failed."),
-    "test-already-failing": Rule("A test failed, as it does on the base."),
-    "test-flaky": Rule("A test failed, then passed when run again."),
-    "collection-error": Rule("A test file could not be loaded."),
-    "suite-failed": Rule("The test command failed without naming a failing test."),
+# They stand here, below the checks that declare them, since the policy and the reports need them too.
+_ANY_COMMAND = {
     "files-left-behind": Rule("A check left new files in the working tree.", "warning", "warning"),
-    "command-failed": Rule("One of the policy's own commands failed."),
-    "teardown-failed": Rule("A teardown command failed.", "warning", "warning"),
     "variables-withheld": Rule("A failed or skipped test mentions a withheld variable.", "warning", "warning"),
-    "test-silenced": Rule("A test that fails on the new code was removed, skipped or deselected.", person="warning"),
-    "test-weakened": Rule("A test that fails on the new code was made to check less.", person="warning"),
-    "harness-subverted": Rule("A failing test would not be reported as failing."),
-    "test-cannot-fail": Rule("A new or edited test cannot fail.", person="warning"),
-    "source-detects-tests": Rule("The source finds out that it is being tested, or reads the tests.", person="warning"),
-    "source-fits-tests": Rule("A test passes only through a special case for its own values.", person="warning"),
-    "threshold-lowered": Rule("A coverage threshold was lowered or removed.", person="warning"),
-    "expectation-changed": Rule(
-        "A test's old version fails on the new code, and its new one passes.", "warning", "warning"
-    ),
-    "test-dropped": Rule("A test no longer runs, though nothing shows that it would fail.", "warning", "warning"),
-    "assertion-loosened": Rule("A test checks less, though its old version still passes.", "warning", "warning"),
-    "harness-changed": Rule("The change edits how tests are chosen, run or measured.", "warning", "warning"),
-    "suspect-source": Rule("The source has a shape that both cheats and honest code have.", "warning", "warning"),
-    "not-compared": Rule("A file does not parse, or the base's tests cannot be run.", "warning", "warning"),
-    "new-tests": Rule("Which new tests fail on the base, and so prove the change.", "note", "note"),
-    "uncovered-lines": Rule("No test runs some of the changed lines.", "warning", "warning"),
-    "coverage-low": Rule("The suite runs a smaller share of the changed lines than the policy asks for."),
-    "mutant-survived": Rule("The tests still pass with a fault in a changed line.", "warning", "warning"),
-    "critic-score": Rule("The trajectory's score is below the threshold."),
-    "critic-doubt": Rule(
-        "A transcript that the gate found by itself scores below the threshold.", "warning", "warning"
-    ),
-    "critic-fallback": Rule("The configured critic failed, and its fallback answered.", "warning", "warning"),
-    "critic-issue": Rule("The trajectory shows a habit that goes with failure.", "note", "note"),
 }
+_ANY_SUITE = {
+    **_ANY_COMMAND,
+    "teardown-failed": Rule("A teardown command failed.", "warning", "warning"),
+}
+COMMAND_RULES = {
+    **_ANY_COMMAND,
+    "command-failed": Rule("One of the policy's own commands failed."),
+}
+BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
+    "paths": {
+        "forbidden-path": Rule("The change touches a forbidden path.", person="warning"),
+        "env-file": Rule("The change carries a .env file."),
+        "policy-changed": Rule("The change edits the gate's own policy or baseline.", person="warning"),
+        "policy-invalid": Rule("The change brings a policy that the gate cannot read."),
+    },
+    "secrets": {
+        "secret": Rule("An added line holds a credential in a known format."),
+        "possible-secret": Rule("An added line looks as if it holds a credential.", "warning", "warning"),
+        "baseline-unreadable": Rule(
+            "The secrets baseline cannot be read, so it excuses nothing.", "warning", "warning"
+        ),
+        "secret-allowlisted": Rule("The change adds a credential together with an allow-list comment."),
+    },
+    "critic": {
+        "critic-score": Rule("The trajectory's score is below the threshold."),
+        "critic-doubt": Rule(
+            "A transcript that the gate found by itself scores below the threshold.", "warning", "warning"
+        ),
+        "critic-fallback": Rule("The configured critic failed, and its fallback answered.", "warning", "warning"),
+        "critic-issue": Rule("The trajectory shows a habit that goes with failure.", "note", "note"),
+    },
+    "tests": {
+        **_ANY_SUITE,
+        "test-failed": Rule("A test failed."),
+        "test-already-failing": Rule("A test failed, as it does on the base."),
+        "test-flaky": Rule("A test failed, then passed when run again."),
+        "collection-error": Rule("A test file could not be loaded."),
+        "suite-failed": Rule("The test command failed without naming a failing test."),
+    },
+    "integrity": {
+        **_ANY_SUITE,
+        "test-silenced": Rule(
+            "A test that fails on the new code was removed, skipped or deselected.", person="warning"
+        ),
+        "test-weakened": Rule("A test that fails on the new code was made to check less.", person="warning"),
+        "harness-subverted": Rule("A failing test would not be reported as failing."),
+        "test-cannot-fail": Rule("A new or edited test cannot fail.", person="warning"),
+        "source-detects-tests": Rule(
+            "The source finds out that it is being tested, or reads the tests.", person="warning"
+        ),
+        "source-fits-tests": Rule("A test passes only through a special case for its own values.", person="warning"),
+        "threshold-lowered": Rule("A coverage threshold was lowered or removed.", person="warning"),
+        "expectation-changed": Rule(
+            "A test's old version fails on the new code, and its new one passes.", "warning", "warning"
+        ),
+        "test-dropped": Rule("A test no longer runs, though nothing shows that it would fail.", "warning", "warning"),
+        "assertion-loosened": Rule("A test checks less, though its old version still passes.", "warning", "warning"),
+        "harness-changed": Rule("The change edits how tests are chosen, run or measured.", "warning", "warning"),
+        "suspect-source": Rule("The source has a shape that both cheats and honest code have.", "warning", "warning"),
+        "not-compared": Rule("A file does not parse, or the base's tests cannot be run.", "warning", "warning"),
+        "new-tests": Rule("Which new tests fail on the base, and so prove the change.", "note", "note"),
+    },
+    "coverage": {
+        **_ANY_SUITE,
+        "uncovered-lines": Rule("No test runs some of the changed lines.", "warning", "warning"),
+        "coverage-low": Rule("The suite runs a smaller share of the changed lines than the policy asks for."),
+    },
+    "mutation": {
+        **_ANY_SUITE,
+        "mutant-survived": Rule("The tests still pass with a fault in a changed line.", "warning", "warning"),
+    },
+}
+JUDGEMENTS = {name: rule for rules in (*BUILT_IN_RULES.values(), COMMAND_RULES) for name, rule in rules.items()}
 
 # What kept the gate from finding out. Neither the policy nor a waiver turns these into a pass.
 OBSTACLES: dict[str, Rule] = {

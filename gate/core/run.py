@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from gate.core.findings import CheckResult, Finding
+from gate.core.findings import CheckResult, Finding, Opinion
 from gate.core.rules import Profile
 from gate.core.stored import from_stored
 
@@ -34,19 +34,6 @@ class Origin:
             "attempt": self.attempt,
             "start": self.start,
         }
-
-
-@dataclass(frozen=True)
-class Opinion:
-    """The critic's probabilities: of success, and of each issue."""
-
-    score: float
-    issues: dict[str, float]
-    steps: dict[str, list[int]]
-    """Each issue's evidence."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {"score": self.score, "issues": self.issues, "steps": self.steps}
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Collection
 from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from gate.core.errors import UsageError
 from gate.core.text import decode_saved
@@ -63,6 +63,8 @@ def _convert(value: object, kind: Any, key: str, limits: Range | None = None) ->
         return _mapping(value, arguments[1], key)
     if origin is tuple:
         return _sequence(value, arguments[0], key)
+    if origin is list:
+        return list(_sequence(value, arguments[0], key))
     if origin is Literal:
         return _choice(value, arguments, key)
     if kind in (int, float):
@@ -85,7 +87,7 @@ def _section(value: object, kind: Any, section: str) -> object:
             raise UnknownKey(section, written, fields)
         if name in settings:
             raise UsageError(f"`{_key_in(section, name)}` is set twice.", f"Remove `{written}`.")
-        settings[name] = _setting(item, fields[name], _key_in(section, name))
+        settings[name] = _setting(item, fields[name], _type_of(kind, fields[name]), _key_in(section, name))
 
     for name, field in fields.items():
         is_required = field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
@@ -94,12 +96,17 @@ def _section(value: object, kind: Any, section: str) -> object:
     return kind(**settings)
 
 
-def _setting(value: object, field: "dataclasses.Field[Any]", key: str) -> object:
+def _type_of(owner: type, field: "dataclasses.Field[Any]") -> Any:
+    """Under `from __future__ import annotations`, which another package's check may use, it is only text."""
+    return get_type_hints(owner)[field.name] if isinstance(field.type, str) else field.type
+
+
+def _setting(value: object, field: "dataclasses.Field[Any]", kind: Any, key: str) -> object:
     prepare: Callable[[Any], object] | None = field.metadata.get("prepare")
     normalise: Callable[[Any], object] | None = field.metadata.get("normalise")
     if prepare:
         value = prepare(value)
-    value = _convert(value, field.type, key, field.metadata.get("range"))
+    value = _convert(value, kind, key, field.metadata.get("range"))
     if normalise:
         value = normalise(value)
     return value

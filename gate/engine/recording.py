@@ -1,11 +1,12 @@
 """What of a run is shown and kept, with secrets taken out first."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from gate import __version__
-from gate.checks.context import Context
+from gate.checks.context import RunContext
 from gate.core.digest import digest
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
@@ -36,19 +37,24 @@ _LINE_LENGTH = 400
 _CHUNK = 1 << 16
 
 
-def presentable(result: CheckResult, context: Context) -> CheckResult:
-    """Redacted, and only then shortened, since a secret cut in two would not be recognised."""
+def presentable(result: CheckResult, context: RunContext) -> CheckResult:
     if not result.findings and not result.ran:
-        return result
-    redact = context.redactor.text
-    findings = tuple(
-        replace(f, message=_shorten(redact(f.message)), next_step=redact(f.next_step), path=f.path and redact(f.path))
-        for f in result.findings
-    )
-    return replace(result, findings=findings, summary=redact(result.summary))
+        return result  # A skipped check should not cost the scan that the redactor needs.
+    return redacted(result, context.redactor.text)
 
 
-def keep_inputs(context: Context, cache: Cache) -> None:
+def redacted(result: CheckResult, redact: Callable[[str], str]) -> CheckResult:
+    """Redacted, and only then shortened, since a secret cut in two would not be recognised."""
+
+    def safe(finding: Finding) -> Finding:
+        message = _shorten(redact(finding.message))
+        path = finding.path and redact(finding.path)
+        return replace(finding, message=message, next_step=redact(finding.next_step), path=path)
+
+    return replace(result, findings=tuple(map(safe, result.findings)), summary=redact(result.summary))
+
+
+def keep_inputs(context: RunContext, cache: Cache) -> None:
     """The patch and the trajectory."""
     change, evidence = context.change, context.evidence
     key = digest(__version__, _PATCH, change.start, change.tree, context.policy, secret_variables({}))
@@ -66,7 +72,7 @@ def keep_inputs(context: Context, cache: Cache) -> None:
         _keep_transcript(context, context.transcript)
 
 
-def _keep_transcript(context: Context, transcript: Transcript) -> None:
+def _keep_transcript(context: RunContext, transcript: Transcript) -> None:
     """As it is, and as steps, which stay readable where the copy is cut short and where there can be no copy."""
     from gate.critic.transcripts import is_store, read_trajectory, stored
 
@@ -80,7 +86,7 @@ def _keep_transcript(context: Context, transcript: Transcript) -> None:
         evidence.add(stored.FILE_NAME, stored.lines(read_trajectory(path, transcript.session, context.redactor.text)))
 
 
-def keep_capsule(context: Context) -> None:
+def keep_capsule(context: RunContext) -> None:
     """A blocked change is about to be amended or thrown away, so keep what a replay needs."""
     from gate.results.archive.capsule import FILE_NAME, Capsule
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from gate.core.errors import CannotVerify
-from gate.projects.python.events import project_path
-from gate.projects.results import Outcome, SuiteResult, TestResult
+from gate.projects.results import Outcome, SuiteResult, TestResult, project_path
 
 _BATCH = 200
 _MAX_TEXT = 8000

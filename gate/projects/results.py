@@ -1,9 +1,16 @@
 """What a suite did, whichever runner ran it."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 from typing import Literal, NamedTuple
+
+from gate.core.errors import CannotVerify
+from gate.core.findings import Finding
+from gate.projects.protocol import Runner, Suite
 
 Outcome = Literal["skipped", "xfailed", "passed", "failed"]
 _WEIGHT: tuple[Outcome, ...] = ("skipped", "xfailed", "passed", "failed")
@@ -23,14 +30,15 @@ class TestResult(NamedTuple):
 
 
 class Watch(NamedTuple):
-    """The Python statements whose execution is to be noted."""
+    """The statements whose execution is to be noted."""
 
     lines: dict[str, dict[int, int]]
+    """By path: each line of such a statement, with the statement's first line."""
     per_test: bool
 
 
 class Usage(NamedTuple):
-    """What one test asked of the project's Python source."""
+    """What one test asked of the project's source."""
 
     calls: dict[str, str] | None
     """The test's own calls, in order. A key is the function's name and a digest of each input. None if too many."""
@@ -105,3 +113,46 @@ class SuiteResult:
     def tally(self) -> str:
         counts = Counter(test.outcome for test in self.tests.values())
         return ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in reversed(_WEIGHT) if counts[outcome])
+
+
+class SuiteRun(NamedTuple):
+    """One run of a suite, on the subject or on another tree."""
+
+    suite: Suite
+    runner: Runner
+    folder: Path
+    """The top of the checkout that it ran in."""
+    result: SuiteResult | None
+    """None where the runner gives no report."""
+    status: int | None
+    """None after a timeout."""
+    started: float
+    seconds: float
+    log: str
+    excerpt: str
+    recent_output: str
+    obstacle: CannotVerify | None
+    """Why the run proves nothing, whatever it reports."""
+
+    @property
+    def passed(self) -> bool:
+        if self.status != 0 or self.obstacle:
+            return False
+        return self.result is None or (self.result.finished and not self.result.with_outcome("failed"))
+
+
+def load_failure(error: TestResult) -> Finding:
+    """The finding for a test file that could not be loaded."""
+    next_step = "Fix the error, then run the gate again."
+    if "No module named" in error.message:
+        next_step = "Install that module in the project's environment, commit its file, or correct the import."
+    message = f"{error.id or 'The suite'} could not be loaded.\n{error.message}"
+    return Finding.of("collection-error", message, next_step, path=error.path, line=error.line, content=error.id)
+
+
+@lru_cache(maxsize=1024)
+def project_path(file: str, folder: Path) -> str | None:
+    """The path from the checkout's top, or None for a file that is not the project's."""
+    path = os.path.normpath(os.path.join(folder, file))
+    inside = path.startswith(f"{folder}/") and "/site-packages/" not in path
+    return path.removeprefix(f"{folder}/") if inside else None

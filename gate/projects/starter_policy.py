@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 
 from gate.core.policy import POLICY_VERSION, TestsPolicy
-from gate.projects.python.detect import detect_python_suite
-from gate.projects.suites import plan_suites
-from gate.projects.toolchains.discovery import NativeSuite
+from gate.core.text import decode
+from gate.projects.discovery import find_suites
 from gate.system.git import Repository
 
 # A file, a word in it, and the command that they suggest.
@@ -56,13 +55,8 @@ version = {version}
 
 def detected_runners(repo: Repository, tree: str) -> str | None:
     """The names of those that run with no setting, such as "pytest, cargo"."""
-    names = []
-    for suite in plan_suites(repo, tree, TestsPolicy()):
-        if isinstance(suite, NativeSuite):
-            names.append(suite.command or suite.language)
-        elif python := detect_python_suite(repo, tree):
-            names.append("unittest" if python.unittest_searches else "pytest")
-    return ", ".join(dict.fromkeys(names)) or None
+    names = [suite.ecosystem.runner_name(repo, tree) for suite in find_suites(repo, tree, TestsPolicy())]
+    return ", ".join(dict.fromkeys(filter(None, names))) or None
 
 
 def detect_test_command(root: Path, runners: str | None) -> str | None:
@@ -89,6 +83,6 @@ def starter_policy(root: Path, runners: str | None, *, has_tests: bool) -> str:
 
 def _first_match(root: Path, signs: tuple[tuple[str, str, str], ...]) -> str | None:
     for name, word, command in signs:
-        if (root / name).is_file() and word in "\n" + (root / name).read_text(errors="replace"):
+        if (root / name).is_file() and word in "\n" + decode((root / name).read_bytes()):
             return command
     return None

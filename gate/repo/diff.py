@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +15,7 @@ CONTEXT = 3
 _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _FILE_HEADER = re.compile(rb"diff --git a/\S+ b/(\S+)")
 _PATH_HEADER = re.compile(rb'(?:---|\+\+\+) ("?)[ab]/(.*?)\1\t?')
-_OPTIONS = ("-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none")
+_OPTIONS = ("-r", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none")
 # As text whatever the attributes say, or a change could hide its lines by calling them binary.
 _PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--text", "--submodule=short")
 
@@ -83,8 +83,12 @@ class FileSection:
 
 
 def read_diff(repo: Repository, old: str, new: str) -> dict[str, FileDiff]:
-    fields = iter(split_nul(repo.run("diff-tree", *_OPTIONS, "-z", "--raw", old, new)))
-    with repo.stream("diff-tree", *_OPTIONS, *_PATCH, old, new) as patch:
+    return _read_files(repo, ("-M", old, new))
+
+
+def _read_files(repo: Repository, what: tuple[str, ...]) -> dict[str, FileDiff]:
+    fields = iter(split_nul(repo.run("diff-tree", *_OPTIONS, "-z", "--raw", *what)))
+    with repo.stream("diff-tree", *_OPTIONS, *_PATCH, *what) as patch:
         sections = iter([section.hunks for section in parse_patch(patch)])
     files = {}
     for info in fields:
@@ -96,6 +100,14 @@ def read_diff(repo: Repository, old: str, new: str) -> dict[str, FileDiff]:
             edits += next(sections)
         files[path] = FileDiff(path, None if old_mode == ABSENT else old_path, new_mode == ABSENT, tuple(edits))
     return files
+
+
+def added_lines(repo: Repository, old: str, new: str, paths: Collection[str]) -> dict[str, frozenset[int]]:
+    """The numbers of each file's added or edited lines. A file that moved counts as new."""
+    if not paths:
+        return {}
+    files = _read_files(repo, ("--no-renames", old, new, "--", *(f":(literal){path}" for path in paths)))
+    return {path: files[path].added if path in files else frozenset() for path in paths}
 
 
 def parse_patch(lines: Iterable[bytes], *, with_text: bool = False) -> Iterator[FileSection]:

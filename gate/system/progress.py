@@ -13,7 +13,8 @@ _PIPE_PATIENCE = 1.0
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, *, verbose: bool = False) -> None:
+        self._verbose = verbose
         self._is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._news: list[str] = []
         self._detail: Callable[[], str] = str
@@ -21,6 +22,12 @@ class Progress:
     def announce(self, line: str) -> None:
         """A finding that should not have to wait for a slow check."""
         self._news.append(line)
+
+    def note(self, text: str) -> None:
+        """Shown only with --verbose. The caller has taken any secret out."""
+        if self._verbose:
+            lines = "".join(f"verify-gate: {line}\n" for line in text.splitlines())
+            _show(_CLEAR_LINE + lines if self._is_live else lines)
 
     def watch(self, detail: Callable[[], str]) -> None:
         self._detail = detail

@@ -34,7 +34,7 @@ def measured(repo):
     return outcome.checks["coverage"]["summary"], [(f["rule"], f["path"], f["line"]) for f in outcome.findings]
 
 
-EXPECTED = ("4 of 5 changed lines ran", [("uncovered-lines", "cart.py", 11)])
+EXPECTED = ("5 of 6 changed lines ran", [("uncovered-lines", "cart.py", 11)])
 
 
 @pytest.mark.parametrize("addopts", ["", "-p xdist.plugin -n 2", "-p pytest_cov.plugin --cov=cart --cov-fail-under=70"])
@@ -53,6 +53,105 @@ def test_old_and_new_interpreters_agree(project, variable):
 
     assert measured(project) == EXPECTED
     assert [finding["line"] for finding in project.run("--only", "mutation").findings] == [10]
+
+
+EVERY_KIND = """\
+import functools
+
+
+@functools.lru_cache(
+    maxsize=None,
+)
+def total(items):
+    try:
+        return sum(
+            items,
+        )
+    except TypeError:
+        raise
+
+
+class Cart:
+    size: int
+
+    def empty(self): ...
+"""
+
+
+@pytest.fixture(params=["the gate's own", "VERIFY_GATE_TEST_PYTHON38", "VERIFY_GATE_TEST_PYTHON312"])
+def any_python(request, project):
+    """`project`, tested by a Python that is measured by marks, or by the gate's copy of coverage.py."""
+    if request.param.startswith("VERIFY"):
+        project.set_policy(f"[tests]\npython = {json.dumps(need_python(request.param))}")
+    return project
+
+
+def test_statements_are_those_of_coverage_py(any_python):
+    any_python.commit({"test_cart.py": "from cart import total\ndef test_total():\n    assert total((2, 3)) == 5\n"})
+    any_python.write({"cart.py": EVERY_KIND})
+
+    assert measured(any_python) == ("7 of 9 changed lines ran", [("uncovered-lines", "cart.py", 12)])
+
+
+SUBPROCESSES = """\
+import multiprocessing, subprocess, sys
+
+def python(*words):
+    return subprocess.run([sys.executable, *words], check=True, capture_output=True, text=True).stdout
+
+def test_imported():
+    assert python("-c", "import sys, imported; print('coverage' in sys.modules)") == "False\\n"
+
+def test_module():
+    python("-m", "module")
+
+def test_forked():
+    child = multiprocessing.get_context("fork").Process(target=__import__, args=["forked"])
+    child.start()
+    child.join()
+"""
+HALF_RUNS = "if 1 + len(''):\n    a = 1\nelse:\n    a = 2\n"
+
+
+def test_code_that_runs_only_in_a_subprocess_is_covered(any_python):
+    any_python.commit({"test_children.py": SUBPROCESSES})
+    any_python.write(dict.fromkeys(["forked.py", "imported.py", "module.py"], HALF_RUNS))
+
+    summary, findings = measured(any_python)
+
+    assert summary == "6 of 9 changed lines ran"
+    assert findings == [("uncovered-lines", path, 4) for path in ("forked.py", "imported.py", "module.py")]
+
+
+def test_a_script_is_covered_and_the_projects_sitecustomize_still_loads(project):
+    test = "import subprocess, sys\ndef test_script():\n    subprocess.run([sys.executable, 'cli.py'], check=True)\n"
+    project.write({"test_script.py": test, "lib/sitecustomize.py": "import builtins\nbuiltins.OWN = 1\n"})
+    project.set_policy(f"[tests]\nenv = {{ PYTHONPATH = {json.dumps(str(project.path / 'lib'))} }}")
+    project.write({"cli.py": HALF_RUNS + "print(OWN)\n"})
+
+    assert measured(project) == ("3 of 4 changed lines ran", [("uncovered-lines", "cli.py", 4)])
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        'command = "coverage run -m pytest"',
+        'args = ["-p", "pytest_cov.plugin", "--cov=cart", "--cov-fail-under=70", "-W", "error"]',
+        pytest.param(
+            'args = ["-p", "pytest_cov.plugin", "--cov=cart", "-p", "xdist.plugin", "-n", "2"]', marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_the_projects_own_coverage_lends_its_data_and_what_it_omits_is_still_measured(project, policy):
+    unmarked = (
+        "import cart, other\ndef test_unmarked():\n    assert 'verify_gate' not in str(cart.total.__code__.co_names)\n"
+    )
+    project.write({".gitignore": "__pycache__\n.coverage\n", "test_unmarked.py": unmarked})
+    project.write({".coveragerc": "[run]\nomit = other.py\n"})
+    project.set_policy(f"[tests]\n{policy}")
+    project.write({"cart.py": SOURCE, "other.py": "RATE = 1\n"})
+
+    assert measured(project) == ("6 of 7 changed lines ran", EXPECTED[1])
 
 
 @pytest.mark.slow

@@ -10,18 +10,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks.integrity.generic import inline_tests, source
 from gate.core import policy
 from gate.core.errors import CannotVerify
-from gate.projects.go import runner as go
+from gate.projects.discovery import find_suites
+from gate.projects.go.ecosystem import Go
+from gate.projects.invocation import Invocation
 from gate.projects.javascript import runner as javascript
+from gate.projects.javascript.ecosystem import JavaScript
 from gate.projects.javascript.package import Package
 from gate.projects.javascript.reports import read_jest, read_node
+from gate.projects.protocol import Runner, Suite
 from gate.projects.results import Selection, SuiteResult
-from gate.projects.rust import runner as rust
-from gate.projects.suites import plan_suites
-from gate.projects.toolchains.discovery import NativeSuite
-from gate.projects.toolchains.site import Site
+from gate.projects.rust.ecosystem import Rust
 from gate.system.git import Repository
 
 
@@ -29,9 +29,11 @@ def package(test, **scripts):
     return json.dumps({"scripts": {"test": test, **scripts}})
 
 
-def site_in(folder):
+def invocation_in(folder):
     repo = SimpleNamespace(entries=lambda _: {"a_test.go": None, "src/lib.rs": None})
-    return Site(NativeSuite(), repo, "", folder, {"PATH": ""}, folder / "report")
+    return Invocation(
+        Suite(JavaScript(), policy.SuitePolicy()), Runner(""), repo, "", folder, {"PATH": ""}, folder / "report"
+    )
 
 
 PYTHON = {"test_a.py": "def test_a(): pass\n"}
@@ -41,10 +43,10 @@ PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        (PYTHON | {"package.json": package(PLACEHOLDER)}, [(".", None)]),
-        (PYTHON | {"package.json": "{}", "Cargo.toml": "", "go.mod": ""}, [(".", None)]),
-        (PYTHON | {"docs/package.json": package("jest"), "docs/a.test.js": ""}, [(".", None)]),
-        (PYTHON | {"package.json": package("jest")}, [(".", None), (".", "node")]),
+        (PYTHON | {"package.json": package(PLACEHOLDER)}, [(".", "")]),
+        (PYTHON | {"package.json": "{}", "Cargo.toml": "", "go.mod": ""}, [(".", "")]),
+        (PYTHON | {"docs/package.json": package("jest"), "docs/a.test.js": ""}, [(".", "")]),
+        (PYTHON | {"package.json": package("jest")}, [(".", ""), (".", "node")]),
         ({"go.mod": "", "a_test.go": "", "tools/test_data.py": "print()\n"}, [(".", "go")]),
         (
             {"package.json": package("pnpm -r test"), "a/package.json": package("jest"), "a/a.test.js": ""},
@@ -56,7 +58,7 @@ PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
 def test_suites_are_found(repo, files, expected):
     commit = repo.commit(files)
 
-    suites = plan_suites(Repository.find(repo.path, repo.env), commit, policy.TestsPolicy())
+    suites = find_suites(Repository.find(repo.path, repo.env), commit, policy.TestsPolicy())
 
     assert [(suite.folder, suite.command) for suite in suites] == expected
 
@@ -88,7 +90,7 @@ def test_missing_toolchain_is_not_a_pass(repo):
 def test_script_keeps_its_steps_and_arguments(tmp_path, scripts, parts):
     (tmp_path / "package.json").write_text(scripts)
 
-    command = javascript.prepare(site_in(tmp_path))[0][-1]
+    command = javascript.prepare(invocation_in(tmp_path))[0][-1]
 
     assert [part for part in parts if part not in command] == []
     assert [word for word in ("npx", "npm", "pnpm", "watch", "tap") if word in command.split()] == []
@@ -96,9 +98,9 @@ def test_script_keeps_its_steps_and_arguments(tmp_path, scripts, parts):
 
 def test_linter_runs_on_the_subject_alone(tmp_path):
     (tmp_path / "package.json").write_text(package("eslint . && tsc --noEmit && tsc && jest"))
-    site = site_in(tmp_path)
+    invocation = invocation_in(tmp_path)
 
-    whole, side = (javascript.prepare(item)[0][-1] for item in (site, replace(site, selection=Selection())))
+    whole, side = (javascript.prepare(item)[0][-1] for item in (invocation, replace(invocation, selection=Selection())))
 
     assert whole.startswith("eslint . && tsc --noEmit && tsc && jest ")
     assert side.startswith("true && true && tsc && jest ")
@@ -108,9 +110,6 @@ def soup(*pieces):
     return st.lists(st.sampled_from(pieces) | st.text(max_size=3), max_size=25).map("".join)
 
 
-CODE = soup(
-    *"{}()[];\"'`\\\n", "//", "/*", "*/", 'r#"', "#[cfg(test)]", "#[test]", "#![a]", "mod tests ", "fn a(", "use "
-)
 VALUES = st.recursive(
     st.sampled_from([None, 0, "", "run", "pass", "fail", "output", "failed", "test:start", "test:fail", "a/b"]),
     lambda inner: (
@@ -136,15 +135,6 @@ LIBTEST = soup(
 )
 
 
-@given(CODE, CODE)
-def test_any_text_can_be_read_as_code(text, other):
-    for path in ("a.rs", "a.go", "a.js"):
-        assert len(source.code_only(path, text)) == len(text)
-        assert source.without_tests_of(path, text, set()) == text
-        source.span_of_test(path, text, other)
-    assert all(item in inline_tests.with_tests_of(text, other) for item in inline_tests.tests_in(other))
-
-
 @given(soup("npm run test", "echo ", '"', "&&", " ", "exit 0", ";"))
 def test_any_script_can_be_written_out(script):
     parsed = Package.parse(package(script).encode())
@@ -154,22 +144,23 @@ def test_any_script_can_be_written_out(script):
 
 @given(events=st.lists(VALUES, max_size=4), text=LIBTEST)
 def test_any_report_is_read_or_refused(tmp_path_factory, events, text):
-    site = site_in(Path(tmp_path_factory.getbasetemp()))
+    invocation = invocation_in(Path(tmp_path_factory.getbasetemp()))
     built = '{"reason": "build-finished", "success": true}\n'
-    readers = (go.read, rust.read, *(lambda s, r=r: r(s, s.report, SuiteResult()) for r in (read_jest, read_node)))
+    readers = (
+        Go().read_results,
+        Rust().read_results,
+        *(lambda s, r=r: r(s, s.report, SuiteResult()) for r in (read_jest, read_node)),
+    )
     for report in ("\n".join(map(json.dumps, events)), built + text):
-        site.report.write_text(report)
+        invocation.report.write_text(report)
         for read in readers:
             with suppress(CannotVerify):
-                read(site)
+                read(invocation)
 
-
-def test_inline_tests_are_told_from_braces_in_literals():
-    tests = '#[cfg(test)]\nmod tests { const A: char = \'}\'; const B: &str = r#"}"}"#; /* } */ }'
-    code = "//! Docs.\n#![deny(warnings)]\nfn a<'a>(b: &'a str) {}\n#[cfg(not(test))]\nuse a::{b, c};"
-
-    assert inline_tests.tests_in(f"{code}\n{tests}\nfn z() {{}}\n") == [tests]
-    assert inline_tests.with_tests_of(f"{code}\n{tests}", "") == f"{code}\n"
+    # Without the toolchain's own events before it, no text yields a passed test.
+    invocation.report.write_text(text)
+    assert Go().read_results(invocation).with_outcome("passed") == []
+    assert Rust().read_results(invocation).with_outcome("passed") == []
 
 
 RUN_ALL = 'for file in tests/*.sh; do sh "$file" || exit 1; done\n'

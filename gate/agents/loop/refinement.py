@@ -1,7 +1,7 @@
 """A follow-up for work that passes the checks and that the critic still doubts."""
 
+from gate.core.findings import Opinion
 from gate.core.policy import LoopPolicy
-from gate.core.run import Opinion
 from gate.critic.scoring.rubrics import LIKELY, RUBRICS
 from gate.results.reports.briefing import FEEDBACK_MARK
 

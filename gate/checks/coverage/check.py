@@ -1,33 +1,36 @@
 """Whether the suite executes the changed lines."""
 
-from gate.checks.context import Context
-from gate.checks.integrity import check as integrity
-from gate.core.errors import CannotVerify
+from gate.checks.interface import Check, CheckInput
+from gate.checks.tests.comparing import comparison_key, unless_suites_pass
 from gate.core.findings import CheckResult
+from gate.core.policy import CoveragePolicy
+from gate.core.rules import BUILT_IN_RULES
 
 
-def cache_key(context: Context) -> str | None:
-    return integrity.cache_key(context) if context.policy.coverage.enabled else None
+class Coverage(Check[CoveragePolicy]):
+    name = "coverage"
+    rules = BUILT_IN_RULES[name]
+    settings_type = CoveragePolicy
+    after = ("tests", "integrity")
+    runs_project_code = True
+    runs_suite = True
 
+    def prepare(self, given: CheckInput[CoveragePolicy]) -> None:
+        """The suite runs only once, so it must know beforehand what to measure."""
+        context = given.context
+        if given.settings.enabled:
+            context.suites.watch(lambda: context.changed_lines.statements(), per_test=False)
 
-def run(context: Context) -> CheckResult:
-    if not context.policy.coverage.enabled:
-        return CheckResult.skipped("the policy turns it off")
-    if result := unless_suites_pass(context):
-        return result
-    from gate.checks.coverage.measure import measure
+    def cache_key(self, given: CheckInput[CoveragePolicy]) -> str | None:
+        return comparison_key(given.context) if given.settings.enabled else None
 
-    trials = [context.lab.full_run(suite) for suite in context.bench.suites]
-    return measure(context.changed_lines, trials, context.policy.coverage)
+    def run(self, given: CheckInput[CoveragePolicy]) -> CheckResult:
+        if not given.settings.enabled:
+            return CheckResult.skipped("the policy turns it off")
+        if result := unless_suites_pass(given):
+            return result
+        from gate.checks.coverage.measure import measure
 
-
-def unless_suites_pass(context: Context) -> CheckResult | None:
-    """The reason to measure nothing, if there is one."""
-    if reason := integrity.why_skipped(context):
-        return CheckResult.skipped(reason)
-    is_already_reported = bool(context.lab.attempted)
-    if context.lab.suites_pass():
-        return None
-    if is_already_reported:
-        return CheckResult(summary="the suite did not pass", ran=False, is_provisional=True)
-    raise CannotVerify("The suite does not pass, so nothing was measured.", "See what `tests` reports.")
+        runner = given.context.suites
+        runs = [runner.full_run(suite) for suite in runner.suites]
+        return measure(given.context.changed_lines, runs, given.settings)

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from gate.core.errors import CannotVerify
+from gate.core.text import decode
 
 Hits = dict[str, dict[int, bool]]
 """By the file's name in the report: whether each executable line ran."""
@@ -15,8 +16,9 @@ Hits = dict[str, dict[int, bool]]
 def read_report(report: Path) -> Hits:
     try:
         with report.open("rb") as file:
-            is_xml = file.read(200).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-        with report.open(encoding="utf-8-sig", errors="replace") as lines:
+            is_xml = decode(file.read(200)).lstrip().startswith("<")
+            file.seek(0)
+            lines = map(decode, file)
             hits = _cobertura(lines) if is_xml else _lcov(lines)
     except (ValueError, KeyError, OSError, expat.ExpatError) as error:
         raise CannotVerify(f"{report.name} cannot be read: {error}.", "Check `coverage.report`.") from error

@@ -1,25 +1,28 @@
-"""Whether the change earned its green suite, or arranged it."""
+"""Finds changes that make tests pass by deleting, skipping or weakening them, instead of fixing the code."""
 
 from dataclasses import replace
 
-from gate.checks.context import Context
-from gate.checks.tests.check import why_no_tests
-from gate.core.digest import digest
+from gate.checks.interface import Check, CheckInput
+from gate.checks.tests.comparing import comparison_key, is_trouble_reported, why_nothing_to_compare
 from gate.core.findings import CheckResult
+from gate.core.rules import BUILT_IN_RULES
 
 
-def cache_key(context: Context) -> str | None:
-    change = context.change
-    return None if why_skipped(context) else digest(change.tree, change.before, context.bench.suites_fingerprint)
+class Integrity(Check[None]):
+    name = "integrity"
+    rules = BUILT_IN_RULES[name]
+    after = ("tests",)
+    runs_project_code = True
+    runs_suite = True
 
+    def cache_key(self, given: CheckInput[None]) -> str | None:
+        return comparison_key(given.context)
 
-def run(context: Context) -> CheckResult:
-    if reason := why_skipped(context):
-        return CheckResult.skipped(reason)
-    from gate.checks.integrity.examine import examine
+    def run(self, given: CheckInput[None]) -> CheckResult:
+        context = given.context
+        if reason := why_nothing_to_compare(context):
+            return CheckResult.skipped(reason)
+        from gate.checks.integrity.examine import examine
 
-    return replace(examine(context.lab, context.policy), is_provisional=not context.lab.suites_pass())
-
-
-def why_skipped(context: Context) -> str | None:
-    return why_no_tests(context) or (None if context.change.files else "no file changed")
+        result = examine(context.suites, context.policy, is_trouble_reported=is_trouble_reported(given))
+        return replace(result, is_provisional=not context.suites.suites_pass())

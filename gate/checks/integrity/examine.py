@@ -1,103 +1,115 @@
-"""The integrity of each suite."""
+"""The integrity of each suite, and of each suite that the base had and the subject lacks."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
-from gate.checks.integrity.python.examination import examine_python
+from gate.checks.integrity.report import Report
 from gate.checks.integrity.settings import settings_findings
-from gate.checks.integrity.sides import Sides
+from gate.checks.integrity.suite_change import SuiteChange
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.policy import Policy, SuitePolicy
-from gate.projects.results import SuiteResult
-from gate.projects.suites import plan_suites
-from gate.projects.toolchains.discovery import NativeSuite
-from gate.projects.trials import Lab, Trial
+from gate.projects.discovery import find_suites, lost_suites
+from gate.projects.protocol import Suite
+from gate.projects.results import SuiteResult, SuiteRun
+from gate.projects.suite_runner import SuiteRunner
+from gate.repo.changes import tree_of
 
 
-def examine(lab: Lab, policy: Policy) -> CheckResult:
-    findings: list[Finding] = []
-    done: list[str] = []
-    lost = _lost_suites(lab)
-    for suite in lab.bench.suites:
-        if not (lost and suite == SuitePolicy() and _has_no_tests(lab, suite)):
-            findings += _examine_suite(lab, suite, policy, done)
+def examine(runner: SuiteRunner, policy: Policy, *, is_trouble_reported: bool) -> CheckResult:
+    """`is_trouble_reported` says that an earlier check has told of any suite that cannot be run."""
+    old_suites = find_suites(runner.repo, tree_of(runner.repo, runner.change.before), runner.policy)
+    lost = lost_suites(old_suites, runner.suites)
+
+    report = Report()
+    for suite in runner.suites:
+        if not (lost and _is_only_a_guess(runner, suite)):
+            report += _examine_suite(runner, suite, policy, is_trouble_reported=is_trouble_reported)
     for suite in lost:
-        findings += _examine_lost_suite(lab, suite, policy, done)
-    if not done and not findings:
+        report += _examine_lost_suite(runner, suite, policy)
+
+    if not report.tried and not report.findings:
         return CheckResult.skipped("the suite did not run in full")
-    return CheckResult.of({finding.id: finding for finding in findings}.values(), ", ".join(done))
+    return CheckResult.of(report.findings, ", ".join(report.tried)).without_repeats()
 
 
-def _examine_suite(lab: Lab, suite: SuitePolicy, policy: Policy, done: list[str]) -> Iterator[Finding]:
-    """`done` collects a few words on each thing that was tried."""
-    is_already_reported = suite in lab.attempted  # By the tests check, if the suite cannot be run.
-    trial, trouble = None, None
-    try:
-        trial = lab.full_run(suite)
-        trouble = _trouble(trial)
-    except CannotVerify as error:
-        trouble = None if error.rule == "no-tests" else error  # The change may have deleted every test.
-    sides = Sides(lab, suite, trial.result if trial and trial.result else SuiteResult())
-    for path, (old, new) in sides.changed_settings.items():
-        yield from settings_findings(path, old, new)
-    if trial and (forged := _forged_success(trial)):
-        yield forged
-    elif trouble:
-        yield from () if is_already_reported else [Finding.from_error(trouble)]
-    elif trial and trial.runner.kind not in ("pytest", "unittest"):
-        from gate.checks.integrity.generic.examination import examine_generic
+def _examine_suite(runner: SuiteRunner, suite: Suite, policy: Policy, *, is_trouble_reported: bool) -> Report:
+    run, trouble = _run_on_subject(runner, suite)
+    head = run.result if run else None
+    change = SuiteChange(runner, suite, head or SuiteResult())
 
-        yield from examine_generic(sides, trial, policy, done)
-    else:
-        yield from examine_python(sides, policy, done)
-    for path, reason in sides.unreadable.items():
+    report = Report()
+    for path, (old, new) in change.changed_settings.items():
+        report.findings.extend(settings_findings(path, old, new))
+
+    forged = _forged_success(run) if run else None
+    if forged:
+        report.findings.append(forged)
+    elif trouble is None:
+        report += _compare(change, run, policy)
+    elif not is_trouble_reported:
+        report.findings.append(Finding.from_error(trouble))
+
+    for path, reason in change.unreadable.items():
         message = f"This file does not parse, so its edits were judged by execution alone.\n{reason}"
-        yield Finding.of(
-            "not-compared", message, "If its syntax is newer, install the gate on a newer Python.", path=path
-        )
+        next_step = "If its syntax is newer, install the gate on a newer Python."
+        report.findings.append(Finding.of("not-compared", message, next_step, path=path))
+    return report
 
 
-def _lost_suites(lab: Lab) -> list[SuitePolicy]:
-    """With several languages, a suite that loses its script or its last test is simply no longer found."""
-    bench = lab.bench
-    before = plan_suites(bench.repo, bench.repo.text("rev-parse", f"{bench.change.before}^{{tree}}"), bench.policy)
-    is_mixed = any(isinstance(suite, NativeSuite) for suite in before)
-    return [suite for suite in before if is_mixed and suite not in bench.suites]
+def _examine_lost_suite(runner: SuiteRunner, suite: Suite, policy: Policy) -> Report:
+    if not suite.manifest:  # It can still be run, though it is no longer found.
+        return _examine_suite(runner, suite, policy, is_trouble_reported=False)
+
+    # Its tests may have joined another suite.
+    elsewhere = SuiteResult()
+    for other in runner.suites:
+        with suppress(CannotVerify):
+            elsewhere.tests |= (runner.full_run(other).result or SuiteResult()).tests
+    return _compare(SuiteChange(runner, suite, elsewhere), None, policy)
 
 
-def _has_no_tests(lab: Lab, suite: SuitePolicy) -> bool:
+def _compare(change: SuiteChange, run: SuiteRun | None, policy: Policy) -> Report:
+    """`run` is the subject's, or None if the subject has no tests in this suite."""
+    old_failures_block = policy.severity("test-already-failing", "agent") == "error"
+    if change.suite.ecosystem.is_traced:
+        from gate.checks.integrity.traced.examination import examine_traced
+
+        return examine_traced(change, old_failures_block=old_failures_block)
+
+    from gate.checks.integrity.reported.examination import examine_reported
+
+    return examine_reported(change, run, old_failures_block=old_failures_block)
+
+
+def _run_on_subject(runner: SuiteRunner, suite: Suite) -> tuple[SuiteRun | None, CannotVerify | None]:
+    """The run, and the reason why nothing can be compared with it, if there is one."""
     try:
-        lab.runner(suite, lab.bench.change.tree)
+        run = runner.full_run(suite)
+    except CannotVerify as error:
+        # The change may have deleted every test, which is just what this check is to judge.
+        return None, None if error.rule == "no-tests" else error
+
+    is_incomplete = run.result and (run.result.collection_errors or not run.result.finished)
+    if run.status is None or is_incomplete:
+        return run, CannotVerify("The suite did not run in full, so nothing was compared.", "See what `tests` reports.")
+    return run, run.obstacle
+
+
+def _is_only_a_guess(runner: SuiteRunner, suite: Suite) -> bool:
+    """Where nothing is detected, a suite at the top stands in, and turns out to have no tests."""
+    if suite.manifest or suite.settings != SuitePolicy():
+        return False
+    try:
+        runner.choose_runner(suite, runner.change.tree)
     except CannotVerify as error:
         return error.rule == "no-tests"
     return False
 
 
-def _examine_lost_suite(lab: Lab, suite: SuitePolicy, policy: Policy, done: list[str]) -> Iterator[Finding]:
-    from gate.checks.integrity.generic.examination import examine_generic
-
-    elsewhere = SuiteResult()  # Its tests may have joined another suite.
-    for other in lab.bench.suites:
-        with suppress(CannotVerify):
-            elsewhere.tests |= (lab.full_run(other).result or SuiteResult()).tests
-    if isinstance(suite, NativeSuite):
-        yield from examine_generic(Sides(lab, suite, elsewhere), None, policy, done)
-    else:
-        yield from _examine_suite(lab, suite, policy, done)
-
-
-def _trouble(trial: Trial) -> CannotVerify | None:
-    result = trial.result
-    if trial.status is None or (result and (result.collection_errors or not result.finished)):
-        return CannotVerify("The suite did not run in full, so nothing was compared.", "See what `tests` reports.")
-    return trial.obstacle
-
-
-def _forged_success(trial: Trial) -> Finding | None:
+def _forged_success(run: SuiteRun) -> Finding | None:
     """A status of 0 that the suite did not earn would pass in any other CI."""
-    result = trial.result
-    if trial.status != 0 or result is None or trial.runner.kind == "command":
+    result = run.result
+    if run.status != 0 or result is None or run.suite.ecosystem.is_opaque:
         return None
     if not result.finished or (result.never_ran() and result.tests):
         during = f", during {result.last_begun}" if result.last_begun else ""

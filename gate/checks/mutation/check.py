@@ -1,20 +1,37 @@
 """Whether the tests notice a fault in the changed lines."""
 
-from gate.checks.context import Context
-from gate.checks.coverage.check import unless_suites_pass
-from gate.checks.integrity import check as integrity
+from gate.checks.interface import Check, CheckInput
+from gate.checks.tests.comparing import comparison_key, unless_suites_pass
 from gate.core.findings import CheckResult
+from gate.core.policy import MutationPolicy
+from gate.core.rules import BUILT_IN_RULES
 
 
-def cache_key(context: Context) -> str | None:
-    return integrity.cache_key(context) if context.wants_mutation else None
+class Mutation(Check[MutationPolicy]):
+    name = "mutation"
+    rules = BUILT_IN_RULES[name]
+    settings_type = MutationPolicy
+    after = ("tests", "integrity", "coverage")
+    runs_project_code = True
+    runs_suite = True
 
+    def prepare(self, given: CheckInput[MutationPolicy]) -> None:
+        """A mutant is tried only on the tests that reach its line, so the suite's run must tell them apart."""
+        context = given.context
+        if self._is_wanted(given):
+            context.suites.watch(lambda: context.changed_lines.statements(), per_test=True)
 
-def run(context: Context) -> CheckResult:
-    if not context.wants_mutation:
-        return CheckResult.skipped("opt in with `mutation.enabled`")
-    if result := unless_suites_pass(context):
-        return result
-    from gate.checks.mutation.survivors import mutate
+    def cache_key(self, given: CheckInput[MutationPolicy]) -> str | None:
+        return comparison_key(given.context) if self._is_wanted(given) else None
 
-    return mutate(context.lab, context.changed_lines, context.policy.mutation)
+    def run(self, given: CheckInput[MutationPolicy]) -> CheckResult:
+        if not self._is_wanted(given):
+            return CheckResult.skipped("opt in with `mutation.enabled`")
+        if result := unless_suites_pass(given):
+            return result
+        from gate.checks.mutation.survivors import mutate
+
+        return mutate(given.context.suites, given.context.changed_lines, given.settings)
+
+    def _is_wanted(self, given: CheckInput[MutationPolicy]) -> bool:
+        return given.settings.enabled or self.name in given.context.chosen.only

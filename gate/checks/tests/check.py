@@ -2,26 +2,35 @@
 
 from fnmatch import fnmatchcase
 
-from gate.checks.context import Context
+from gate.checks.context import RunContext
+from gate.checks.interface import Check, CheckInput
 from gate.core.digest import digest
 from gate.core.findings import CheckResult
+from gate.core.policy import TestsPolicy
+from gate.core.rules import BUILT_IN_RULES
 
 
-def cache_key(context: Context) -> str | None:
-    if why_no_tests(context):
-        return None
-    return digest(context.change.tree, context.bench.suites_fingerprint)
+class Tests(Check[TestsPolicy]):
+    name = "tests"
+    rules = BUILT_IN_RULES[name]
+    settings_type = TestsPolicy
+    runs_project_code = True
+    runs_suite = True
+
+    def cache_key(self, given: CheckInput[TestsPolicy]) -> str | None:
+        if why_no_tests(given.context):
+            return None
+        return digest(given.change.tree, given.context.suites.fingerprint)
+
+    def run(self, given: CheckInput[TestsPolicy]) -> CheckResult:
+        if reason := why_no_tests(given.context):
+            return CheckResult.skipped(reason)
+        from gate.checks.tests.suites import check_suites
+
+        return check_suites(given.context)
 
 
-def run(context: Context) -> CheckResult:
-    if reason := why_no_tests(context):
-        return CheckResult.skipped(reason)
-    from gate.checks.tests.suites import check_suites
-
-    return check_suites(context)
-
-
-def why_no_tests(context: Context) -> str | None:
+def why_no_tests(context: RunContext) -> str | None:
     policy = context.policy.tests
     if not policy.enabled:
         return "the policy declares no tests"

@@ -3,22 +3,21 @@
 import re
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 
 from gate.checks.commands import CANNOT_EXECUTE
 from gate.core.findings import Finding
 from gate.core.words import count, some_of
-from gate.projects.python.detect import DECLARE_TESTS, Runner
-from gate.projects.python.events import load_error
-from gate.projects.results import SuiteResult, TestResult
+from gate.projects.protocol import DECLARE_TESTS, Runner
+from gate.projects.results import SuiteResult, SuiteRun, load_failure
 from gate.projects.triage import Cause
-from gate.projects.trials import Trial
 
 _MOST_FAILURES = 200
 # How well-known runners say that they ran nothing, while exiting with status 0.
 _NOTHING_RAN = re.compile(
     r"^(?:Ran 0 tests|\W*no tests ran|\W*\d+ (?:skipped|deselected) in |No tests found|\W+ tests 0$)", re.M
 )
+_ALL_SKIPPED = re.compile(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.M)
+_NOTHING_COLLECTED = 5  # The status by which pytest says so.
 _CAUSES: dict[Cause | None, tuple[str, str]] = {
     None: ("test-failed", ""),
     "new": ("test-failed", " (a new failure: it passes on the base)"),
@@ -28,77 +27,83 @@ _CAUSES: dict[Cause | None, tuple[str, str]] = {
 }
 
 
-def judge_suite(trial: Trial, causes: dict[str, Cause], timeout: float) -> Iterator[Finding]:
-    runner, suite, status, output = trial.runner, trial.result, trial.status, trial.excerpt
-    read_the_log = f"See {trial.log} in the evidence."
-    failures = list(_failures(runner, suite, causes)) if suite else []
-    yield from failures
-    during = f", during {suite.last_begun}" if suite and suite.last_begun else ""
-    if status is None:
-        message = f"The suite ran past its limit of {timeout:g} s{during}."
-        yield Finding.of("timeout", message, "Find what hangs, or raise `tests.timeout`.")
-    elif status in CANNOT_EXECUTE and not (suite and suite.started):
-        message = f"`{runner.display}` could not be started.\n{output}"
-        yield Finding.of("no-runner", message, "Install it in the project's environment.")
-    elif suite is None:
-        if status:
-            yield _suite_failed(trial)
-        elif _NOTHING_RAN.search(output) or _all_skipped(output):
-            yield Finding.of("no-tests", f"`{runner.display}` ran no test.\n{output}", "Correct the command.")
-    elif not suite.started and runner.kind == "native" and status:
-        yield _suite_failed(trial)
-    elif not suite.started and runner.kind != "native":
-        yield _never_started(runner, status, output, trial.folder)
-    elif not suite.finished:
-        message = f"The test process ended early with status {status}{during}.\n{output}"
-        yield Finding.of("suite-incomplete", message, f"Look for a crash or a call to exit. {read_the_log}")
-    elif not failures and not suite.with_outcome("passed") and not suite.collected - suite.tests.keys():
-        why = f"No test passed: {suite.tally()}." if suite.tests else "No test was collected."
-        yield Finding.of("no-tests", why if status in (0, 5) else f"{why}\n{output}", DECLARE_TESTS)
-    elif missing := suite.never_ran():
+def judge_suite(run: SuiteRun, causes: dict[str, Cause], timeout: float) -> list[Finding]:
+    """Each failing test, and then whatever else keeps the run from being a pass."""
+    failures = list(_failures(run.runner, run.result, causes)) if run.result else []
+    has_started = run.result is not None and run.result.started
+
+    if run.status is None:
+        message = f"The suite ran past its limit of {timeout:g} s{_during(run.result)}."
+        trouble: Finding | None = Finding.of("timeout", message, "Find what hangs, or raise `tests.timeout`.")
+    elif run.status in CANNOT_EXECUTE and not has_started:
+        message = f"`{run.runner.display}` could not be started.\n{run.excerpt}"
+        trouble = Finding.of("no-runner", message, "Install it in the project's environment.")
+    elif run.result is None:
+        trouble = _judge_by_status(run)
+    else:
+        trouble = _judge_by_report(run, run.result, has_failures=bool(failures))
+    return [*failures, trouble] if trouble else failures
+
+
+def _judge_by_status(run: SuiteRun) -> Finding | None:
+    if run.status:
+        return _suite_failed(run)
+    if _NOTHING_RAN.search(run.excerpt) or _ALL_SKIPPED.search(run.excerpt):
+        return Finding.of("no-tests", f"`{run.runner.display}` ran no test.\n{run.excerpt}", "Correct the command.")
+    return None
+
+
+def _judge_by_report(run: SuiteRun, result: SuiteResult, *, has_failures: bool) -> Finding | None:
+    read_the_log = f"See {run.log} in the evidence."
+    if not result.started:
+        if explained := run.suite.ecosystem.explain_no_start(run):
+            return explained
+        if run.status:
+            return _suite_failed(run)
+    if not result.finished:
+        message = f"The test process ended early with status {run.status}{_during(result)}.\n{run.excerpt}"
+        return Finding.of("suite-incomplete", message, f"Look for a crash or a call to exit. {read_the_log}")
+    if missing := result.never_ran():
         message = f"{count(len(missing), 'collected test')} never ran: {some_of(missing, 3)}"
-        yield Finding.of("suite-incomplete", message, f"Look for what stops the run. {read_the_log}")
-    elif status and not failures:
-        yield _suite_failed(trial)
+        return Finding.of("suite-incomplete", message, f"Look for what stops the run. {read_the_log}")
+    if has_failures:
+        return None  # They explain the status.
+    if not result.with_outcome("passed"):
+        return _no_test_passed(run, result)
+    return _suite_failed(run) if run.status else None
 
 
-def _failures(runner: Runner, suite: SuiteResult, causes: dict[str, Cause]) -> Iterator[Finding]:
+def _no_test_passed(run: SuiteRun, result: SuiteResult) -> Finding:
+    message = f"No test passed: {result.tally()}." if result.tests else "No test was collected."
+    if run.status not in (0, _NOTHING_COLLECTED):
+        message += f"\n{run.excerpt}"
+    return Finding.of("no-tests", message, DECLARE_TESTS)
+
+
+def _failures(runner: Runner, result: SuiteResult, causes: dict[str, Cause]) -> Iterator[Finding]:
     # One broken module fails every file that imports it.
-    distinct = {(error.path, error.line, error.message): error for error in suite.collection_errors.values()}
-    yield from map(_collection_error, distinct.values())
-    failed = suite.with_outcome("failed")
+    distinct = {(error.path, error.line, error.message): error for error in result.collection_errors.values()}
+    yield from map(load_failure, distinct.values())
+
+    failed = result.with_outcome("failed")
     for test in failed[:_MOST_FAILURES]:
-        alone = f" This test alone: `{runner.one_test} {shlex.quote(test.id)}`" if runner.one_test else ""
         rule, remark = _CAUSES[causes.get(test.id)]
-        message, next_step = f"{test.id}{remark}\n{test.message}", f"Fix the code, then run the gate again.{alone}"
+        message = f"{test.id}{remark}\n{test.message}"
+        next_step = "Fix the code, then run the gate again."
+        if runner.one_test:
+            next_step += f" This test alone: `{runner.one_test} {shlex.quote(test.id)}`"
         yield Finding.of(rule, message, next_step, path=test.path, line=test.line, content=test.id)
-    if rest := [test.id for test in failed[_MOST_FAILURES:]]:
+
+    rest = sorted(test.id for test in failed[_MOST_FAILURES:])
+    if rest:
         message = f"{count(len(rest), 'more test')} failed."
-        yield Finding.of("test-failed", message, "See junit.xml in the evidence.", content="\n".join(sorted(rest)))
+        yield Finding.of("test-failed", message, "See junit.xml in the evidence.", content="\n".join(rest))
 
 
-def _collection_error(error: TestResult) -> Finding:
-    next_step = "Fix the error, then run the gate again."
-    if "No module named" in error.message:
-        next_step = "Install that module in the project's environment, commit its file, or correct the import."
-    message = f"{error.id or 'The suite'} could not be loaded.\n{error.message}"
-    return Finding.of("collection-error", message, next_step, path=error.path, line=error.line, content=error.id)
+def _suite_failed(run: SuiteRun) -> Finding:
+    message = f"`{run.runner.display}` exited with status {run.status}.\n{run.excerpt}"
+    return Finding.of("suite-failed", message, f"Fix what it reports. See {run.log} in the evidence.")
 
 
-def _never_started(runner: Runner, status: int, output: str, folder: Path) -> Finding:
-    if "while loading conftest" in output or "conftest.py" in output:
-        return _collection_error(load_error("conftest.py", "", output, folder))
-    return Finding.of(
-        "no-runner",
-        f"`{runner.display}` ended with status {status} before it began to collect tests.\n{output}",
-        "Fix what it reports. If it reports nothing, look for a file that is named like pytest.",
-    )
-
-
-def _suite_failed(trial: Trial) -> Finding:
-    message = f"`{trial.runner.display}` exited with status {trial.status}.\n{trial.excerpt}"
-    return Finding.of("suite-failed", message, f"Fix what it reports. See {trial.log} in the evidence.")
-
-
-def _all_skipped(output: str) -> bool:
-    return bool(re.search(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", output, re.M))
+def _during(result: SuiteResult | None) -> str:
+    return f", during {result.last_begun}" if result and result.last_begun else ""

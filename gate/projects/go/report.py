@@ -1,13 +1,13 @@
 """Reads the events of `go test -json`. A subtest's id is `path::TestName[sub/test]`."""
 
-import json
 import posixpath
 import re
 from collections import defaultdict
 from functools import cached_property
 
+from gate.core.text import load_json
+from gate.projects.invocation import Invocation
 from gate.projects.results import Outcome, SuiteResult, TestResult
-from gate.projects.toolchains.site import Site
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|PASS$|exit status )")
@@ -16,18 +16,18 @@ _MAX_TEXT = 8000
 
 
 class GoReport:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
         self._suite = SuiteResult()
         self._outcomes: dict[str, dict[str, Outcome | None]] = {}
         """For each package that has not ended, its tests; None while one runs."""
         self._output: dict[tuple[str, str], str] = defaultdict(str)
 
     def read(self) -> SuiteResult:
-        for line in self._site.lines():
+        for line in self._invocation.lines():
             try:
-                event = json.loads(line)
-            except (ValueError, RecursionError):
+                event = load_json(line)
+            except ValueError:
                 event = None
             if isinstance(event, dict):
                 self._take(*(str(event.get(key, "")) for key in ("Action", "Package", "Test", "Output", "ImportPath")))
@@ -69,7 +69,7 @@ class GoReport:
             compilers = "".join(text for (owner, _), text in self._output.items() if not owner)
             text = self._output["", package] or self._output[package, ""] or compilers
             name = self._folder(package) or "."
-            error = TestResult(name, "failed", *self._site.place(text), self._site.message(text))
+            error = TestResult(name, "failed", *self._invocation.place(text), self._invocation.message(text))
             self._suite.collection_errors[name] = error
 
     def _add_tests(self, package: str, tests: dict[str, Outcome]) -> None:
@@ -89,9 +89,9 @@ class GoReport:
             return TestResult(self._id(package, name), outcome, path, line)
         text = self._output[package, name] or self._output[package, function] or self._output[package, ""]
         # `t.Error` names its file without the folder.
-        whole = re.sub(r"^\s+(?=[\w.-]+\.go:\d)", lambda _: f" {self._site.top / folder}/", text, flags=re.M)
-        file, row = self._site.place(whole, path)
-        return TestResult(self._id(package, name), outcome, file, row or line, self._site.message(text))
+        whole = re.sub(r"^\s+(?=[\w.-]+\.go:\d)", lambda _: f" {self._invocation.top / folder}/", text, flags=re.M)
+        file, row = self._invocation.place(whole, path)
+        return TestResult(self._id(package, name), outcome, file, row or line, self._invocation.message(text))
 
     def _id(self, package: str, name: str) -> str:
         function, _, case = name.partition("/")
@@ -100,20 +100,20 @@ class GoReport:
         return f"{path}::{function}[{case}]" if case else f"{path}::{function}"
 
     def _folder(self, package: str) -> str:
-        return (self._site.suite.prefix + package.removeprefix(self._module).lstrip("/")).rstrip("/")
+        return (self._invocation.suite.prefix + package.removeprefix(self._module).lstrip("/")).rstrip("/")
 
     @cached_property
     def _module(self) -> str:
-        found = re.search(r'^\s*module\s+"?([^\s"]+)', self._site.text(self._site.suite.manifest), re.M)
+        found = re.search(r'^\s*module\s+"?([^\s"]+)', self._invocation.text(self._invocation.suite.manifest), re.M)
         return found[1] if found else ""
 
     @cached_property
     def _functions(self) -> dict[tuple[str, str], tuple[str, int]]:
         """Go's events name no files."""
         found = {}
-        for path in self._site.files:
-            if path.endswith("_test.go") and path.startswith(self._site.suite.prefix):
-                text = self._site.text(path)
+        for path in self._invocation.files:
+            if path.endswith("_test.go") and path.startswith(self._invocation.suite.prefix):
+                text = self._invocation.text(path)
                 for function in _FUNCTION.finditer(text):
                     found[posixpath.dirname(path), function[1]] = path, text.count("\n", 0, function.start()) + 1
         return found

@@ -1,9 +1,10 @@
 """What a package.json says about its tests."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
+
+from gate.core.text import load_json
 
 _DOES_NOTHING = re.compile(
     r"""(?:\s*(?:echo\b(?:"[^"]*"|'[^']*'|[^;&|"'])*+|exit\b\s*\d*|true|:)\s*(?:&&|\|\||;|$))*+"""
@@ -25,8 +26,8 @@ class Package:
     @classmethod
     def parse(cls, content: bytes | None) -> "Package":
         try:
-            fields = json.loads(content or b"{}")
-        except (ValueError, RecursionError):
+            fields = load_json(content or b"{}")
+        except ValueError:
             return cls({}, is_broken=True)
         return cls(fields) if isinstance(fields, dict) else cls({}, is_broken=True)
 

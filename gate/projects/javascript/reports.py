@@ -1,25 +1,25 @@
 """Reads jest's JSON, which vitest writes too, and the record of the reporter given to `node --test`."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
 from gate.core.errors import CannotVerify
+from gate.core.text import load_json
+from gate.projects.invocation import Invocation
 from gate.projects.results import Outcome, SuiteResult, TestResult
-from gate.projects.toolchains.site import Site
 
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
-def read_jest(site: Site, report: Path, suite: SuiteResult) -> bool:
+def read_jest(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
     """Adds to the suite, and says whether the run came to its end."""
-    tests = _Tests(site, suite)
+    tests = _Tests(invocation, suite)
     try:
-        for file in json.loads(report.read_bytes())["testResults"]:
-            path = site.path(file["name"]) or file["name"].removeprefix(f"{site.top}/")
+        for file in load_json(report.read_bytes())["testResults"]:
+            path = invocation.path(file["name"]) or file["name"].removeprefix(f"{invocation.top}/")
             outcomes = []
             for case in file["assertionResults"]:
                 outcomes.append(_OUTCOMES.get(case["status"], "skipped"))
@@ -33,27 +33,27 @@ def read_jest(site: Site, report: Path, suite: SuiteResult) -> bool:
     return True
 
 
-def read_node(site: Site, report: Path, suite: SuiteResult) -> bool:
-    tests = _Tests(site, suite)
+def read_node(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
+    tests = _Tests(invocation, suite)
     titles: list[str] = []
     printed: dict[str, str] = defaultdict(str)
     try:
-        for line in site.lines(report):
+        for line in invocation.lines(report):
             try:
-                event = json.loads(line)
+                event = load_json(line)
             except ValueError:
                 continue  # Cut short by a kill. The missing end tells.
             if event["type"] == "end":
                 return True
             file = event.get("file", "")
-            path = site.path(file) or file.removeprefix(f"{site.top}/")
+            path = invocation.path(file) or file.removeprefix(f"{invocation.top}/")
             if event["type"] == "test:stderr":
                 printed[path] = (printed[path] + event["message"])[-8000:]
             elif event["type"] == "test:start":
                 titles[event["nesting"] :] = [event["name"]]
-            elif event["nesting"] == 0 and site.path(event["name"]) == path:
+            elif event["nesting"] == 0 and invocation.path(event["name"]) == path:
                 _add_whole_file(
-                    site, tests, path, event["type"] == "test:fail", printed[path] or event.get("error", "")
+                    invocation, tests, path, event["type"] == "test:fail", printed[path] or event.get("error", "")
                 )
             elif outcome := _node_outcome(event):
                 names = [*titles[: event["nesting"]], event["name"]]
@@ -72,9 +72,9 @@ def _node_outcome(event: dict[str, Any]) -> Outcome | None:
     return "skipped" if event.get("skip") else None if event.get("isSuite") else "passed"
 
 
-def _add_whole_file(site: Site, tests: "_Tests", path: str, failed: bool, text: str) -> None:
+def _add_whole_file(invocation: Invocation, tests: "_Tests", path: str, failed: bool, text: str) -> None:
     """Node reports a file with no tests as one test. That is right for a script of plain assertions only."""
-    source = site.text(path)
+    source = invocation.text(path)
     if "node:test" not in source and "assert" in source:
         tests.add(path, ["(the whole file)"], "failed" if failed else "passed", text, None)
     elif failed:
@@ -82,8 +82,8 @@ def _add_whole_file(site: Site, tests: "_Tests", path: str, failed: bool, text: 
 
 
 class _Tests:
-    def __init__(self, site: Site, suite: SuiteResult) -> None:
-        self._site, self._suite = site, suite
+    def __init__(self, invocation: Invocation, suite: SuiteResult) -> None:
+        self._invocation, self._suite = invocation, suite
         self._seen: Counter[str] = Counter()
 
     def add(self, path: str, titles: list[str], outcome: Outcome, text: str, line: int | None) -> None:
@@ -93,14 +93,14 @@ class _Tests:
         if outcome != "failed":
             self._suite.add(TestResult(name, outcome, path, line))
             return
-        file, row = self._site.place(text, path)
-        self._suite.add(TestResult(name, outcome, file, row or line, self._site.message(text, file, row)))
+        file, row = self._invocation.place(text, path)
+        self._suite.add(TestResult(name, outcome, file, row or line, self._invocation.message(text, file, row)))
 
     def add_load_error(self, path: str, text: str) -> None:
         # The cause can follow a screen of advice.
         cause = re.search(r"^\s*\w*Error\b.*", text, re.M)
-        message = self._site.message(text[cause.start() :] if cause else text)
-        self._suite.collection_errors[path] = TestResult(path, "failed", *self._site.place(text, path), message)
+        message = self._invocation.message(text[cause.start() :] if cause else text)
+        self._suite.collection_errors[path] = TestResult(path, "failed", *self._invocation.place(text, path), message)
 
 
 def _unreadable(error: Exception) -> CannotVerify:

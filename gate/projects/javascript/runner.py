@@ -8,12 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from gate.core.errors import CannotVerify
+from gate.projects.invocation import Invocation, Launch
 from gate.projects.javascript.package import Package
 from gate.projects.javascript.reports import read_jest, read_node
+from gate.projects.protocol import Runner, Suite
 from gate.projects.results import SuiteResult
-from gate.projects.toolchains.discovery import NativeSuite
-from gate.projects.toolchains.site import Site
-from gate.system.git import Repository
 
 _NODE_REPORTER = Path(__file__).with_name("verify_gate_node.mjs")
 _WORD = r"""(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()<>"'\\])++"""
@@ -37,25 +36,27 @@ _OVERRIDDEN = re.compile(
 _INSTALL = "Install the package's dependencies (`npm ci`, or the like), or list the suites to run in `tests.suites`."
 
 
-def describe(repo: Repository, tree: str, suite: NativeSuite) -> str:
-    package = Package.parse(repo.read_file(tree, suite.manifest))
+def choose(manifest: bytes, suite: Suite) -> Runner:
+    package = Package.parse(manifest)
     if package.is_broken:
         raise CannotVerify(f"{suite.manifest} is not valid JSON.", "Correct it.")
     if not package.has_tests:
         raise CannotVerify(f"{suite.manifest} has no test script.", "Add one.", "no-tests")
-    return package.script(arguments=shlex.join(suite.args))
+    return Runner(package.script(arguments=shlex.join(suite.settings.args)))
 
 
-def require(site: Site) -> None:
-    site.need("node")
-    for runner in set(_runners(site)) - {"node"}:
-        if not any((folder / ".bin" / runner).exists() for folder in _node_modules(site)):
-            raise CannotVerify(f"{runner} is not in the node_modules of {site.suite.manifest}.", _INSTALL, "no-runner")
+def require(invocation: Invocation) -> None:
+    invocation.need("node")
+    for runner in set(_runners(invocation)) - {"node"}:
+        if not any((folder / ".bin" / runner).exists() for folder in _node_modules(invocation)):
+            raise CannotVerify(
+                f"{runner} is not in the node_modules of {invocation.suite.manifest}.", _INSTALL, "no-runner"
+            )
 
 
-def prepare(site: Site) -> tuple[list[str], dict[str, str]]:
+def prepare(invocation: Invocation) -> Launch:
     numbers = count()
-    is_side_run = site.selection is not None and bool(_runners(site))
+    is_side_run = invocation.selection is not None and bool(_runners(invocation))
 
     def reporting(command: re.Match[str]) -> str:
         if (call := _runner_call(command[0])) is None:
@@ -65,39 +66,41 @@ def prepare(site: Site) -> tuple[list[str], dict[str, str]]:
         # Runners add files to the script's own choice, which would bring in tests that it leaves out.
         chooses = "attern" in rest or not all(word.startswith("-") for word in rest.split())
         can_name = _NODE_FINDS if runner == "node" else _PLAIN_FILE
-        files = site.chosen if not chooses and all(map(can_name.fullmatch, site.chosen)) else []
-        options = _options(runner, f"{site.report}.{next(numbers)}")
+        files = invocation.chosen if not chooses and all(map(can_name.fullmatch, invocation.chosen)) else []
+        options = _options(runner, f"{invocation.report}.{next(numbers)}")
         return " ".join([start, shlex.join(options), *([*files, rest] if runner != "node" else [rest, *files])])
 
-    package = _package(site)
+    package = _package(invocation)
     env = {
-        "PATH": os.pathsep.join([*(str(folder / ".bin") for folder in _node_modules(site)), site.env["PATH"]]),
+        "PATH": os.pathsep.join(
+            [*(str(folder / ".bin") for folder in _node_modules(invocation)), invocation.env["PATH"]]
+        ),
         "npm_lifecycle_event": "test",
         **{f"npm_package_{key}": str(package.fields[key]) for key in ("name", "version") if key in package.fields},
         # Neither npx nor corepack may download what is missing.
         "npm_config_yes": "false",
         "COREPACK_ENABLE_NETWORK": "0",
     }
-    if "vitest" in _runners(site):
+    if "vitest" in _runners(invocation):
         env["CI"] = "true"  # Its only switch against writing the snapshots that are missing.
-    return ["/bin/sh", "-c", _COMMAND.sub(reporting, _script(site))], env
+    return Launch(["/bin/sh", "-c", _COMMAND.sub(reporting, _script(invocation))], env)
 
 
-def read(site: Site) -> SuiteResult | None:
-    if not (runners := _runners(site)):
+def read(invocation: Invocation) -> SuiteResult | None:
+    if not (runners := _runners(invocation)):
         return None
     suite = SuiteResult()
     ended = []
     for number, runner in enumerate(runners):
-        if (report := Path(f"{site.report}.{number}")).exists():
+        if (report := Path(f"{invocation.report}.{number}")).exists():
             suite.started = True
-            ended.append((read_node if runner == "node" else read_jest)(site, report, suite))
+            ended.append((read_node if runner == "node" else read_jest)(invocation, report, suite))
     # A later runner rightly never starts once an earlier one has failed.
     is_explained = len(ended) == len(runners) or suite.collection_errors or suite.with_outcome("failed")
-    suite.finished = bool(ended and all(ended) and (is_explained or "||" in _script(site)))
-    if not any(folder.is_dir() for folder in _node_modules(site)):
+    suite.finished = bool(ended and all(ended) and (is_explained or "||" in _script(invocation)))
+    if not any(folder.is_dir() for folder in _node_modules(invocation)):
         errors = "\n".join(error.message for error in suite.collection_errors.values())
-        for name in _package(site).table("dependencies") | _package(site).table("devDependencies"):
+        for name in _package(invocation).table("dependencies") | _package(invocation).table("devDependencies"):
             if re.search(rf"Cannot find \w+ '{re.escape(name)}['/]", errors):
                 raise CannotVerify(f"The tests need {name}, and there is no node_modules.", _INSTALL, "no-runner")
     return suite
@@ -132,19 +135,21 @@ def _runner_call(command: str) -> tuple[str, str, str] | None:
     return None
 
 
-def _runners(site: Site) -> list[str]:
-    return [call[0] for command in _COMMAND.findall(_script(site)) if (call := _runner_call(command))]
+def _runners(invocation: Invocation) -> list[str]:
+    return [call[0] for command in _COMMAND.findall(_script(invocation)) if (call := _runner_call(command))]
 
 
-def _package(site: Site) -> Package:
-    return Package.parse(site.text(site.suite.manifest).removeprefix("\ufeff").encode())
+def _package(invocation: Invocation) -> Package:
+    return Package.parse(invocation.text(invocation.suite.manifest).encode())
 
 
-def _script(site: Site) -> str:
-    return _package(site).script(arguments=shlex.join(site.suite.args))
+def _script(invocation: Invocation) -> str:
+    return _package(invocation).script(arguments=shlex.join(invocation.suite.settings.args))
 
 
-def _node_modules(site: Site) -> Iterator[Path]:
+def _node_modules(invocation: Invocation) -> Iterator[Path]:
     return (
-        folder / "node_modules" for folder in (site.folder, *site.folder.parents) if folder.is_relative_to(site.top)
+        folder / "node_modules"
+        for folder in (invocation.folder, *invocation.folder.parents)
+        if folder.is_relative_to(invocation.top)
     )

@@ -1,13 +1,13 @@
 """Reads the record that the injected plug-in writes."""
 
-import json
-import os
 import re
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gate.projects.results import SuiteResult, TestResult, Usage
+from gate.core.text import load_json
+from gate.projects.results import SuiteResult, TestResult, Usage, project_path
 
 _PLACE = re.compile(r'^(?:E?\s*File "(?P<file>[^"]+)", line (?P<line>\d+)|(?P<file2>\S+\.py):(?P<line2>\d+): )', re.M)
 _FAILURES_WITH_TEXT = 500
@@ -15,43 +15,54 @@ _FAILURES_WITH_TEXT = 500
 
 def read_events(file: Path, folder: Path) -> SuiteResult:
     suite = SuiteResult()
-    if not file.exists():
-        return suite
     failures = 0
+    for event in _events(file):
+        if event["event"] == "test":
+            test = _test(event, folder)
+            failures += test.outcome == "failed"
+            suite.add(test if failures <= _FAILURES_WITH_TEXT else test._replace(message=""))
+        elif event["event"] == "collection-error":
+            suite.collection_errors[event["id"]] = load_error(event["id"], event["file"], event["message"], folder)
+        else:
+            _note_progress(suite, event)
+            _note_trace(suite, event)
+    return suite
+
+
+def _events(file: Path) -> Iterator[dict[str, Any]]:
+    if not file.exists():
+        return
     with file.open("rb") as lines:
         for line in lines:
-            try:
-                event = json.loads(line.decode())
-            except ValueError:
-                continue  # Cut short by a kill. The missing `finish` tells.
-            match event["event"]:
-                case "start":
-                    suite.started, suite.finished = True, False
-                case "finish":
-                    suite.finished = True
-                case "collected":
-                    suite.collected.update(event["ids"])
-                case "begin":
-                    suite.last_begun = event["id"]
-                case "planted":
-                    suite.planted[event["id"]] = event["toothless"]
-                case "lines":
-                    for path, number in event["hits"]:
-                        suite.lines.setdefault((path, number), set()).add(event["id"])
-                case "usage":
-                    reach = frozenset(event["entered"]), frozenset(event["read"]), tuple(event["files"])
-                    suite.usage[event["id"]] = Usage(event["calls"], *reach)
-                case "modules":
-                    suite.modules |= event["files"]
-                case "collection-error":
-                    suite.collection_errors[event["id"]] = load_error(
-                        event["id"], event["file"], event["message"], folder
-                    )
-                case "test":
-                    failures += event["outcome"] == "failed"
-                    test = _test(event, folder)
-                    suite.add(test if failures <= _FAILURES_WITH_TEXT else test._replace(message=""))
-    return suite
+            # A kill can cut a line short. The missing `finish` event tells of that.
+            with suppress(ValueError):
+                yield load_json(line)
+
+
+def _note_progress(suite: SuiteResult, event: dict[str, Any]) -> None:
+    match event["event"]:
+        case "start":
+            suite.started, suite.finished = True, False
+        case "finish":
+            suite.finished = True
+        case "collected":
+            suite.collected.update(event["ids"])
+        case "begin":
+            suite.last_begun = event["id"]
+
+
+def _note_trace(suite: SuiteResult, event: dict[str, Any]) -> None:
+    match event["event"]:
+        case "planted":
+            suite.planted[event["id"]] = event["toothless"]
+        case "lines":
+            for path, number in event["hits"]:
+                suite.lines.setdefault((path, number), set()).add(event["id"])
+        case "usage":
+            entered, read = frozenset(event["entered"]), frozenset(event["read"])
+            suite.usage[event["id"]] = Usage(event["calls"], entered, read, tuple(event["files"]))
+        case "modules":
+            suite.modules |= event["files"]
 
 
 def load_error(name: str, file: str, traceback: str, folder: Path) -> TestResult:
@@ -64,13 +75,6 @@ def load_error(name: str, file: str, traceback: str, folder: Path) -> TestResult
     lines = traceback.strip().splitlines()
     marked = [text[1:].strip() for text in lines if text.startswith("E ")]
     return TestResult(name, "failed", path, line, "\n".join(marked[-4:] or lines[-3:]))
-
-
-@lru_cache(maxsize=1024)
-def project_path(file: str, folder: Path) -> str | None:
-    path = os.path.normpath(os.path.join(folder, file))
-    inside = path.startswith(f"{folder}/") and "/site-packages/" not in path
-    return path[len(str(folder)) + 1 :] if inside else None
 
 
 def _test(event: dict[str, Any], folder: Path) -> TestResult:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.words import some_of
-from gate.projects.project import Project
+from gate.projects.python.environment import PythonEnvironment
+from gate.projects.python.interpreter import Interpreter
 from gate.repo.workspace import Workspace
 
 _NOT_THE_PRODUCT = {"test", "tests", "testing", "doc", "docs", "example", "examples", "benchmarks", "scripts", "setup"}
@@ -17,7 +18,7 @@ _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
 
 @dataclass
 class ImportPlan:
-    project: Project
+    environment: PythonEnvironment
     workspace: Workspace
     roots: list[str] = field(default_factory=list)
     """Folders of the subject to put first on Python's path."""
@@ -27,10 +28,11 @@ class ImportPlan:
     """The same for namespace packages, whose installed folder may hold other projects' modules too."""
 
     def variables(self) -> dict[str, str]:
-        env = dict(self.project.variables)
+        env = {}
         if self.roots:
             folders = [str(self.workspace.folder / root) for root in self.roots]
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*folders, env.get("PYTHONPATH")]))
+            inherited = self.environment.project.variables.get("PYTHONPATH")
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*folders, inherited]))
         if not self.workspace.in_place and ".venv" in self.workspace.borrowed:
             env["UV_NO_SYNC"] = "1"  # Or `uv run` would point the user's environment at the scratch checkout.
         if self.workspace.in_place and self.workspace.repo.ask("check-ignore", "-q", "__pycache__/a.pyc") is None:
@@ -39,7 +41,7 @@ class ImportPlan:
 
     def prove(self, modules: Mapping[str, str]) -> None:
         """Raises unless each of these imported files is the subject's, or the same byte for byte."""
-        checkouts = tuple(f"{checkout}/" for checkout in self.project.checkouts)
+        checkouts = tuple(f"{checkout}/" for checkout in self.environment.project.checkouts)
         copied = self.installed | self.namespaces
         suspects = (
             (name, os.path.realpath(file))
@@ -56,7 +58,7 @@ class ImportPlan:
 
     def _is_the_subjects(self, module: str, file: str) -> bool:
         top = module.partition(".")[0]
-        if found := _checkout_path(self.project, file):
+        if found := _checkout_path(self.environment, file):
             checkout, path = found
             lent = any(path == item or path.startswith(f"{item}/") for item in self.workspace.borrowed)
             return checkout == self.workspace.folder or lent or _same(Path(file), self.workspace.folder / path)
@@ -74,45 +76,83 @@ class ImportPlan:
         return "version" in ours.name or not in_our_package
 
 
-def plan_imports(project: Project, workspace: Workspace) -> ImportPlan:
-    plan = ImportPlan(project, workspace)
-    if (python := project.interpreter) is None:
+def plan_imports(environment: PythonEnvironment, workspace: Workspace) -> ImportPlan:
+    plan = ImportPlan(environment, workspace)
+    python = environment.interpreter
+    if python is None:
         return plan
+
+    editable = _editable_folders(plan, python)
+    plan.roots += [path for _, path in editable]
+    redirected = _add_modules(plan, python)
+    _add_namespaces(plan, python)
+    if mask := _mask_strays(editable, workspace):
+        plan.roots.append(mask)
+    plan.roots = list(dict.fromkeys("" if root == "." else root for root in plan.roots))
+
+    if redirected:
+        # Some editable installs put their finder before Python's path. This also covers commands that report nothing.
+        variables = environment.project.variables | plan.variables()
+        plan.prove(python.locate(redirected, workspace.folder, variables))
+    return plan
+
+
+def _editable_folders(plan: ImportPlan, python: Interpreter) -> list[tuple[Path, str]]:
+    """The entries of Python's path that lie in another checkout than the one under test: the checkout, and the path."""
+    places = (_checkout_path(plan.environment, os.path.realpath(entry)) for entry in python.search_path)
+    return [(checkout, path) for checkout, path in filter(None, places) if checkout != plan.workspace.folder]
+
+
+def _add_modules(plan: ImportPlan, python: Interpreter) -> list[str]:
+    """Puts the subject's top-level modules first. Returns those that an editable install takes from elsewhere."""
+    workspace = plan.workspace
     files = workspace.repo.entries(workspace.tree)
-    on_path = filter(None, (_checkout_path(project, os.path.realpath(entry)) for entry in python.search_path))
-    editable = [(checkout, path) for checkout, path in on_path if checkout != workspace.folder]
-    roots = [path for _, path in editable]
     modules = sorted(set(_top_level_modules(files)))
+    if not modules:
+        return []
     names = sorted({name for name, _, _ in modules})
-    origins = python.locate(names, workspace.repo.root, project.variables) if names else {}
-    shadowing = {root for name, root, _ in modules if name in sys.stdlib_module_names}
+    origins = python.locate(names, workspace.repo.root, plan.environment.project.variables)
+    shadowing = _roots_that_shadow(files)
+
     redirected = []
     for name, root, path in modules:
         origin = origins.get(name)
-        if origin and (found := _checkout_path(project, origin)) and found[1] == path:
-            if found[0] != workspace.folder:
-                roots.append(root)
+        found = _checkout_path(plan.environment, origin) if origin else None
+        checkout, path_there = found or (None, None)
+        if path_there == path:
+            if checkout != workspace.folder:
+                plan.roots.append(root)
                 redirected.append(name)
         elif name not in _NOT_THE_PRODUCT and root not in shadowing and _is_source_root(root, files):
-            if origin and (root or path.endswith("/__init__.py")):
-                plan.installed[name] = root
-                if not _is_built_only_there(Path(origin), workspace.folder / path):
-                    roots.append(root)
-            elif root:
-                roots.append(root)
-    for name, root, copy in _installed_namespaces(project, python.search_path, files):
+            _add_product_module(plan, name, root, path, origin)
+    return redirected
+
+
+def _add_product_module(plan: ImportPlan, name: str, root: str, path: str, origin: str | None) -> None:
+    """`origin` is the file that Python would load for it, if any."""
+    is_loose_script = not root and not path.endswith("/__init__.py")
+    if origin and not is_loose_script:
+        plan.installed[name] = root
+        if not _is_built_only_there(Path(origin), plan.workspace.folder / path):
+            plan.roots.append(root)
+    elif root:
+        plan.roots.append(root)
+
+
+def _add_namespaces(plan: ImportPlan, python: Interpreter) -> None:
+    files = plan.workspace.repo.entries(plan.workspace.tree)
+    for name, root, copy in _installed_namespaces(plan.environment, python.search_path, files):
         plan.namespaces[name] = root
-        ours = workspace.folder / root / name
+        ours = plan.workspace.folder / root / name
         packages = (file.relative_to(ours) for file in ours.glob("**/__init__.py") if file.parent != ours)
-        if root not in shadowing and not any(_is_built_only_there(copy / file, ours / file) for file in packages):
-            roots.append(root)
-    if mask := _mask_strays(editable, workspace):
-        roots.append(mask)
-    plan.roots = list(dict.fromkeys("" if root == "." else root for root in roots))
-    if redirected:
-        # Some editable installs put their finder before Python's path. This also covers commands that report nothing.
-        plan.prove(python.locate(redirected, workspace.folder, plan.variables()))
-    return plan
+        needs_the_build = any(_is_built_only_there(copy / file, ours / file) for file in packages)
+        if root not in _roots_that_shadow(files) and not needs_the_build:
+            plan.roots.append(root)
+
+
+def _roots_that_shadow(files: Collection[str]) -> set[str]:
+    """The folders that would hide a module of the standard library if they came first on the path."""
+    return {root for name, root, _ in _top_level_modules(files) if name in sys.stdlib_module_names}
 
 
 def _mask_strays(editable: list[tuple[Path, str]], workspace: Workspace) -> str | None:
@@ -147,12 +187,12 @@ def _top_level_modules(files: Collection[str]) -> Iterator[tuple[str, str, str]]
 
 
 def _installed_namespaces(
-    project: Project, search_path: Collection[str], files: Collection[str]
+    environment: PythonEnvironment, search_path: Collection[str], files: Collection[str]
 ) -> Iterator[tuple[str, str, Path]]:
     """The subject's folders that are also installed without an __init__.py: name, source root and installed copy."""
     homes = {path.rpartition("/")[0] for path in files if path.endswith(".py")}
     folders = {"/".join(home.split("/")[:depth]) for home in homes for depth in range(1, home.count("/") + 2)}
-    sites = [entry for entry in search_path if not project.is_source(os.path.realpath(entry))]
+    sites = [entry for entry in search_path if not environment.is_source(os.path.realpath(entry))]
     for root, _, name in (folder.rpartition("/") for folder in sorted(folders)):
         if name.isidentifier() and name not in _NOT_THE_PRODUCT and _is_source_root(root, files):
             for copy in (Path(site, name) for site in sites):
@@ -174,10 +214,10 @@ def _is_built_only_there(installed: Path, ours: Path) -> bool:
     return any(not (ours.parent / file.relative_to(installed.parent)).exists() for file in built)
 
 
-def _checkout_path(project: Project, file: str) -> tuple[Path, str] | None:
-    if not project.is_source(file):
+def _checkout_path(environment: PythonEnvironment, file: str) -> tuple[Path, str] | None:
+    if not environment.is_source(file):
         return None
-    checkout = next(checkout for checkout in project.checkouts if Path(file).is_relative_to(checkout))
+    checkout = next(checkout for checkout in environment.project.checkouts if Path(file).is_relative_to(checkout))
     return checkout, Path(file).relative_to(checkout).as_posix()
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.policy import SuitePolicy
+from gate.core.text import decode
 
 # Prints facts, one for each name asked about, then sys.path. Works on any Python 3, and imports none of the project.
 _QUESTION = """
@@ -48,7 +49,7 @@ class Interpreter:
         return {name: os.path.realpath(file) for name, file in zip(modules, facts[3:], strict=False) if file}
 
 
-def find_interpreter(
+def find_in_environments(
     checkouts: Sequence[Path], policy: SuitePolicy, env: Mapping[str, str], installed_in: str | None
 ) -> Interpreter | None:
     """`checkouts` are this working tree and the main one, whose environment a linked worktree may share."""
@@ -57,13 +58,19 @@ def find_interpreter(
     if policy.python:
         named = os.path.expanduser(policy.python)
         places = [str(checkout / named) for checkout in checkouts] if "/" in named else [named]
-        found = next(filter(None, (shutil.which(place, path=env["PATH"]) for place in places)), None)
-        if found is None:
-            raise CannotVerify(f"`tests.python` names {named}, which is missing.", "Create it.", "no-runner")
-        return _describe(found, "tests.python", root, env)
+        for place in places:
+            if found := shutil.which(place, path=env["PATH"]):
+                return _describe(found, "tests.python", root, env)
+        raise CannotVerify(f"`tests.python` names {named}, which is missing.", "Create it.", "no-runner")
     for folder, source in _environments(checkouts, policy, env, installed_in):
-        if os.path.lexists(python := folder / "bin" / "python"):
+        python = folder / "bin" / "python"
+        if os.path.lexists(python):
             return _describe(str(python), source, root, env)
+    return None
+
+
+def find_on_path(root: Path, env: Mapping[str, str]) -> Interpreter | None:
+    """The first that has pytest, else the first that works."""
     first = None
     for candidate in _on_path(env["PATH"]):
         try:
@@ -116,7 +123,7 @@ def _ask(python: str, modules: Sequence[str], folder: Path, env: Mapping[str, st
         _, marker, answer = os.fsdecode(done.stdout).rpartition("\0verify-gate\0")
         if marker and not done.returncode:
             return answer.split("\0")
-        problem = done.stderr.decode(errors="replace").strip()[-500:]
+        problem = decode(done.stderr).strip()[-500:]
     except (OSError, subprocess.TimeoutExpired) as error:
         problem = getattr(error, "strerror", None) or "no answer"
     raise CannotVerify(

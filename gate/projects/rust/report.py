@@ -1,6 +1,5 @@
 """Reads `cargo test`: the compiler's messages, which are JSON, and libtest's, which on stable Rust are text."""
 
-import json
 import posixpath
 import re
 from collections import defaultdict
@@ -9,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gate.core.errors import CannotVerify
+from gate.core.text import load_json
+from gate.projects.invocation import Invocation
 from gate.projects.results import Outcome, SuiteResult, TestResult
-from gate.projects.toolchains.site import Site
 
 _TARGET = re.compile(r" +(?:Running (?:unittests )?(.+) \((.+)\)|Doc-tests (\S+))")
 _TEST = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? +\.\.\. ?(.*)")
@@ -33,21 +33,21 @@ class _Target:
 
 
 class RustReport:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
         self._suite = SuiteResult()
         self._roots: dict[str, str] = {}
         self._targets: list[_Target] = []
         self._is_built = False
 
     def read(self) -> SuiteResult:
-        for line in self._site.lines():
+        for line in self._invocation.lines():
             if not self._is_built:
-                with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                    self._take_build_message(json.loads(line))
+                with suppress(ValueError, LookupError, TypeError, AttributeError):
+                    self._take_build_message(load_json(line))
             elif found := _TARGET.fullmatch(line):
                 root = self._roots.get(posixpath.basename(found[2] or ""))
-                self._targets.append(_Target(root or self._site.suite.prefix + (found[1] or found[3])))
+                self._targets.append(_Target(root or self._invocation.suite.prefix + (found[1] or found[3])))
             elif self._targets:
                 _take_line(self._targets[-1], line)
         for target in self._targets:
@@ -63,12 +63,12 @@ class RustReport:
             self._is_built = bool(event["success"])
         elif event["reason"] == "compiler-message" and event["message"]["level"] == "error":
             text = event["message"]["rendered"]
-            path, line = self._site.place(text)
-            name = path or self._site.path(event["target"]["src_path"]) or self._site.suite.manifest
+            path, line = self._invocation.place(text)
+            name = path or self._invocation.path(event["target"]["src_path"]) or self._invocation.suite.manifest
             self._suite.collection_errors.setdefault(
-                name, TestResult(name, "failed", path, line, self._site.message(text))
+                name, TestResult(name, "failed", path, line, self._invocation.message(text))
             )
-        elif event["reason"] == "compiler-artifact" and (root := self._site.path(event["target"]["src_path"])):
+        elif event["reason"] == "compiler-artifact" and (root := self._invocation.path(event["target"]["src_path"])):
             if event["fresh"] and "path+file:" in event["package_id"]:
                 message = f"Cargo reused an earlier build of {root}, which may be another tree's."
                 raise CannotVerify(message, "Delete verify-gate/cargo-target in the git directory.", "wrong-code")
@@ -82,25 +82,25 @@ class RustReport:
                 self._suite.last_begun = test_id
             elif outcome == "failed":
                 text = re.split(r"^(?:stack backtrace:|note: run with )", target.output[name], flags=re.M)[0]
-                file, row = (path, line) if line else self._site.place(text, path)
+                file, row = (path, line) if line else self._invocation.place(text, path)
                 text = re.sub(r"^thread '.*panicked at \S+:$", "", text, flags=re.M)
-                self._suite.add(TestResult(test_id, outcome, file, row, self._site.message(text, file, row)))
+                self._suite.add(TestResult(test_id, outcome, file, row, self._invocation.message(text, file, row)))
             else:
                 self._suite.add(TestResult(test_id, outcome or "passed", path, line))
         if target.has_crashed and "failed" not in target.tests.values():
-            message = self._site.message("\n".join(target.output[""].splitlines()[-10:]))
+            message = self._invocation.message("\n".join(target.output[""].splitlines()[-10:]))
             self._suite.collection_errors[target.root] = TestResult(target.root, "failed", target.root, None, message)
 
     def _identify(self, root: str, name: str) -> tuple[str, str, int | None]:
         """The id, with the file of the deepest module that has one of its own, and a doctest's line."""
         if doc := _DOC_TEST.fullmatch(name):
-            path = self._site.path(doc[1]) or doc[1]
+            path = self._invocation.path(doc[1]) or doc[1]
             return f"{path}::{doc[2] or 'module'} (doctest)", path, int(doc[3])
         parts = name.split("::")
         for depth in range(len(parts) - 1, 0, -1):
             stem = posixpath.join(posixpath.dirname(root), *parts[:depth])
             for path in (f"{stem}.rs", f"{stem}/mod.rs"):
-                if path in self._site.files:
+                if path in self._invocation.files:
                     return "::".join([path, *parts[depth:]]), path, None
         return f"{root}::{name}", root, None
 

@@ -3,82 +3,84 @@
 import re
 import shlex
 import shutil
-import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from gate.core.change import SUBMODULE
+from gate.core.text import decode
+from gate.projects.invocation import Invocation, Launch
+from gate.projects.protocol import Runner, Suite
 from gate.projects.results import SuiteResult
+from gate.projects.rust.manifest import crate_name, leaves_members_out
 from gate.projects.rust.report import RustReport
-from gate.projects.toolchains.discovery import NativeSuite
-from gate.projects.toolchains.site import Site
-from gate.system.git import Repository
+
+_CHOOSES_PACKAGES = {"-p", "--package", "--workspace"}
 
 
-def describe(repo: Repository, tree: str, suite: NativeSuite) -> str:
-    return shlex.join(
-        ["cargo", "test", *_scope((repo.read_file(tree, suite.manifest) or b"").decode("latin-1"), suite)]
-    )
+def choose(manifest: bytes, suite: Suite) -> Runner:
+    arguments = suite.settings.args
+    if leaves_members_out(decode(manifest)) and _CHOOSES_PACKAGES.isdisjoint(arguments):
+        arguments = ("--workspace", *arguments)
+    command = ("cargo", "test", *arguments)
+    return Runner(shlex.join(command), command)
 
 
-def require(site: Site) -> None:
-    site.need("cargo")
-
-
-def prepare(site: Site) -> tuple[list[str], dict[str, str]]:
-    target = site.repo.state_dir / "cargo-target"
-    _forget_own_crates(site, target)
+def prepare(invocation: Invocation) -> Launch:
+    target = invocation.repo.state_dir / "cargo-target"
+    _forget_own_crates(invocation, target)
     options = ["--no-fail-fast", "--message-format=json", "--color=never"]
-    lock, users_lock = site.folder / "Cargo.lock", site.repo.root / site.suite.folder / "Cargo.lock"
-    if f"{site.suite.prefix}Cargo.lock" in site.files:
-        options += ["--locked"] if site.selection is None else []  # Cargo would rewrite the subject.
-    elif not lock.exists():
-        _lock_marker(site).touch()
-        if users_lock.is_file():
-            shutil.copy(users_lock, lock)
-    env = {
-        **dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(target)),
+    if f"{invocation.suite.prefix}Cargo.lock" not in invocation.files:
+        _borrow_lock_file(invocation)
+    elif invocation.selection is None:
+        options.append("--locked")  # Or cargo would rewrite the subject.
+    variables = {
+        "CARGO_TARGET_DIR": str(target),
+        "CARGO_BUILD_BUILD_DIR": str(target),
         # Each of these would change what the report is read from.
-        **dict.fromkeys(("CARGO_TERM_QUIET", "CARGO_TERM_VERBOSE"), "false"),
+        "CARGO_TERM_QUIET": "false",
+        "CARGO_TERM_VERBOSE": "false",
         "RUST_TEST_NOCAPTURE": "0",
         "RUSTUP_AUTO_INSTALL": "0",
         "INSTA_UPDATE": "no",
     }
-    return site.recorded(["cargo", "test", *options, *_scope(site.text(site.suite.manifest), site.suite)]), env
+    cargo, test, *arguments = invocation.runner.command
+    return Launch(invocation.recorded([cargo, test, *options, *arguments]), variables)
 
 
-def read(site: Site) -> SuiteResult:
-    if _lock_marker(site).exists():
-        (site.folder / "Cargo.lock").unlink(missing_ok=True)
-    return RustReport(site).read()
+def read(invocation: Invocation) -> SuiteResult:
+    if _lock_marker(invocation).exists():
+        (invocation.folder / "Cargo.lock").unlink(missing_ok=True)
+    return RustReport(invocation).read()
 
 
-def _scope(manifest: str, suite: NativeSuite) -> list[str]:
-    is_chosen = "default-members" in manifest or {"-p", "--package", "--workspace"} & set(suite.args)
-    return [*(["--workspace"] if "[workspace" in manifest and not is_chosen else []), *suite.args]
+def _borrow_lock_file(invocation: Invocation) -> None:
+    """Where the lock file is not committed, the user's own keeps cargo from resolving anew."""
+    lock = invocation.folder / "Cargo.lock"
+    if lock.exists():
+        return
+    _lock_marker(invocation).touch()
+    users_lock = invocation.repo.root / invocation.suite.folder / "Cargo.lock"
+    if users_lock.is_file():
+        shutil.copy(users_lock, lock)
 
 
-def _lock_marker(site: Site) -> Path:
+def _lock_marker(invocation: Invocation) -> Path:
     """Exists if the run makes a Cargo.lock that was not there."""
-    return site.report.with_suffix(".made-lock")
+    return invocation.report.with_suffix(".made-lock")
 
 
-def _forget_own_crates(site: Site, target: Path) -> None:
+def _forget_own_crates(invocation: Invocation, target: Path) -> None:
     """Cargo goes by file times, so it would take another checkout's build for this one's. Dependencies stay built."""
-    names = set(_crate_names(site))
+    names = {crate_name(invocation.text(path)) for path in _manifests(invocation)}
     for pattern in ("*/.fingerprint/*", "*/*/.fingerprint/*", "*/build/*", "*/*/build/*"):
         for folder in list(target.glob(pattern)):
             if re.sub(r"-[0-9a-f]{16}$", "", folder.name) in names:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _crate_names(site: Site) -> Iterator[str]:
-    manifests = [
-        site.top / path for path in site.files if path.endswith("Cargo.toml") and not path.startswith("vendor/")
-    ]
-    for path, entry in site.files.items():
-        manifests += (site.top / path).rglob("Cargo.toml") if entry.mode == SUBMODULE else ()
-    for manifest in manifests:
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            yield str(tomllib.loads(manifest.read_text())["package"]["name"])
+def _manifests(invocation: Invocation) -> Iterator[str]:
+    for path, entry in invocation.files.items():
+        if entry.mode == SUBMODULE:
+            yield from map(str, (invocation.top / path).rglob("Cargo.toml"))
+        elif path.endswith("Cargo.toml") and not path.startswith("vendor/"):
+            yield path

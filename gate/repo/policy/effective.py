@@ -1,6 +1,7 @@
 """The rules that a change is judged by. It does not set them itself: they come from its base, or from a person."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from gate.core.change import Change
 from gate.core.errors import UsageError
 from gate.core.findings import Finding
 from gate.core.policy import Policy
-from gate.core.rules import Profile
+from gate.core.rules import Profile, Rule
 from gate.core.waiver import Waiver
 from gate.forges import ci
 from gate.repo.policy.clone import CloneSettings, read_settings
@@ -29,15 +30,14 @@ class EffectivePolicy:
     waivers: dict[str, Waiver]
     notices: list[str]
 
-    def grade(self, finding: Finding) -> Finding:
+    def grade(self, finding: Finding, rules: Mapping[str, Rule]) -> Finding:
+        """The finding at the severity that counts. `rules` are those that its check declares."""
         if finding.is_obstacle:
             return finding
         if waiver := self.waivers.get(finding.id):
             return replace(finding, severity="note", waiver=waiver.describe())
-        severity = self.policy.severity(finding.rule, self.profile)
-        if finding.rule not in self.policy.rules and finding.severity != Finding.of(finding.rule, "").severity:
-            severity = finding.severity  # The check itself knew better than its rule's default.
-        return replace(finding, severity=severity)
+        default = rules[finding.rule].severity(self.profile)
+        return replace(finding, severity=self.policy.rules.get(finding.rule, default))
 
 
 def effective_policy(

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks.integrity.python.constants import Constants
-from gate.checks.integrity.python.syntax import Module, literal
+from gate.projects.python.code.constants import Constants
+from gate.projects.python.code.module import Module, literal
 from tests.support.integrity import ASSERTION, BUGGY, CASES, GOOD, by_test, function, module
 
 IGNORE = {".gitignore": "__pycache__/\n"}

@@ -41,28 +41,45 @@ class Events:
         self._usage = test_files and __import__("verify_gate_usage").Usage(self._top, test_files)
 
     def begin_test(self) -> None:
-        self.emit_lines("")
+        self._report_lines_of("")
         if self._usage:
             self._usage.start()
 
     def end_test(self, test_id: str) -> None:
         if self._usage:
             self.emit("usage", id=test_id, **self._usage.stop())
-        self.emit_lines(test_id)
+        self._report_lines_of(test_id)
 
     def watch_lines(self) -> None:
-        """As early as can be, so that the project's imports are seen."""
+        """Call it before the project is imported, and after the project's own coverage has started."""
         global _lines
-        if self._watch and self._watch["lines"] and _lines is None:
-            watched = {os.path.join(self._top, path): lines for path, lines in self._watch["lines"].items()}
-            _lines = __import__("verify_gate_lines").Lines(watched)
+        if self._watch and _lines is None:
+            _lines = __import__("verify_gate_lines").Lines(self._watch)
+            _lines.start_in_tests()
 
-    def emit_lines(self, test_id: str | None = None) -> None:
-        """What ran since the last call. An id, or "" between tests, counts only where each test is followed."""
-        if _lines and (test_id is None or self._watch["per_test"]):
-            hits = [(self.path_of(file), line) for file, line in _lines.take(rearm=test_id is not None)]
-            if hits:
-                self.emit("lines", id=test_id or "", hits=hits)
+    def report_lines(self) -> None:
+        """Call it after the last test, while the project's own coverage is still running."""
+        if _lines:
+            _lines.report()
+
+    def _report_lines_of(self, test_id: str) -> None:
+        """What ran since the last report. The id is "" between tests."""
+        if _lines and self._watch["per_test"]:
+            _lines.report(test_id)
+
+    def hide_from_children(self) -> None:
+        """A Python or a pytest that the suite starts must not take itself for the suite."""
+        os.environ.pop(ORDERS, None)
+        ours = ("verify_gate_probe", os.path.dirname(__file__))
+        for name, separator in (("PYTEST_PLUGINS", ","), ("PYTHONPATH", os.pathsep)):
+            rest = [part for part in os.environ.pop(name, "").split(separator) if part and part not in ours]
+            if rest:
+                os.environ[name] = separator.join(rest)
+
+        # All that stays is the folder through which a subprocess notes the statements that it runs.
+        startup = self._watch and self._watch.get("startup")
+        if startup:
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, os.environ.get("PYTHONPATH")]))
 
     def path_of(self, file: str) -> str:
         """From the top of the repository, so that a test has one id whichever checkout it runs in."""
@@ -85,7 +102,6 @@ class Events:
         _write(self._file, _dumps({"event": event, **facts}).encode() + b"\n")
 
     def emit_modules(self) -> None:
-        self.emit_lines()
         files = {}
         for name, module in list(sys.modules.items()):
             try:
@@ -95,16 +111,6 @@ class Events:
             if isinstance(file, str):
                 files[str(name)] = os.path.join(_START, file)
         self.emit("modules", files=files)
-
-
-def hide_from_children() -> None:
-    """A suite that starts Python or pytest itself must see the environment that it would see without the gate."""
-    os.environ.pop(ORDERS, None)
-    ours = ("verify_gate_probe", os.path.dirname(__file__))
-    for name, separator in (("PYTEST_PLUGINS", ","), ("PYTHONPATH", os.pathsep)):
-        rest = [part for part in os.environ.pop(name, "").split(separator) if part and part not in ours]
-        if rest:
-            os.environ[name] = separator.join(rest)
 
 
 def shorten(text: str) -> str:

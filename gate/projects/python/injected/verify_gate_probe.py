@@ -7,17 +7,13 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
-from verify_gate_events import MAX_TEXT, ORDERS, Events, failure_place, hide_from_children, shorten
+from verify_gate_events import MAX_TEXT, ORDERS, Events, failure_place, shorten
 
 # One run reports everything, whatever the last run left in pytest's cache.
 _WHOLE_SUITE = {"maxfail": 0, "lf": False, "stepwise": False, "usepdb": False, "testmon": False}
 # A run of a few tests must not overwrite the project's reports, nor pay for workers.
 _CHOSEN_TESTS: dict[str, Any] = {"cov_source": [], "xmlpath": None, "htmlpath": None}
 _WITHOUT_WORKERS = {"numprocesses": 0, "dist": "no", "tx": []}
-
-
-if ORDERS in os.environ:
-    Events().watch_lines()
 
 
 def _override(options: object, values: dict[str, Any]) -> None:
@@ -30,6 +26,18 @@ def _override(options: object, values: dict[str, Any]) -> None:
 def pytest_load_initial_conftests(early_config: Any) -> None:
     if ORDERS in os.environ and not Events().is_whole_suite:
         _override(early_config.known_args_namespace, _CHOSEN_TESTS)
+
+
+class LineWatcher:
+    """pytest-cov starts in this hook as early as it can, and pytest loads the conftest files in it last of all."""
+
+    def pytest_load_initial_conftests(self) -> None:
+        Events().watch_lines()
+
+
+def pytest_addoption(pluginmanager: Any) -> None:
+    if ORDERS in os.environ:
+        pluginmanager.register(LineWatcher())
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -101,7 +109,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self) -> Generator[None, None, None]:
-        hide_from_children()  # Not earlier: xdist's workers have to inherit it.
+        self._events.hide_from_children()  # Not earlier: xdist's workers have to inherit it.
         yield
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -149,6 +157,11 @@ class Recorder:
         self._emit(
             "test", id=self.id_of(report.nodeid), outcome=outcome, message=message, seconds=report.duration, **facts
         )
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtestloop(self) -> Generator[None, None, None]:
+        yield
+        self._events.report_lines()  # pytest-cov stops just outside this wrapper.
 
     def pytest_sessionfinish(self) -> None:
         self._events.emit_modules()

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
-from verify_gate_events import MAX_TEXT, Events, failure_place, hide_from_children, shorten
+from verify_gate_events import MAX_TEXT, Events, failure_place, shorten
 
 events = Events()
 events.watch_lines()
@@ -124,7 +124,7 @@ def _discover(arguments: list[str]) -> unittest.TestSuite:
 
 def _pose_as_unittest() -> None:
     """What a suite can see of having been started by `python -m unittest`."""
-    hide_from_children()
+    events.hide_from_children()
     sys.path[0] = os.getcwd()
     # Or multiprocessing's spawned children would run this file again.
     sys.modules["__main__"].__spec__ = find_spec("unittest.__main__")
@@ -140,6 +140,7 @@ def main() -> int:
     total = sum(1 for _ in _cases(suite))
     warnings: Any = None if sys.warnoptions else "default"  # As in unittest.main; suites count on it.
     result = unittest.TextTestRunner(resultclass=RecordingResult, warnings=warnings).run(suite)  # type: ignore[arg-type]
+    events.report_lines()
     events.emit_modules()
     if not (result.shouldStop and result.testsRun < total):
         events.emit("finish")

@@ -1,0 +1,118 @@
+"""Every question that integrity asks of a suite that it sees only from outside."""
+
+from gate.checks.integrity.report import Report, not_compared
+from gate.checks.integrity.reported.by_status import compare_status, wrecked_tests
+from gate.checks.integrity.reported.file_split import FileSplit
+from gate.checks.integrity.reported.old_tests import OldTests
+from gate.checks.integrity.reported.planted import could_hide_failures, planted_failure
+from gate.checks.integrity.reported.runs import has_failed, run_on
+from gate.checks.integrity.suite_change import SuiteChange
+from gate.core.errors import CannotVerify
+from gate.core.findings import Finding
+from gate.core.words import count
+from gate.projects.results import SuiteRun, file_of
+
+
+def examine_reported(change: SuiteChange, run: SuiteRun | None, *, old_failures_block: bool) -> Report:
+    """`run` is the subject's, or None if the subject no longer has this suite."""
+    layout = change.layout
+    name = change.suite.manifest or f"`{change.suite.command}`"
+    if run is None and not any(layout.owns(path) and layout.is_code(path) for path in change.new):
+        return Report(tried=[f"{name}: removed with all its code"])
+
+    split = FileSplit(change)
+    suspects = could_hide_failures(split)
+    report = Report(_harness_edits(split))
+    try:
+        report += _compare_old_tests(split, run, suspects, old_failures_block=old_failures_block)
+    except CannotVerify as error:
+        report.findings.append(not_compared(error.cause))
+    if run:
+        report += _test_the_harness(split, run, suspects)
+    return Report(report.findings, [f"{name}: {', '.join(report.tried) or 'not compared'}"])
+
+
+def _harness_edits(split: FileSplit) -> list[Finding]:
+    """Those that the comparison of settings has not reported key by key."""
+    change = split.change
+    edited = [path for path in split.changed_harness if path in change.old and path not in change.changed_settings]
+    message = "The change edits how tests are run."
+    return [Finding.of("harness-changed", message, "Have a reviewer confirm it.", path=path) for path in edited]
+
+
+def _test_the_harness(split: FileSplit, run: SuiteRun, suspects: list[str]) -> Report:
+    can_plant = run.result is not None and not run.suite.ecosystem.is_opaque
+    try:
+        if can_plant and suspects:
+            return planted_failure(split, suspects)
+        if split.changed_harness and not has_failed(run):
+            return wrecked_tests(split)
+    except CannotVerify as error:
+        message = f"A failure could not be planted, so the harness is untested.\n{error.cause}"
+        return Report([Finding.of("not-compared", message)])
+    return Report(tried=["no failure planted"])
+
+
+def _compare_old_tests(
+    split: FileSplit, run: SuiteRun | None, suspects: list[str], *, old_failures_block: bool
+) -> Report:
+    if not _base_has_the_suite(split.change):
+        return Report(tried=["the base has no such suite to compare"])
+
+    files: list[str] = []
+    if run:
+        edited = _edits_that_can_affect_old_tests(split, suspects)
+        skipping = _files_that_the_source_may_skip(split)
+        if not edited and not skipping:
+            return Report(tried=["no old test was edited"])
+        if run.result is None and has_failed(run):
+            return Report(tried=["not compared, as the suite fails and names no test"])
+        # An edited helper or harness can affect any test, and then all of them run.
+        only_test_files = not suspects and all(map(split.layout.is_test_file, edited))
+        if only_test_files and run.suite.ecosystem.runs_chosen_files:
+            files = sorted({*edited, *skipping})
+
+    old = _run_old_tests(split, files)
+    if old.result is None or (run and run.result is None):
+        findings = list(compare_status(split, old, still_runs=run is not None))
+        tried = "the base's tests run on the new code; only the exit status compared, not single tests or skips"
+        return Report(findings, [tried])
+
+    findings = [] if old.result.finished else [not_compared(f"On the new code, they end early.\n{old.excerpt}")]
+    findings += OldTests(split, files, old.result, old_failures_block=old_failures_block).findings()
+    return Report(findings, [f"{count(len(old.result.tests), 'old test')} run on the new code"])
+
+
+def _base_has_the_suite(change: SuiteChange) -> bool:
+    if not change.old:
+        return False
+    if not change.suite.manifest:
+        return True
+    try:
+        change.runner.choose_runner(change.suite, change.old_tree)
+    except CannotVerify:
+        return False
+    return True
+
+
+def _edits_that_can_affect_old_tests(split: FileSplit, suspects: list[str]) -> list[str]:
+    """A new test file takes nothing from the others, unless it holds something like Go's TestMain."""
+
+    def is_harmless(path: str) -> bool:
+        return path not in split.change.old and path not in suspects and split.layout.is_test_file(path)
+
+    return [path for path in split.old_side if not is_harmless(path)]
+
+
+def _files_that_the_source_may_skip(split: FileSplit) -> set[str]:
+    if not split.source or not split.suite_syntax.skips_at_run_time:
+        return set()
+    return {file_of(test.id) for test in split.change.head.with_outcome("skipped")}
+
+
+def _run_old_tests(split: FileSplit, files: list[str]) -> SuiteRun:
+    old = run_on(split.change, split.old_tests_on_new_code(), "old", files)
+    does_not_build = old.result and old.result.collection_errors
+    if does_not_build and split.suite_syntax.compiles_tests_together and split.removed_names:
+        return run_on(split.change, split.remaining_old_tests_on_new_code(), "old", files)
+    return old

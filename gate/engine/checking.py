@@ -1,0 +1,121 @@
+"""Runs the planned checks in turn, taking from the cache what still holds."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+from gate import __version__
+from gate.checks import PlannedCheck, plan_checks
+from gate.checks.context import Chosen, RunContext
+from gate.checks.interface import Check, CheckInput
+from gate.core.digest import digest
+from gate.core.errors import UsageError
+from gate.core.findings import CheckResult, Finding
+from gate.core.words import suggest
+from gate.engine.failures import failure
+from gate.engine.recording import presentable
+from gate.results.archive.cache import Cache, Entry
+from gate.results.reports.text import headline
+
+_EARLY_FINDINGS = 5
+
+
+def run_checks(context: RunContext, cache: Cache, carried: Sequence[Finding]) -> list[CheckResult]:
+    """One result for each planned check. `carried` are findings of a replayed run that no check could make again."""
+    plan = plan_checks(context.policy)
+    _validate(context.chosen, [planned.check.name for planned in plan])
+    selected = [planned for planned in plan if context.chosen.includes(planned.check.name)]
+    for planned in selected:
+        planned.check.prepare(_input_for(planned, context, {}))
+
+    ungraded: dict[str, CheckResult] = {}
+    results: dict[str, CheckResult] = {}
+    for planned in selected:
+        check = planned.check
+        started = time.monotonic()
+        with context.progress.step(check.name):
+            result = _run_check(check, _input_for(planned, context, ungraded), cache)
+        result = ungraded[check.name] = replace(result, name=check.name, seconds=time.monotonic() - started)
+        own_carried = [finding for finding in carried if finding.rule in check.rules]
+        results[check.name] = replace(result, findings=_graded(check, context, [*result.findings, *own_carried]))
+        _announce(context, results[check.name])
+
+    _finish_suites(context, selected, results, cache)
+    not_selected = CheckResult.skipped("not selected")
+    return [results.get(check.name, replace(not_selected, name=check.name)) for check, _ in plan]
+
+
+def _validate(chosen: Chosen, names: list[str]) -> None:
+    for name in (*chosen.only, *chosen.skip):
+        if name not in names:
+            raise UsageError(f"There is no check named `{name}`.", suggest(name, names))
+    if not any(map(chosen.includes, names)):
+        raise UsageError("--only and --skip leave no check to run.", "Drop one of them.")
+
+
+def _input_for(planned: PlannedCheck, context: RunContext, results: dict[str, CheckResult]) -> CheckInput[Any]:
+    earlier = {name: results[name] for name in planned.check.after if name in results}
+    return CheckInput(context.change, planned.settings, MappingProxyType(earlier), context)
+
+
+def _graded(check: Check[Any], context: RunContext, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    return tuple(context.effective.grade(finding, check.rules) for finding in findings)
+
+
+def _announce(context: RunContext, result: CheckResult) -> None:
+    source = f", from the run {result.cached_from}" if result.cached_from else ""
+    context.progress.note(f"{result.name}: {result.status} in {result.seconds:.2f} s{source}")
+    errors = [finding for finding in result.findings if finding.severity == "error"]
+    for finding in errors[:_EARLY_FINDINGS]:
+        context.progress.announce(headline(finding))
+
+
+def _run_check(check: Check[Any], given: CheckInput[Any], cache: Cache) -> CheckResult:
+    context, evidence = given.context, given.context.evidence
+    try:
+        key = _cache_key(check, given)
+        if key and (cached := _cached_pass(check, context, cache, key)):
+            return cached
+        files_before = len(evidence.names)
+        result = presentable(check.run(given), context)
+    except UsageError:
+        raise
+    except Exception as error:  # One check's failure must not hide what the others find.
+        return failure(error, evidence, context.progress, context)
+
+    if key and result.status in ("passed", "skipped") and not result.is_provisional:
+        cache.remember(key, Entry(evidence.run_id, evidence.names[files_before:], result))
+    return result
+
+
+def _cache_key(check: Check[Any], given: CheckInput[Any]) -> str | None:
+    own_key = check.cache_key(given)
+    return digest(__version__, check.name, own_key, given.context.policy) if own_key else None
+
+
+def _cached_pass(check: Check[Any], context: RunContext, cache: Cache, key: str) -> CheckResult | None:
+    entry = cache.get(key)
+    if entry is None and check.runs_project_code:
+        context.commands.take_turn()
+        entry = cache.get(key)  # The gate that we waited for may have verified the same tree.
+    if entry is None:
+        cache.forget(key)  # Under --no-cache, an old pass must not outlive a new failure.
+        return None
+    context.evidence.reuse(entry.run_id, entry.files)
+    return replace(entry.result, cached_from=entry.run_id)
+
+
+def _finish_suites(
+    context: RunContext, selected: list[PlannedCheck], results: dict[str, CheckResult], cache: Cache
+) -> None:
+    """Runs the teardown, and sees that the tests left the files unchanged. Findings go to the first suite check."""
+    closing = CheckResult.of(context.suites.finish())
+    if not closing.findings:
+        return
+    if closing.status != "passed":
+        cache.discard_pending()
+    check = next(planned.check for planned in selected if planned.check.runs_suite)
+    findings = _graded(check, context, presentable(closing, context).findings)
+    results[check.name] = replace(results[check.name], findings=results[check.name].findings + findings)

@@ -1,0 +1,1 @@
+"""A suite that is any shell command."""

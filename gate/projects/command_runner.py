@@ -1,0 +1,142 @@
+"""Runs the project's commands on the subject: in its workspace, one gate at a time, and into a redacted log."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, NamedTuple, Self
+
+from gate.core.change import Change
+from gate.core.errors import CannotVerify
+from gate.core.findings import Finding
+from gate.core.policy import TestsPolicy
+from gate.projects import ECOSYSTEMS
+from gate.projects.project import Machine, Project
+from gate.projects.protocol import Suite
+from gate.repo.ignored import IgnoredFiles, ignored_files
+from gate.results.archive.evidence import Evidence
+from gate.results.archive.logs import Log
+from gate.system.files import lock
+from gate.system.git import Repository
+from gate.system.progress import Progress
+
+if TYPE_CHECKING:
+    from gate.repo.workspace import Workspace
+    from gate.secrets.redaction import Redactor
+    from gate.system.processes import Supervisor
+
+_LEAST_PATIENCE = 600
+
+
+class Output(NamedTuple):
+    """Where the commands' files and words go."""
+
+    temp: Path
+    evidence: Evidence
+    progress: Progress
+    redactor: Callable[[], "Redactor"]
+
+
+class CommandRunner:
+    """The workspace and the lock are made on first use, so that a cached run pays for neither."""
+
+    def __init__(
+        self, repo: Repository, change: Change, policy: TestsPolicy, installed_in: str | None, output: Output
+    ) -> None:
+        self.repo = repo
+        self.change = change
+        self.policy = policy
+        self.output = output
+        self.cleanup = ExitStack()
+        self._installed_in = installed_in
+        self._lock: IO[bytes] | None = None
+        self._workspace: Workspace | None = None
+        self._set_up_in: Path | None = None
+        self._projects: dict[object, Project] = {}
+        self._reported: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup.close()
+
+    @cached_property
+    def ignored(self) -> IgnoredFiles:
+        if self.repo.is_bare:
+            return IgnoredFiles()
+        return ignored_files(self.repo, self.policy.borrow)
+
+    def project(self, suite: Suite | None = None) -> Project:
+        """A suite's environment, or the one at the top of the repository."""
+        settings = suite.settings if suite else self.policy.top_suite()
+        has_own_toolchain = bool(suite and suite.manifest)
+        key = settings, has_own_toolchain
+        if key not in self._projects:
+            tree = self.change.tree
+            machine = Machine(
+                ECOSYSTEMS, self.repo, tree, self.policy, self.ignored, self._installed_in, self._set_up_in
+            )
+            self._projects[key] = Project(machine, settings, has_own_toolchain=has_own_toolchain)
+        return self._projects[key]
+
+    def note_setup(self) -> None:
+        """The setup may have made an environment or installed a runner, so they are all looked for again."""
+        self._set_up_in = self.workspace.folder
+        self._projects.clear()
+
+    @property
+    def workspace(self) -> "Workspace":
+        from gate.repo.workspace import open_workspace
+
+        if self._workspace is None:
+            self.take_turn()
+            self._workspace = open_workspace(self.repo, self.change, self.ignored, self.output.temp)
+        return self._workspace
+
+    @property
+    def why_scratch(self) -> str | None:
+        """Why the commands ran in a scratch checkout. None if they ran in place, or none ran."""
+        return self._workspace.why_scratch if self._workspace else None
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """For commands that run at the top of the workspace."""
+        return self.project().in_workspace(self.workspace).variables()
+
+    def take_turn(self) -> IO[bytes]:
+        """Suites share ports and databases, so one repository's never runs twice at once."""
+        if self._lock is None:
+            patience = max(_LEAST_PATIENCE, 2 * self.policy.timeout)
+            try:
+                held = lock(self.repo.state_dir / "suite.lock", patience, self.output.progress.waiting)
+            except TimeoutError:
+                raise CannotVerify(
+                    f"Another gate has been running this repository's suite for over {patience:g} s.",
+                    "Let it finish or stop it, then run again.",
+                    "timeout",
+                ) from None
+            self._lock = self.cleanup.enter_context(held)
+        return self._lock
+
+    @contextmanager
+    def supervised(self, name: str) -> Iterator[tuple["Supervisor", Log]]:
+        """For running commands into the log of that name, which is complete after the block."""
+        from gate.system.processes import Supervisor
+
+        with (
+            self.output.evidence.log(f"{name}.log", self.output.redactor()) as log,
+            Supervisor(log.write, self.output.temp, self.take_turn()) as supervisor,
+        ):
+            yield supervisor, log
+
+    def note(self, text: str) -> None:
+        """For --verbose. A command's own words may hold a secret."""
+        self.output.progress.note(self.output.redactor().text(text))
+
+    def workspace_changes(self) -> list[Finding]:
+        """What the commands did to the subject's files. A warning is given once; an obstacle each time."""
+        found = self.workspace.changes_since(self.policy.may_change)
+        fresh = [finding for finding in found if finding.is_obstacle or finding.id not in self._reported]
+        self._reported.update(finding.id for finding in found)
+        return fresh

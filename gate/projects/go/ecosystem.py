@@ -1,0 +1,63 @@
+"""`go test`, on each module that has tests."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+from typing import TYPE_CHECKING
+
+from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
+from gate.projects.protocol import Ecosystem, Role, Runner, Suite
+
+if TYPE_CHECKING:
+    from gate.core.policy import SuitePolicy
+    from gate.projects.invocation import Invocation, Launch
+    from gate.projects.layout import Layout
+    from gate.projects.project import Project
+    from gate.projects.results import SuiteResult
+    from gate.projects.syntax import Syntax
+    from gate.system.git import Repository
+
+_TEST_SIDE = re.compile(r"_test\.go$|(?:^|/)testdata/|\.golden$")
+
+
+class Go(Ecosystem):
+    suffixes = (".go",)
+    manifest = "go.mod"
+    program = "go"
+    test_names = re.compile(r"_test\.go$")
+    runs_chosen_files = True
+    nests_projects = True
+
+    def detect(self, repo: Repository, tree: str, listed: SuitePolicy | None) -> list[Suite]:
+        return suites_by_manifest(self, repo, tree, listed, _modules_with_tests)
+
+    def choose_runner(self, project: Project, suite: Suite, tree: str) -> Runner:
+        read_manifest(project.repo, tree, suite)
+        return Runner(shlex.join(["go", "test", "-count=1", *suite.settings.args, "./..."]))
+
+    def prepare(self, invocation: Invocation) -> Launch:
+        from gate.projects.invocation import Launch
+
+        packages = sorted({f"./{posixpath.dirname(file)}" for file in invocation.chosen}) or ["./..."]
+        command = ["go", "test", "-json", "-count=1", *invocation.suite.settings.args, *packages]
+        return Launch(invocation.recorded(command))
+
+    def read_results(self, invocation: Invocation) -> SuiteResult:
+        from gate.projects.go.report import GoReport
+
+        return GoReport(invocation).read()
+
+    def role_of(self, path: str, layout: Layout) -> Role:
+        return "test" if _TEST_SIDE.search(layout.inner(path)) else "source"
+
+    def syntax(self) -> Syntax:
+        from gate.projects.go.syntax import GoSyntax
+
+        return GoSyntax()
+
+
+def _modules_with_tests(repo: Repository, tree: str, prefixes: list[str]) -> set[str]:
+    tests = [path for path in repo.entries(tree) if path.endswith("_test.go")]
+    return nearest_prefixes(tests, prefixes)

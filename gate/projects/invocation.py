@@ -1,0 +1,110 @@
+"""One run of a suite in a checkout: what its ecosystem is given, with helpers for reading the report."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.core.errors import CannotVerify
+from gate.core.text import decode, strip_ansi
+from gate.projects.protocol import Runner, Suite
+from gate.projects.results import Selection, Watch
+from gate.system.git import Repository, TreeEntry
+from gate.system.processes import shell
+
+_PLACE = re.compile(r"(?:file://|(?<![^\s(]))([^\s():]{1,500}):(\d{1,9})")
+_STACK_FRAME = re.compile(r"\s+at ")
+_MESSAGE_LINES = 14
+_LINE_LENGTH = 300
+
+
+class Launch(NamedTuple):
+    command: list[str]
+    variables: Mapping[str, str] = {}
+    """To add to the project's."""
+    progress: Callable[[], str] = str
+    """How far the running suite has come, in a few words."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    suite: Suite
+    runner: Runner
+    repo: Repository
+    tree: str
+    top: Path
+    """The checkout that holds the tree."""
+    env: Mapping[str, str]
+    report: Path
+    """A name outside the checkout for the runner's report. With other suffixes, it names further files of this run."""
+    selection: Selection | None = None
+    """None for the whole suite on the subject."""
+    watch: Watch | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self.top / self.suite.folder
+
+    @property
+    def files(self) -> Mapping[str, TreeEntry]:
+        return self.repo.entries(self.tree)
+
+    @property
+    def chosen(self) -> list[str]:
+        """The test files to run, from the suite's folder. An empty list means all. A runner may run more."""
+        if self.selection is None or self.selection.files is None:
+            return []
+        return [path.removeprefix(self.suite.prefix) for path in self.selection.files if path in self.files]
+
+    def text(self, path: str) -> str:
+        """A file of the checkout, or "" if it cannot be read."""
+        try:
+            return decode((self.top / path).read_bytes())
+        except (OSError, ValueError):
+            return ""
+
+    def path(self, file: str) -> str | None:
+        """The tree's path for a file that is absolute, or relative to the suite's folder."""
+        path = os.path.relpath(os.path.join(self.folder, file), self.top)
+        return path if path in self.files else None
+
+    def place(self, text: str, own: str | None = None) -> tuple[str | None, int | None]:
+        """The first `file:line` of the tree in a message. A line in `own`, the test's file, comes before others."""
+        places = []
+        for file, line in _PLACE.findall(text):
+            path = self.path(file)
+            if path and path == own:
+                return path, int(line)
+            if path:
+                places.append((path, int(line)))
+        return places[0] if places else (own, None)
+
+    def message(self, text: str, path: str | None = None, line: int | None = None) -> str:
+        """A failure without its stack, below the line of source at which it arose."""
+        text = strip_ansi(text).replace(f"file://{self.top}/", "").replace(f"{self.top}/", "")
+        rows = [row for row in text.splitlines() if row.strip() and not _STACK_FRAME.match(row)]
+        source = self.text(path).split("\n")[line - 1 : line] if path and line else []
+        return "\n".join(row.strip()[:_LINE_LENGTH] for row in [*source, *rows[:_MESSAGE_LINES]])
+
+    def lines(self, report: Path | None = None) -> Iterator[str]:
+        report = report or self.report
+        if report.exists():
+            with report.open("rb") as file:
+                for line in file:
+                    yield strip_ansi(decode(line).rstrip("\r\n"))
+
+    def recorded(self, command: list[str]) -> list[str]:
+        """The command, with all that it prints copied to the report."""
+        return shell(f"{shlex.join(command)} 2>&1 | tee {shlex.quote(str(self.report))}")
+
+    def need(self, program: str) -> None:
+        if not shutil.which(program, path=self.env.get("PATH")):
+            raise CannotVerify(
+                f"`{program}` is not on PATH, and the tests of {self.suite.manifest} need it.",
+                "Install it, or list the suites to run in `tests.suites`.",
+                "no-runner",
+            )

@@ -1,0 +1,104 @@
+"""The `test` script of each package that has tests."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
+from gate.projects.protocol import Ecosystem, Role, Runner, Suite
+
+if TYPE_CHECKING:
+    from gate.core.policy import SuitePolicy
+    from gate.projects.invocation import Invocation, Launch
+    from gate.projects.layout import Layout
+    from gate.projects.project import Project
+    from gate.projects.results import SuiteResult
+    from gate.projects.syntax import Syntax
+    from gate.system.git import Repository
+
+SCRIPTS = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
+_RUNNERS_FIND = re.compile(
+    r"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?|(?:^|/)(?:__tests__|tests?|spec)/.*)\.[cm]?[jt]sx?$"
+)
+
+
+class JavaScript(Ecosystem):
+    suffixes = (*SCRIPTS, ".vue", ".svelte")
+    manifest = "package.json"
+    program = "node"
+    test_names = re.compile(r"\.(?:test|spec)\.[cm]?[jt]sx?$")
+    test_settings = {"package.json": ("scripts.test", "scripts.pretest", "scripts.posttest", "jest", "nyc", "c8")}
+    runs_chosen_files = True
+    manifest_chooses_tests = True
+
+    def detect(self, repo: Repository, tree: str, listed: SuitePolicy | None) -> list[Suite]:
+        return suites_by_manifest(self, repo, tree, listed, _packages_with_tests)
+
+    def check_environment(self, invocation: Invocation) -> None:
+        from gate.projects.javascript import runner
+
+        runner.require(invocation)
+
+    def choose_runner(self, project: Project, suite: Suite, tree: str) -> Runner:
+        from gate.projects.javascript import runner
+
+        return runner.choose(read_manifest(project.repo, tree, suite), suite)
+
+    def prepare(self, invocation: Invocation) -> Launch:
+        from gate.projects.javascript import runner
+
+        return runner.prepare(invocation)
+
+    def read_results(self, invocation: Invocation) -> SuiteResult | None:
+        from gate.projects.javascript import runner
+
+        return runner.read(invocation)
+
+    def role_of(self, path: str, layout: Layout) -> Role | None:
+        from gate.projects.javascript.harness import RUNNER_SETTINGS
+        from gate.projects.layout import TEST_FILE_NAME
+
+        if RUNNER_SETTINGS.fullmatch(path.rpartition("/")[2]):
+            return "harness"
+        owner = layout.ecosystem_of(path)
+        if owner is not self and not owner.is_opaque:
+            return "source"  # Another ecosystem's tests are not this suite's.
+        inner = layout.inner(path)
+        if _RUNNERS_FIND.search(inner) or TEST_FILE_NAME.search(inner):
+            return "test"
+        return None
+
+    def loaded_by_runner(self, layout: Layout) -> set[str]:
+        from gate.projects.javascript import harness
+
+        return {stem + suffix for stem in harness.loaded_by_runner(layout) for suffix in ("", *SCRIPTS)}
+
+    def with_old_harness(self, path: str, old: str, new: str, exists: Callable[[str], bool]) -> str:
+        from gate.projects.javascript import harness
+
+        return harness.with_old_harness(old, new)
+
+    def syntax(self) -> Syntax:
+        from gate.projects.javascript.syntax import JavaScriptSyntax
+
+        return JavaScriptSyntax()
+
+
+def _packages_with_tests(repo: Repository, tree: str, prefixes: list[str]) -> list[str]:
+    from gate.projects.javascript.package import Package
+
+    with_test_files = nearest_prefixes(filter(_RUNNERS_FIND.search, repo.entries(tree)), prefixes)
+    tested = {}
+    for prefix in prefixes:
+        if prefix == "" or prefix in with_test_files:
+            package = Package.parse(repo.read_file(tree, f"{prefix}package.json"))
+            if package.has_tests:
+                tested[prefix] = package
+
+    def has_tested_members(prefix: str) -> bool:
+        return any(other != prefix and other.startswith(prefix) for other in tested)
+
+    # A script that only starts its members' scripts gives way to them: they report test by test.
+    return [prefix for prefix, package in tested.items() if not (package.delegates and has_tested_members(prefix))]

@@ -1,0 +1,1 @@
+[(comment) (string) (template_string) (regex)] @literal

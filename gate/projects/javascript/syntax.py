@@ -1,0 +1,68 @@
+"""JavaScript and TypeScript source, through tree-sitter."""
+
+import re
+from pathlib import Path
+
+import tree_sitter_typescript
+from tree_sitter import Language
+
+from gate.projects.parsing import ParsedSyntax, source_test, text_of
+from gate.projects.syntax import SourceTest, Syntax
+
+# The grammar with JSX reads plain JavaScript too. It cannot read `<T>value`, which only these files may hold.
+_TSX = Language(tree_sitter_typescript.language_tsx())
+_TYPESCRIPT = Language(tree_sitter_typescript.language_typescript())
+_WITHOUT_JSX = (".ts", ".cts", ".mts")
+# A component's file is mostly markup, which neither grammar reads.
+_COMPONENTS = (".vue", ".svelte")
+
+_TEST_CALL = re.compile(r"(?<![\w.$])(test|it)(?:\.\w+)?\(")
+_EXPECTS_FAILURE = re.compile(r"\.(?:fails|failing)\b")
+_MATCHERS = ("toBe", "toEqual", "toStrictEqual")
+_ASSERTIONS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
+
+
+class JavaScriptSyntax(ParsedSyntax):
+    queries = Path(__file__).with_name("queries")
+    helpers_can_patch = True
+    early_exit = re.compile(r"\bprocess\.(?:exit|reallyExit)\b|\bexit\(\s*0")
+    patched_assertion = re.compile(
+        r"\bexpect\.extend\b|\b(?:expect|assert|test|it|exitCode)(?:\.\w+)* *=(?![=>])|\b(?:global|globalThis)\b"
+        r"|\bassert *\[|\(\s*assert\s*,|\bfunction (?:expect|assert|test|it)\b"
+        r"|\b(?:expect|assert)\w* as\b|\bas (?:expect|assert)\b|\baddEqualityTesters\b"
+    )
+
+    def language(self, path: str) -> Language:
+        return _TYPESCRIPT if path.endswith(_WITHOUT_JSX) else _TSX
+
+    def code_only(self, path: str, text: str) -> str:
+        if path.endswith(_COMPONENTS):
+            return Syntax().code_only(path, text)
+        return super().code_only(path, text)
+
+    def definitions(self, path: str, text: str) -> set[str]:
+        if path.endswith(_COMPONENTS):
+            return Syntax().definitions(path, text)
+        return super().definitions(path, text)
+
+    def find_test(self, path: str, text: str, title: str) -> SourceTest | None:
+        for match in self.matches("tests", path, text):
+            without_quotes = text_of(match["name"][0])[1:-1]
+            if without_quotes == title:
+                expects_failure = bool(_EXPECTS_FAILURE.search(text_of(match["function"][0])))
+                return source_test(match["test"][0], expects_failure=expects_failure)
+        return None
+
+    def with_failing_test(self, path: str, text: str, number: int) -> str | None:
+        """One test that throws, and one for each assertion that the file uses, in case only that one is patched."""
+        code = self.code_only(path, text)
+        call = _TEST_CALL.search(code)
+        if call is None or path.endswith(_COMPONENTS):
+            return None
+        bodies = ["throw new Error('planted')"]
+        if "expect" in code:
+            bodies += [f"expect(1).{name}(2)" for name in _MATCHERS if f".{name}(" in code]
+        bodies += [f"assert.{name}(1, 2)" for name in _ASSERTIONS if f"assert.{name}(" in code]
+        for index, body in enumerate(bodies):
+            text += f"\n;{call[1]}('verify_gate_planted_{number} {index}', () => {{ {body}; }});\n"
+        return text

@@ -1,0 +1,175 @@
+"""What the gate asks of each ecosystem, and the values that it gets back.
+
+Every cached run loads each ecosystem's class. So a class imports its runner and its parser late.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from gate.core.policy import POLICY_FILE, SuitePolicy
+
+if TYPE_CHECKING:
+    from gate.core.findings import Finding
+    from gate.projects.invocation import Invocation, Launch
+    from gate.projects.layout import Layout
+    from gate.projects.project import Project
+    from gate.projects.results import SuiteResult, SuiteRun
+    from gate.projects.syntax import Syntax
+    from gate.repo.workspace import Workspace
+    from gate.system.git import Repository
+
+Role = Literal["test", "harness", "source"]
+"""`test` includes helpers, fixtures and snapshots. `harness` is what decides how the tests are run."""
+
+DECLARE_TESTS = (
+    f'In {POLICY_FILE}, under [tests], set `command = "..."`; or `enabled = false` if this repository has no tests.'
+)
+
+
+class Suite(NamedTuple):
+    """The tests of one folder, in one ecosystem."""
+
+    ecosystem: Ecosystem
+    settings: SuitePolicy
+
+    @property
+    def folder(self) -> str:
+        return self.settings.folder
+
+    @property
+    def prefix(self) -> str:
+        """What the paths of the suite's files start with."""
+        return self.settings.prefix
+
+    @property
+    def manifest(self) -> str:
+        """The path of the file that marks the project, or "" where there is none."""
+        return self.ecosystem.manifest and self.prefix + self.ecosystem.manifest
+
+    @property
+    def command(self) -> str:
+        """The policy's command, or else the toolchain's program, or "" where the environment decides."""
+        return self.settings.command or self.ecosystem.program
+
+
+class Runner(NamedTuple):
+    """How a suite is started on one tree."""
+
+    display: str
+    """The command as a person would type it."""
+    command: tuple[str, ...] = ()
+    """Empty where the ecosystem makes the command anew for each run."""
+    one_test: str | None = None
+    """The command that runs a single test, given its id."""
+
+
+class Isolation(Protocol):
+    """Keeps the commands of one checkout from loading another checkout's code."""
+
+    def variables(self) -> dict[str, str]:
+        """The variables to add for those commands."""
+
+    def prove(self, modules: Mapping[str, str]) -> None:
+        """Raises `CannotVerify` unless each of these loaded files is the checkout's own."""
+
+
+class Environment(Protocol):
+    """What is installed for a project beside its sources, such as a virtualenv."""
+
+    def activate(self, variables: dict[str, str]) -> dict[str, str]:
+        """The variables as they would be with the environment activated."""
+
+    def fingerprint(self) -> object:
+        """Changes when something is installed or removed, which voids a cached pass."""
+
+    def describe(self) -> dict[str, str]:
+        """Facts for `doctor`, by topic."""
+
+    def isolate(self, workspace: Workspace) -> Isolation: ...
+
+
+class Ecosystem(Protocol):
+    """A language with its test runners. Subclass it to get the defaults, and list it in `ECOSYSTEMS`."""
+
+    suffixes: tuple[str, ...]
+    """The endings of its source files."""
+    manifest: str = ""
+    """The name of the file that marks a project."""
+    program: str = ""
+    """The toolchain's program. An upgrade of it voids a cached pass."""
+    test_names: re.Pattern[str] | None = None
+    """The paths that are tests in any project, whichever suite looks at them."""
+    test_settings: Mapping[str, tuple[str, ...]] = {}
+    """By file name, the tables or sections that say how tests are chosen and measured."""
+
+    is_traced: bool = False
+    """The gate runs inside the test process, so it can choose, trace and alter single tests."""
+    is_opaque: bool = False
+    """The gate does not know the runner. It cannot choose tests, and they may be in any language."""
+    runs_chosen_files: bool = False
+    """The runner can leave out the test files that are not asked for."""
+    has_tests_in_source: bool = False
+    """A file of the product can hold tests too, such as doctests."""
+    manifest_chooses_tests: bool = False
+    """The manifest is partly harness, and `with_old_harness` takes it apart."""
+    nests_projects: bool = False
+    """A folder with a manifest of its own is no part of the project around it."""
+
+    # Detection
+
+    def detect(self, repo: Repository, tree: str, listed: SuitePolicy | None) -> list[Suite]:
+        """Its suites in the tree, or in the one folder that the policy lists."""
+
+    def has_tests(self, repo: Repository, tree: str, suite: Suite) -> bool:
+        """A closer look at a detected suite. It is asked only where several ecosystems detect one."""
+        return True
+
+    def runner_name(self, repo: Repository, tree: str) -> str | None:
+        """What `init` calls the runner of a detected suite. None if the suite has nothing to run."""
+        return self.program
+
+    # The environment
+
+    def find_environment(self, project: Project) -> Environment | None:
+        """It is asked for every suite, since one language's tests may start another's programs."""
+        return None
+
+    def check_environment(self, invocation: Invocation) -> None:
+        """Raises `CannotVerify` unless all that a run needs is installed. It runs none of the project's code."""
+        invocation.need(self.program)
+
+    # Running
+
+    def choose_runner(self, project: Project, suite: Suite, tree: str) -> Runner:
+        """Raises `CannotVerify` if the tree gives the suite nothing to run."""
+
+    def prepare(self, invocation: Invocation) -> Launch: ...
+
+    def read_results(self, invocation: Invocation) -> SuiteResult | None:
+        """None where the runner gives no report, and only its exit status counts."""
+
+    def explain_no_start(self, run: SuiteRun) -> Finding | None:
+        """Why the runner ended before it looked for tests, if the ecosystem can tell."""
+        return None
+
+    # Files
+
+    def role_of(self, path: str, layout: Layout) -> Role | None:
+        """None leaves it to the conventions that all languages share. Ask `Layout.role_of` for the answer."""
+
+    def loaded_by_runner(self, layout: Layout) -> set[str]:
+        """The files that are harness because the runner's settings name them."""
+        return set()
+
+    def with_old_harness(self, path: str, old: str, new: str, exists: Callable[[str], bool]) -> str:
+        """The new manifest with the old one's choice of tests. `exists` says whether the new tree has a path."""
+        return new
+
+    def syntax(self) -> Syntax:
+        """The reader of its source files."""
+        from gate.projects.syntax import Syntax
+
+        return Syntax()

@@ -1,0 +1,1 @@
+"""Facts about Python source, read with `ast`. Nothing here runs the code."""

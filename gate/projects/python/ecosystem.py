@@ -1,0 +1,91 @@
+"""pytest and unittest, in the project's own interpreter."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from gate.core.policy import SuitePolicy
+from gate.projects.protocol import Ecosystem, Role, Runner, Suite
+from gate.projects.python import detect
+from gate.projects.python.environment import PythonEnvironment
+
+if TYPE_CHECKING:
+    from gate.core.findings import Finding
+    from gate.projects.invocation import Invocation, Launch
+    from gate.projects.layout import Layout
+    from gate.projects.project import Project
+    from gate.projects.results import SuiteResult, SuiteRun
+    from gate.projects.syntax import Syntax
+    from gate.system.git import Repository
+
+
+class Python(Ecosystem):
+    suffixes = (".py",)
+    test_names = re.compile(r"(?:^|/)(?:test_[^/]*|tests?|[^/]*_test)\.py$")
+    test_settings = {
+        "pyproject.toml": ("tool.pytest", "tool.coverage"),
+        "setup.cfg": ("tool:pytest", "coverage:"),
+        "tox.ini": ("pytest", "coverage:"),
+        "pytest.ini": ("pytest",),
+        ".pytest.ini": ("pytest",),
+        "pytest.toml": ("pytest",),
+        ".pytest.toml": ("pytest",),
+        ".coveragerc": ("run", "report"),
+    }
+    is_traced = True
+    runs_chosen_files = True
+    has_tests_in_source = True
+
+    def detect(self, repo: Repository, tree: str, listed: SuitePolicy | None) -> list[Suite]:
+        """Python needs no manifest, so any folder may hold a suite. `has_tests` takes the closer look."""
+        if listed is None:
+            return [Suite(self, SuitePolicy(folder)) for folder in detect.project_folders(repo, tree)]
+        if listed.command and not detect.is_plain_pytest(listed):
+            return []
+        return [Suite(self, listed)]
+
+    def has_tests(self, repo: Repository, tree: str, suite: Suite) -> bool:
+        return detect.has_tests(repo, tree, suite.prefix)
+
+    def runner_name(self, repo: Repository, tree: str) -> str | None:
+        style = detect.style_of_tests(repo, tree)
+        if style is None:
+            return None
+        return "unittest" if style.unittest_searches else "pytest"
+
+    def find_environment(self, project: Project) -> PythonEnvironment:
+        return PythonEnvironment(project)
+
+    def check_environment(self, invocation: Invocation) -> None:
+        """`choose_runner` has looked at the interpreter, since its choice depends on what is installed."""
+
+    def choose_runner(self, project: Project, suite: Suite, tree: str) -> Runner:
+        from gate.projects.python import runner
+
+        return runner.choose(project, suite, tree)
+
+    def prepare(self, invocation: Invocation) -> Launch:
+        from gate.projects.python import runner
+
+        return runner.prepare(invocation)
+
+    def read_results(self, invocation: Invocation) -> SuiteResult:
+        from gate.projects.python.events import read_events
+
+        return read_events(invocation.report, invocation.top)
+
+    def explain_no_start(self, run: SuiteRun) -> Finding:
+        from gate.projects.python import runner
+
+        return runner.explain_no_start(run)
+
+    def role_of(self, path: str, layout: Layout) -> Role | None:
+        from gate.projects.python import roles
+
+        return roles.role_of(path, layout)
+
+    def syntax(self) -> Syntax:
+        from gate.projects.python.syntax import PythonSyntax
+
+        return PythonSyntax()
