@@ -1,0 +1,5 @@
+"""Prices are in cents."""
+
+
+def total(prices):
+    return sum(prices)
