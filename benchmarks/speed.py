@@ -1,6 +1,7 @@
 """The installed gate's time and memory, side by side with bare pytest and pre-commit.
 
 Usage: python -m benchmarks.speed WORK_FOLDER [PART...]. Exits with status 1 if a target is missed.
+With EARLIER_GATE set to another installation's program, `cached` times that one too.
 """
 
 import argparse
@@ -182,6 +183,9 @@ def cached(work: Path, gate: Path, rounds: int) -> Iterator[bool]:
         "gate": command(clone, gate, "run", says="cached"),
         "gate, through the hook": command(clone, *hook, says="cached", stdin=update),
     }
+    if earlier := os.environ.get("EARLIER_GATE"):
+        succeeded(clone.call(earlier, "run"))
+        actions["an earlier gate"] = command(clone, earlier, "run", says="cached")
     medians = race(f"An already verified tree of {project.name}", actions, _SHORT_ROUNDS)
     for name in ("gate", "gate, through the hook"):
         yield judged(f"{name}: faster than pre-commit", medians[name] < medians["pre-commit run"])
