@@ -10,7 +10,7 @@ from gate.agents.output import Account
 from gate.agents.presets import Preset, Turn
 from gate.core.errors import UsageError
 from gate.core.text import decode
-from gate.core.trajectory import Transcript
+from gate.core.transcript import Transcript
 from gate.forges.tokens import TOKEN_VARIABLE
 from gate.results.archive.logs import Log
 from gate.secrets.redaction import Redactor

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gate.core.change import Change
 from gate.core.policy import Policy
-from gate.core.trajectory import AUTO, Transcript
+from gate.core.transcript import AUTO, Transcript
 from gate.projects.command_runner import CommandRunner, Output
 from gate.projects.suite_runner import SuiteRunner
 from gate.repo.policy.effective import EffectivePolicy

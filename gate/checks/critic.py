@@ -8,10 +8,10 @@ from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding, Opinion
 from gate.core.policy import CriticPolicy
 from gate.core.rules import BUILT_IN_RULES
-from gate.core.trajectory import Score
 from gate.system.environment import in_ci
 
 if TYPE_CHECKING:
+    from gate.core.trajectory import Score
     from gate.critic.scoring.model import Model
 
 
@@ -60,7 +60,7 @@ class Critic(Check[CriticPolicy]):
         return CheckResult(tuple(findings), summary, opinion=_opinion(score))
 
 
-def _opinion(score: Score) -> Opinion:
+def _opinion(score: "Score") -> Opinion:
     from gate.critic.scoring.rubrics import RUBRICS
 
     names = [rubric.name for rubric in RUBRICS if rubric.group != "user" and rubric.name in score.rubrics]
@@ -68,7 +68,7 @@ def _opinion(score: Score) -> Opinion:
     return Opinion(score.value, {name: score.rubrics[name] for name in names}, steps)
 
 
-def _low_score(score: Score) -> tuple[str, str]:
+def _low_score(score: "Score") -> tuple[str, str]:
     headline = f"The trajectory scores {score.value:g}, below the threshold of {score.threshold:g}."
     why = [str(issue) for issue in score.issues[:1]]
     if against := [reason.description for reason in score.reasons if reason.effect < 0 and not reason.is_signal]:

@@ -62,6 +62,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
+    gc.set_threshold(50_000)  # Start-up is most of a cached run, and makes little garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -13,7 +13,7 @@ from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.rules import Profile
 from gate.core.run import EXIT_STATUS, Origin
-from gate.core.trajectory import AUTO
+from gate.core.transcript import AUTO
 from gate.engine.verify import Options, unverifiable, verify
 from gate.repo.base import find_base
 from gate.repo.changes import commit_change, uncommitted_change

@@ -16,6 +16,8 @@ Backend = Literal["embedded", "llm", "hosted"]
 
 @dataclass(frozen=True)
 class PathsPolicy:
+    """The table [paths]."""
+
     forbid: tuple[str, ...] = ()
     """Patterns forbidden on top of the defaults."""
     allow: tuple[str, ...] = ()
@@ -24,6 +26,8 @@ class PathsPolicy:
 
 @dataclass(frozen=True)
 class SecretRule:
+    """One of [[secrets.rules]]."""
+
     name: str
     pattern: str
     """In RE2's syntax. Its first group, if it has one, is the secret."""
@@ -32,6 +36,8 @@ class SecretRule:
 
 @dataclass(frozen=True)
 class SecretsPolicy:
+    """The table [secrets]."""
+
     baseline: str = ".secrets.baseline"
     exclude: tuple[str, ...] = ()
     max_file_mb: float = 50
@@ -40,6 +46,8 @@ class SecretsPolicy:
 
 @dataclass(frozen=True)
 class SuitePolicy:
+    """One of [[tests.suites]]."""
+
     folder: str = field(default=".", metadata={"normalise": posixpath.normpath})
     command: str | None = None
     junit: str | None = None
@@ -56,6 +64,8 @@ class SuitePolicy:
 
 @dataclass(frozen=True)
 class TestsPolicy:
+    """The table [tests]."""
+
     enabled: bool = True
     command: str | None = None
     junit: str | None = None
@@ -79,12 +89,16 @@ class TestsPolicy:
 
 @dataclass(frozen=True)
 class CommandPolicy:
+    """One entry of [commands]."""
+
     run: str = field(metadata={"shorthand": True})
     timeout: float = 600
 
 
 @dataclass(frozen=True)
 class CoveragePolicy:
+    """The table [coverage]."""
+
     enabled: bool = True
     minimum: float | None = field(default=None, metadata={"range": (0, 100)})
     """The percentage of changed lines that must run."""
@@ -95,12 +109,16 @@ class CoveragePolicy:
 
 @dataclass(frozen=True)
 class MutationPolicy:
+    """The table [mutation]."""
+
     enabled: bool = False
     budget: float = 120
 
 
 @dataclass(frozen=True)
 class CriticPolicy:
+    """The table [critic]."""
+
     threshold: float | None = field(default=None, metadata={"range": (0, 1)})
     find: bool = False
     """Act as if `--trajectory auto` were given, when none is."""
@@ -120,12 +138,16 @@ class CriticPolicy:
 
 @dataclass(frozen=True)
 class ArchivePolicy:
+    """The table [archive]."""
+
     keep_days: float = 30
     keep_mb: float = 200
 
 
 @dataclass(frozen=True)
 class LoopPolicy:
+    """The table [loop]."""
+
     attempts: int = field(default=5, metadata={"range": (1, 100)})
     refine_below: float = field(default=0.6, metadata={"range": (0, 1)})
     issue_above: float = field(default=0.75, metadata={"range": (0, 1)})
@@ -137,6 +159,8 @@ class LoopPolicy:
 
 @dataclass(frozen=True)
 class BotPolicy:
+    """What [review] and [qa] share."""
+
     max_budget: float = 10
     timeout_minutes: float = 30
     max_iterations: int = 500
@@ -144,6 +168,8 @@ class BotPolicy:
 
 @dataclass(frozen=True)
 class ReviewPolicy(BotPolicy):
+    """The table [review]."""
+
     exclude: tuple[str, ...] = ()
     max_comments: int = field(default=25, metadata={"range": (0, 100)})
     max_complexity: int = 20
@@ -152,6 +178,8 @@ class ReviewPolicy(BotPolicy):
 
 @dataclass(frozen=True)
 class QaPolicy(BotPolicy):
+    """The table [qa]."""
+
     scenarios: str = ".verify-gate/qa"
     """The folder of scenario files."""
     network: Literal["setup", "always", "never"] = "setup"
@@ -163,6 +191,8 @@ class QaPolicy(BotPolicy):
 
 @dataclass(frozen=True)
 class Policy:
+    """The whole file."""
+
     version: int = POLICY_VERSION
     profile: Profile | None = None
     paths: PathsPolicy = PathsPolicy()

@@ -11,7 +11,7 @@ from gate.core.digest import digest
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.run import Run
-from gate.core.trajectory import Transcript
+from gate.core.transcript import Transcript
 from gate.results.archive.cache import Cache, Entry
 from gate.results.archive.evidence import Evidence, withdraw_export
 from gate.results.reports import render

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.run import Run
-from gate.core.trajectory import Transcript
+from gate.core.transcript import Transcript
 from gate.engine.verify import Options, Replaying, unverifiable, verify
 from gate.repo.policy.files import read_from_disk
 from gate.repo.snapshot import scratch_space

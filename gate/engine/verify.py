@@ -16,7 +16,7 @@ from gate.core.errors import CannotVerify, UsageError
 from gate.core.findings import CheckResult, Finding
 from gate.core.rules import Profile
 from gate.core.run import Origin, Run
-from gate.core.trajectory import Transcript
+from gate.core.transcript import Transcript
 from gate.core.waiver import Waiver
 from gate.engine.checking import run_checks
 from gate.engine.failures import failure

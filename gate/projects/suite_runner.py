@@ -1,4 +1,9 @@
-"""Runs the suites: each one whole on the subject, and chosen tests on any other tree."""
+"""Runs the suites: each one whole on the subject, and chosen tests on any other tree.
+
+A cached run loads this module for the suites' fingerprint, so what only a real run needs is imported late.
+"""
+
+from __future__ import annotations
 
 import os
 import time
@@ -13,7 +18,6 @@ from gate.projects.command_runner import CommandRunner
 from gate.projects.discovery import find_suites
 from gate.projects.project import IsolatedProject
 from gate.projects.protocol import Runner, Suite
-from gate.projects.results import Selection, SuiteResult, SuiteRun, Watch
 from gate.projects.services import Services
 from gate.repo.ignored import ignored_files
 from gate.system.files import remove_tree
@@ -21,6 +25,7 @@ from gate.system.git import Repository
 
 if TYPE_CHECKING:
     from gate.projects.invocation import Invocation
+    from gate.projects.results import Selection, SuiteResult, SuiteRun
     from gate.repo.workspace import Workspace
 
 # An old test can hang on new code. Chosen tests get this long, plus a few times what the whole suite took.
@@ -92,6 +97,7 @@ class SuiteRunner:
 
     def _run(self, suite: Suite, tree: str, selection: Selection | None, log_name: str, limit: float) -> SuiteRun:
         from gate.projects.invocation import Invocation
+        from gate.projects.results import SuiteRun, Watch
 
         runner = self.choose_runner(suite, tree)
         workspace = self._workspace(tree)
@@ -128,13 +134,13 @@ class SuiteRunner:
         self.commands.note(f"{run.log}: `{runner.display}` on tree {tree[:7]}: status {status}, {run.seconds:.2f} s")
         return run
 
-    def _isolated_project(self, suite: Suite, workspace: "Workspace") -> IsolatedProject:
+    def _isolated_project(self, suite: Suite, workspace: Workspace) -> IsolatedProject:
         key = suite, workspace.folder
         if key not in self._isolated:
             self._isolated[key] = self.commands.project(suite).in_workspace(workspace)
         return self._isolated[key]
 
-    def _workspace(self, tree: str) -> "Workspace":
+    def _workspace(self, tree: str) -> Workspace:
         from gate.repo.checkout import lend
         from gate.repo.workspace import scratch_workspace
 
@@ -150,7 +156,7 @@ class SuiteRunner:
         return self._workspaces[tree]
 
 
-def _read_results(invocation: "Invocation", project: IsolatedProject) -> tuple[SuiteResult | None, CannotVerify | None]:
+def _read_results(invocation: Invocation, project: IsolatedProject) -> tuple[SuiteResult | None, CannotVerify | None]:
     """The report, and the reason not to believe it, if there is one."""
     result = None
     try:

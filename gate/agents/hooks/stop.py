@@ -15,7 +15,7 @@ from gate.core.findings import CheckResult
 from gate.core.policy import LoopPolicy
 from gate.core.run import Origin
 from gate.core.text import load_json
-from gate.core.trajectory import Transcript
+from gate.core.transcript import Transcript
 from gate.repo.base import find_base
 from gate.repo.current import current_state, fingerprint
 from gate.results.reports import briefing

@@ -11,7 +11,7 @@ from pathlib import Path
 from gate.core.change import Change, FileChange
 from gate.core.errors import CannotVerify
 from gate.core.run import Origin, Run
-from gate.core.trajectory import Transcript
+from gate.core.transcript import Transcript
 from gate.engine.verify import Options, verify
 from gate.repo.base import default_branch
 from gate.repo.changes import tree_change, uncommitted_change

@@ -15,7 +15,8 @@ from gate.cli.critic.options import CriticSettings, critic_options
 from gate.cli.options import format_option
 from gate.cli.options.values import positive
 from gate.core.errors import CannotVerify
-from gate.core.trajectory import Issue, Score, Transcript
+from gate.core.trajectory import Issue, Score
+from gate.core.transcript import Transcript
 from gate.critic.scoring.backends import Scorer
 from gate.critic.scoring.work import pieces
 from gate.results.reports.wording import printable

@@ -11,7 +11,8 @@ from pathlib import Path
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.nested import dig
-from gate.core.trajectory import Trajectory, Transcript
+from gate.core.trajectory import Trajectory
+from gate.core.transcript import Transcript
 from gate.critic.scoring.trace import Trace
 from gate.critic.transcripts import opencode_store, read_trajectory
 from gate.critic.transcripts.records import as_text, parse
