@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gate.agents import IN_LOOP
-from gate.agents.output import Account
+from gate.agents.output import TurnAccount
 from gate.agents.presets import Preset, Turn
 from gate.core.errors import UsageError
 from gate.core.text import decode
@@ -30,8 +30,8 @@ class Agent:
 
 
 @dataclass(frozen=True)
-class Reply:
-    account: Account
+class AgentReply:
+    account: TurnAccount
     """Redacted, and of this turn alone."""
     was_cut_short: bool
     """By our time limit, or by a limit of its own."""
@@ -44,15 +44,15 @@ class Conversation:
         self._checkout = checkout
         self._folder = folder
         self._redactor = redactor
-        self._total = Account()
+        self._total = TurnAccount()
 
     @property
     def remembers(self) -> bool:
         """Whether the next turn resumes this conversation."""
         return self._total.session is not None
 
-    def ask(self, prompt: str, log_file: Path, seconds: float, budget: float | None) -> Reply:
-        preset, account = self._agent.preset, Account()
+    def ask(self, prompt: str, log_file: Path, seconds: float, budget: float | None) -> AgentReply:
+        preset, account = self._agent.preset, TurnAccount()
         turn = Turn(prompt, self._folder, self._total.session, self._agent.model, self._agent.extra, budget)
         self._folder.mkdir(parents=True, exist_ok=True)
         turn.prompt_file.write_text(prompt, encoding="utf-8", errors="replace")
@@ -71,9 +71,9 @@ class Conversation:
             own.cost = max(0, own.cost - self._total.cost)
         self._total = account
         transcript = Transcript(path, account.session, was_found=True) if path and path.exists() else None
-        return Reply(own, status is None or account.hit_its_limit, transcript)
+        return AgentReply(own, status is None or account.hit_its_limit, transcript)
 
-    def _run(self, turn: Turn, account: Account, log_file: Path, seconds: float) -> tuple[int | None, str]:
+    def _run(self, turn: Turn, account: TurnAccount, log_file: Path, seconds: float) -> tuple[int | None, str]:
         preset = self._agent.preset
         command = preset.command(turn)
         # Found from where the user stands, since an attempt may run in another folder.

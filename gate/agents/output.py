@@ -16,7 +16,7 @@ _AIDER_USAGE = re.compile(r"Tokens: ([\d.]+)(k?) sent,.*?([\d.]+)(k?) received\.
 
 
 @dataclass
-class Account:
+class TurnAccount:
     session: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
@@ -41,7 +41,7 @@ class Account:
             self.last_words = text
 
 
-def plain(line: str, account: Account) -> None:
+def plain(line: str, account: TurnAccount) -> None:
     if line.startswith(HEADING_MARK.strip()):
         return
     text = f"{account.last_words}{line}\n"
@@ -49,14 +49,14 @@ def plain(line: str, account: Account) -> None:
     account.last_words = text if len(text) < _LONGEST_TEXT else text[-_LONGEST_TEXT // 2 :].partition("\n")[2]
 
 
-def own_command(line: str, account: Account) -> None:
+def own_command(line: str, account: TurnAccount) -> None:
     if isinstance(usage := dig(_event(line), "usage"), dict):
         account.spend(usage.get("input_tokens"), usage.get("output_tokens"), usage.get("cost"))
     else:
         plain(line, account)
 
 
-def claude_code(line: str, account: Account) -> None:
+def claude_code(line: str, account: TurnAccount) -> None:
     event = _event(line)
     account.name_session(event.get("session_id"))
     if event.get("type") == "result":
@@ -69,7 +69,7 @@ def claude_code(line: str, account: Account) -> None:
             account.error = str(event.get("result") or event.get("subtype"))
 
 
-def codex(line: str, account: Account) -> None:
+def codex(line: str, account: TurnAccount) -> None:
     event = _event(line)
     account.name_session(event.get("thread_id"))
     if event.get("type") == "turn.completed":
@@ -80,7 +80,7 @@ def codex(line: str, account: Account) -> None:
         account.say(dig(event, "item", "text"))
 
 
-def opencode(line: str, account: Account) -> None:
+def opencode(line: str, account: TurnAccount) -> None:
     event = _event(line)
     account.name_session(event.get("sessionID"))
     if event.get("type") == "step_finish":
@@ -94,7 +94,7 @@ def opencode(line: str, account: Account) -> None:
         account.error = str(dig(event, "error", "data", "message") or dig(event, "error", "name"))
 
 
-def aider(line: str, account: Account) -> None:
+def aider(line: str, account: TurnAccount) -> None:
     account.session = "history"  # Its chat history file is the conversation.
     if usage := _AIDER_USAGE.match(line):
         with suppress(ValueError):
@@ -107,7 +107,7 @@ def aider(line: str, account: Account) -> None:
         plain(line, account)
 
 
-def openhands(line: str, account: Account) -> None:
+def openhands(line: str, account: TurnAccount) -> None:
     if found := re.search(r"Conversation ID: ([0-9a-f-]{32,36})", line):
         account.name_session(found[1])
     event = _event(line)
@@ -120,14 +120,14 @@ def openhands(line: str, account: Account) -> None:
         )
 
 
-def openhands_state(conversation: Path | None, account: Account) -> None:
+def openhands_state(conversation: Path | None, account: TurnAccount) -> None:
     metrics = dig(_file(conversation / "base_state.json"), "stats", "usage_to_metrics") if conversation else None
     for entry in metrics.values() if isinstance(metrics, dict) else ():
         tokens = dig(entry, "accumulated_token_usage")
         account.spend(dig(tokens, "prompt_tokens"), dig(tokens, "completion_tokens"), dig(entry, "accumulated_cost"))
 
 
-def mini_swe_agent(transcript: Path, account: Account) -> None:
+def mini_swe_agent(transcript: Path, account: TurnAccount) -> None:
     data = _file(transcript)
     account.spend(cost=dig(data, "info", "model_stats", "instance_cost"))
     account.hit_its_limit = dig(data, "info", "exit_status") == "LimitsExceeded"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.agents import output
-from gate.agents.output import Account
+from gate.agents.output import TurnAccount
 from gate.core.errors import UsageError
 from gate.core.words import suggest
 from gate.system.environment import home_of
@@ -38,9 +38,9 @@ class Turn:
 @dataclass(frozen=True)
 class Preset:
     command: Callable[[Turn], list[str]]
-    read_line: Callable[[str, Account], None]
-    transcript: Callable[[Turn, Account], Path | None] = lambda turn, _: turn.transcript
-    finish: Callable[[Turn, Account], None] = lambda *_: None
+    read_line: Callable[[str, TurnAccount], None]
+    transcript: Callable[[Turn, TurnAccount], Path | None] = lambda turn, _: turn.transcript
+    finish: Callable[[Turn, TurnAccount], None] = lambda *_: None
     """Reads what the agent wrote to a file instead of printing."""
     env: Callable[[Turn], dict[str, str]] = field(default=lambda _: {})
     totals_are_cumulative: bool = False
@@ -88,7 +88,7 @@ def _openhands(turn: Turn) -> list[str]:
     return ["openhands", "--headless", "--json", *options, "--file", str(turn.prompt_file)]
 
 
-def _openhands_folder(_: Turn, account: Account) -> Path | None:
+def _openhands_folder(_: Turn, account: TurnAccount) -> Path | None:
     conversations = home_of("OPENHANDS_CONVERSATIONS_DIR", ".openhands/conversations")
     return conversations / account.session.replace("-", "") if account.session else None
 

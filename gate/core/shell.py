@@ -36,7 +36,7 @@ def simple_commands(script: str) -> list[Command]:
 
     Of a script that is cut short or has a syntax error, this gives what can be made out.
     """
-    return _Reader(script).read()
+    return _CommandCollector(script).read()
 
 
 def is_understood(script: str) -> bool:
@@ -49,7 +49,7 @@ def _parse(script: str) -> Node:
     return Parser(_BASH).parse(_MASKED.sub("_", script).encode()).root_node
 
 
-class _Reader:
+class _CommandCollector:
     def __init__(self, script: str) -> None:
         self._script = script + "\n"
         self._commands: list[Command] = []

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gate.secrets import blobs
-from gate.secrets.allowlist import Comment
+from gate.secrets.allowlist import AllowComment
 from gate.secrets.blobs import Window
-from gate.secrets.detector import Candidate, Detector, Secret, identity
+from gate.secrets.detector import Detector, Secret, SuspectLine, identity
 from gate.secrets.history import Revision
 from gate.system.git import Repository
 
@@ -21,7 +21,7 @@ class Addition(NamedTuple):
     line: int
     secret: Secret | None
     """None for a new comment that covers no new secret."""
-    comment: Comment | None = None
+    comment: AllowComment | None = None
     places: Counter[tuple[str, bytes]] | None = None
     """Where this revision has allow-list comments."""
 
@@ -40,56 +40,75 @@ class Additions:
 
     def collect(self, revisions: Sequence[Revision]) -> None:
         # A version is usually the parent of the next. It is read once, and remembered until its last use.
-        uses = Counter((revision.path, parent) for revision in revisions for parent in revision.parents)
+        uses_left = Counter((revision.path, parent) for revision in revisions for parent in revision.parents)
         contents = blobs.read(self._repo, list(_reading_order(revisions)))
         remembered: dict[tuple[str | None, str], set[int]] = {}
         for revision in revisions:
             path = revision.path
             inherited: set[int] = set()
             for parent in revision.parents:
-                if (path, parent) not in remembered:
-                    windows = next(contents).windows
-                    sightings = (each for window in windows for each in self._detector.sightings(path, window))
-                    remembered[path, parent] = set(map(identity, sightings))
-                uses[path, parent] -= 1
-                inherited |= remembered[path, parent] if uses[path, parent] else remembered.pop((path, parent))
+                version = (path, parent)
+                if version not in remembered:
+                    remembered[version] = self._identities(path, next(contents).windows)
+                inherited |= remembered[version]
+                uses_left[version] -= 1
+                if not uses_left[version]:
+                    del remembered[version]
             blob = next(contents)
             if path and blob.size > self._most_bytes:
                 self.too_large.setdefault(path, (revision, blob.size))
                 present = inherited
             else:
                 present = self._examine(revision, blob.windows, inherited)
-            if uses[path, revision.oid]:
+            if uses_left[path, revision.oid]:
                 remembered[path, revision.oid] = present
         next(contents, None)  # Git's exit status is checked at the end of its output.
 
+    def _identities(self, path: str | None, windows: Iterator[Window]) -> set[int]:
+        return {identity(sighting) for window in windows for sighting in self._detector.sightings(path, window)}
+
     def _examine(self, revision: Revision, windows: Iterator[Window], inherited: set[int]) -> set[int]:
+        """Records what is not `inherited` from a parent. Returns the identities of all that the revision holds."""
         present: set[int] = set()
-        comments: dict[int, Comment] = {}
+        comments: dict[int, AllowComment] = {}
         added: list[tuple[int, Secret]] = []
         for window in windows:
             known: list[Secret] = []
             for sighting in self._detector.sightings(revision.path, window):
                 key = identity(sighting)
                 present.add(key)
-                if isinstance(sighting, Comment):
+                if isinstance(sighting, AllowComment):
                     comments[sighting.line] = sighting
                     continue
                 if isinstance(sighting, Secret):
                     known.append(sighting)
-                for secret in self._secrets(revision, sighting, known) if key not in inherited else ():
-                    added.append((window.line_number(secret.position), secret))
-        if not (added or comments):
-            return present
-        places = Counter(place for comment in comments.values() for place in comment.places)
-        self.found += (Addition(revision, line, secret, comments.get(line), places) for line, secret in added)
-        taken = {line for line, _ in added}
-        for line, comment in comments.items():
-            if line not in taken and identity(comment) not in inherited and revision.path and self._has_room(False):
-                self.found.append(Addition(revision, line, None, comment, places))
+                if key not in inherited:
+                    for secret in self._secrets(revision, sighting, known):
+                        added.append((window.line_number(secret.position), secret))
+        if added or comments:
+            self._record(revision, added, comments, inherited)
         return present
 
-    def _secrets(self, revision: Revision, sighting: Secret | Candidate, known: list[Secret]) -> Iterator[Secret]:
+    def _record(
+        self,
+        revision: Revision,
+        added: list[tuple[int, Secret]],
+        comments: dict[int, AllowComment],
+        inherited: set[int],
+    ) -> None:
+        """`added` and `comments` go by line number."""
+        places = Counter(place for comment in comments.values() for place in comment.places)
+        for line, secret in added:
+            self.found.append(Addition(revision, line, secret, comments.get(line), places))
+        if not revision.path:  # A comment in a commit message allows nothing.
+            return
+        lines_with_secrets = {line for line, _ in added}
+        for line, comment in comments.items():
+            is_new_by_itself = line not in lines_with_secrets and identity(comment) not in inherited
+            if is_new_by_itself and self._has_room(False):
+                self.found.append(Addition(revision, line, None, comment, places))
+
+    def _secrets(self, revision: Revision, sighting: Secret | SuspectLine, known: list[Secret]) -> Iterator[Secret]:
         if isinstance(sighting, Secret):
             if self._has_room(sighting.blocks):
                 yield sighting

@@ -12,7 +12,7 @@ _COMMENT = r"(?:#|//|/\*|'|--|<!--[# \t]*) *pragma: ?(?:allow|white)list([ -]nex
 _REACH = 4096
 
 
-class Comment(NamedTuple):
+class AllowComment(NamedTuple):
     line: int
     """The line that it covers."""
     covered: bytes
@@ -21,24 +21,24 @@ class Comment(NamedTuple):
     """Ways to recognise the same comment in another version of the file, whatever value it covers there."""
 
 
-def comments_in(window: Window) -> Iterator[Comment]:
+def comments_in(window: Window) -> Iterator[AllowComment]:
     for match in regex(_COMMENT).finditer(window.data):
         if window.owns(match.start()) and (comment := _comment_at(window, match)):
             yield comment
 
 
-def _comment_at(window: Window, match: Match) -> Comment | None:
+def _comment_at(window: Window, match: Match) -> AllowComment | None:
     data = window.data
     start, end = window.line_around(*match.span(), _REACH)
     line = window.line_number(start)
     if match.start(1) < 0:
         covered = data[start:end].strip()
-        return Comment(line, covered, (("beside", _name_in(covered)),))
+        return AllowComment(line, covered, (("beside", _name_in(covered)),))
     if data[start : match.start()].strip():
         return None  # After code, detect-secrets does not honour this form either.
     covered = data[slice(*window.line_around(end + 1, end + 1, _REACH))].strip()
     above = data[slice(*window.line_around(start - 1, start - 1, _REACH))].strip() if start else b""
-    return Comment(line + 1, covered, (("above", _name_in(covered)), ("below", above)))
+    return AllowComment(line + 1, covered, (("above", _name_in(covered)), ("below", above)))
 
 
 def _name_in(line: bytes) -> bytes:

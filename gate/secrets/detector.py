@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from gate.core.policy import SecretsPolicy
 from gate.secrets import allowlist, credentials, encoded, prefilter
-from gate.secrets.allowlist import Comment
+from gate.secrets.allowlist import AllowComment
 from gate.secrets.baseline import Baseline
 from gate.secrets.blobs import Window, narrow
 from gate.secrets.credentials import Hit, Reader, Text
@@ -15,6 +15,7 @@ from gate.secrets.matching import Match, Matcher, regex, to_text
 
 # Some plugins take quadratic time, so of a long line they see only this much to either side.
 _REACH = 300
+_WARNED, _BLOCKED = b"w", b"b"
 _TEST_KEY_FILE = (
     r"(?i)(?:^|[/_.-])(?:tests?|testing|testdata|spec|fixtures?|mocks?|examples?|samples?|dummy\w*)(?:[/_.-].*)?"
     r"\.(?:pem|key|crt|cert|p8|pkcs8|ppk|priv|asc)$"
@@ -39,14 +40,14 @@ class Secret(NamedTuple):
         return f"<{self.kind}>"
 
 
-class Candidate(NamedTuple):
+class SuspectLine(NamedTuple):
     """A line on which a plugin may find something."""
 
     position: int
     line: str
 
 
-Sighting = Secret | Candidate | Comment
+Sighting = Secret | SuspectLine | AllowComment
 _Scope = Literal["any", "base64", "comment", "source", "config"]
 _Use = tuple[_Scope, Reader | None]
 _EVERYWHERE: tuple[_Scope, ...] = ("any", "base64")
@@ -55,7 +56,7 @@ _IN_TEXT: tuple[_Scope, ...] = (*_EVERYWHERE, "comment")
 
 def identity(sighting: Sighting) -> int:
     """The same in any version of the file that has this too, however it is indented."""
-    if isinstance(sighting, Comment):
+    if isinstance(sighting, AllowComment):
         return hash((sighting.covered, sighting.places[0]))
     return hash(sighting.parts if isinstance(sighting, Secret) else sighting.line.strip())
 
@@ -77,7 +78,7 @@ class Detector:
         if "comment" in scopes and any(scope == "comment" for _, (scope, _) in rules):
             yield from allowlist.comments_in(window)
 
-    def guesses(self, path: str, candidate: Candidate) -> Iterator[Secret]:
+    def guesses(self, path: str, candidate: SuspectLine) -> Iterator[Secret]:
         from gate.secrets import plugins
 
         for report in plugins.guesses(candidate.line, prefilter.has_bare_values(path), self._baseline):
@@ -134,19 +135,22 @@ class Detector:
 
 def _distinct(hits: Iterator[Hit], size: int) -> Iterator[Hit]:
     """Bytes are reported once, unless a rule that blocks comes after one that warns."""
-    taken = bytearray()
+    taken = bytearray()  # For each byte of the text: 0, or the kind of hit that has it.
     for hit in hits:
-        taken = taken or bytearray(size)
-        if taken.find(2, hit.start, hit.end) < 0 and (hit.blocks or taken.find(1, hit.start, hit.end) < 0):
-            taken[hit.start : hit.end] = bytes([1 + hit.blocks]) * (hit.end - hit.start)
-            yield hit
+        taken = taken or bytearray(size)  # Most texts have no hit, so it is made late.
+        overlaps_block = taken.find(_BLOCKED, hit.start, hit.end) >= 0
+        overlaps_warning = taken.find(_WARNED, hit.start, hit.end) >= 0
+        if overlaps_block or (overlaps_warning and not hit.blocks):
+            continue
+        taken[hit.start : hit.end] = (_BLOCKED if hit.blocks else _WARNED) * (hit.end - hit.start)
+        yield hit
 
 
-def _sighting(path: str | None, window: Window, hit: Hit) -> Secret | Candidate:
+def _sighting(path: str | None, window: Window, hit: Hit) -> Secret | SuspectLine:
     end = hit.start if hit.kind == credentials.PRIVATE_KEY else min(hit.end, hit.start + 1024)
     line = to_text(window.data[slice(*window.line_around(hit.start, end, _REACH))]).rstrip("\r")
     if not hit.kind:
-        return Candidate(hit.start, line)
+        return SuspectLine(hit.start, line)
     # Whatever tests TLS or SSH ships such files.
     is_fixture = hit.kind == credentials.PRIVATE_KEY and re.search(_TEST_KEY_FILE, path or "")
     return Secret(hit.kind, hit.parts, hit.blocks and not is_fixture, hit.start, line, hit.is_from_environment)

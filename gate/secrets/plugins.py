@@ -19,7 +19,7 @@ _JUDGED_ELSEWHERE = {"PrivateKeyDetector", "BasicAuthDetector"}
 _NAMED_VALUES = {"KeywordDetector", "CloudantDetector"}
 
 
-class Report(NamedTuple):
+class PluginReport(NamedTuple):
     plugin: str
     kind: str
     value: str
@@ -34,17 +34,17 @@ def installed() -> "dict[str, BasePlugin]":
     return {plugin.__name__: plugin() for plugin in classes if plugin.__name__ not in _OFF}
 
 
-def reports(line: str, bare_values: bool) -> Iterator[Report]:
+def reports(line: str, bare_values: bool) -> Iterator[PluginReport]:
     line = line.replace(":=", "=")
     # The keyword and entropy plugins see only what is in quotes.
     readings = dict.fromkeys([line, _quote_value(line)] if bare_values else [line])
     for name, plugin in installed().items():
         for reading in readings:
             for value in plugin.analyze_string(reading):
-                yield Report(name, str(plugin.secret_type), value)
+                yield PluginReport(name, str(plugin.secret_type), value)
 
 
-def guesses(line: str, bare_values: bool, baseline: Baseline) -> Iterator[Report]:
+def guesses(line: str, bare_values: bool, baseline: Baseline) -> Iterator[PluginReport]:
     for report in reports(line, bare_values):
         value = report.value.strip(' \t\r=:"') if report.plugin == "ArtifactoryDetector" else report.value
         if (

@@ -1,6 +1,7 @@
 """Guesses. Importing detect-secrets takes longer than most scans, so few lines are shown to it.
 
-Its keyword and entropy guesses, which ordinary code sets off, are made here. A test holds them against its plugins.
+Its keyword and entropy guesses, which ordinary code sets off, are made here. That saves the import, which takes
+a third of a second, and finds forms that its plugins miss, such as `DB_PASS:value`. A test holds that none is lost.
 """
 
 import math
@@ -104,18 +105,28 @@ def is_worth_a_warning(plugin: str, value: str, before: str, baseline: Baseline)
     """`before` is the text of the line up to the value."""
     if len(value) > _LONGEST_GUESS:
         return False
-    if plugin in _ENTROPY_CLASSES:
-        label = before[-60:]
-        # Randomness alone describes every hash, id and test vector.
-        is_named = re.search(_SECRET_LABEL + "$", label) and not re.search(_HASH_LABEL, label + value[:7])
-        if not is_named or len(value) < _SHORTEST_RANDOM:
-            return False
-        # At the default limit, half of all random 32-character keys would pass as not random enough.
-        is_mixed = re.fullmatch(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w-]+", value) and is_random(value, strictly=True)
-        is_default = baseline.limits[plugin] == DEFAULT_LIMITS[plugin]
-        if _entropy(value) <= baseline.limits[plugin] and not (is_mixed and is_default):
-            return False
-    return is_credible(value)
+    if plugin not in _ENTROPY_CLASSES:
+        return is_credible(value)
+    # Randomness alone describes every hash, id and test vector, so the value must be named like a secret too.
+    return _is_named_as_secret(value, before) and _is_random_enough(plugin, value, baseline) and is_credible(value)
+
+
+def _is_named_as_secret(value: str, before: str) -> bool:
+    label = before[-60:]
+    is_hash = re.search(_HASH_LABEL, label + value[:7])
+    return bool(re.search(_SECRET_LABEL + "$", label)) and not is_hash
+
+
+def _is_random_enough(plugin: str, value: str, baseline: Baseline) -> bool:
+    if len(value) < _SHORTEST_RANDOM:
+        return False
+    if _entropy(value) > baseline.limits[plugin]:
+        return True
+    if baseline.limits[plugin] != DEFAULT_LIMITS[plugin]:  # A limit that the project chose is final.
+        return False
+    # Half of all random 32-character keys are under the default limit, so a mix of digits and both cases counts too.
+    is_mixed = re.fullmatch(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w-]+", value)
+    return bool(is_mixed) and is_random(value, strictly=True)
 
 
 def has_bare_values(path: str) -> bool:

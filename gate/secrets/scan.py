@@ -28,37 +28,55 @@ class Scan:
 
 
 def scan_change(repo: Repository, change: Change, policy: SecretsPolicy) -> Scan:
-    try:
-        baseline, notices = baselines.load(repo, change.base, policy.baseline), []
-    except baselines.Unreadable as error:
-        # Scanning without it is only stricter, and lets the push that mends it through.
-        notice = Finding.of("baseline-unreadable", error.cause, error.next_step, path=policy.baseline)
-        baseline, notices = baselines.Baseline(), [notice]
-    exclude = Patterns(policy.exclude)
-    wording = Wording(repo, change)
+    baseline, notices = _load_baseline(repo, change, policy)
     net = repo.diff(change.start, change.tree)
-    renamed = {file.old_oid for file in net if file.new_mode == ABSENT}
-    detector, most_bytes = Detector(policy, baseline, guarded_values()), policy.max_file_mb * 1e6
+    detector = Detector(policy, baseline, guarded_values())
+    most_bytes = policy.max_file_mb * 1e6
     additions = Additions(repo, detector, most_bytes)
+    # A file that has only moved publishes nothing new.
+    moved_content = {file.old_oid for file in net if file.new_mode == ABSENT}
+    exclude = Patterns(policy.exclude)
     scanned: set[str] = set()
     excluded: set[str] = set()
 
     for batch in history.batches(repo, change):
         paths = {revision.path for revision in batch if revision.path}
         if policy.exclude or baseline.exclusions:
-            excluded |= {path for path in paths if exclude.match(path) or baseline.excludes("file", path)}
+            excluded |= _excluded_among(paths, exclude, baseline)
         scanned |= paths - excluded
-        wanted = [each for each in batch if each.path not in excluded and each.oid not in renamed]
+        wanted = [each for each in batch if each.path not in excluded and each.oid not in moved_content]
         additions.collect(worth_reading(repo, detector, wanted, most_bytes))
 
-    too_large = additions.too_large
+    wording = Wording(repo, change)
     findings = judge(repo, change, net, baseline, additions.found)
-    findings += (wording.too_large(revision, size, policy.max_file_mb) for revision, size in too_large.values())
+    for revision, size in additions.too_large.values():
+        findings.append(wording.too_large(revision, size, policy.max_file_mb))
     findings += notices
     findings += map(wording.too_many, sorted(additions.overflowed, key=str))
-    parts = (part for addition in additions.found if addition.secret for part in addition.secret.parts)
-    values = frozenset(part for part in parts if not is_plain(part))
-    return Scan(tuple(findings), values, _summary(change, len(scanned - too_large.keys()), len(excluded)))
+    summary = _summary(change, len(scanned - additions.too_large.keys()), len(excluded))
+    return Scan(tuple(findings), _values_to_redact(additions), summary)
+
+
+def _load_baseline(repo: Repository, change: Change, policy: SecretsPolicy) -> tuple[baselines.Baseline, list[Finding]]:
+    try:
+        return baselines.load(repo, change.base, policy.baseline), []
+    except baselines.Unreadable as error:
+        # Scanning without it is only stricter, and lets the push that repairs it through.
+        notice = Finding.of("baseline-unreadable", error.cause, error.next_step, path=policy.baseline)
+        return baselines.Baseline(), [notice]
+
+
+def _excluded_among(paths: set[str], exclude: Patterns, baseline: baselines.Baseline) -> set[str]:
+    return {path for path in paths if exclude.match(path) or baseline.excludes("file", path)}
+
+
+def _values_to_redact(additions: Additions) -> frozenset[str]:
+    """Plain words are left out, since redacting each of their uses would shred the evidence."""
+    values: set[str] = set()
+    for addition in additions.found:
+        if addition.secret:
+            values.update(part for part in addition.secret.parts if not is_plain(part))
+    return frozenset(values)
 
 
 def _summary(change: Change, scanned: int, excluded: int) -> str:

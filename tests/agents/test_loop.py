@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.agents.output import Account
+from gate.agents.output import TurnAccount
 from gate.agents.presets import PRESETS
 from tests.support.agents import CARELESS, EDIT, FIX, POLICY, Player, push_from_elsewhere, transcript
 from tests.support.repo import fake_aws_key, wait_until
@@ -224,7 +224,7 @@ EVENTS = st.recursive(
 @given(st.lists(EVENTS.map(json.dumps) | st.text(), max_size=3))
 def test_nothing_that_an_agent_prints_upsets_its_account(lines):
     for preset in PRESETS.values():
-        account = Account()
+        account = TurnAccount()
         for line in lines:
             preset.read_line(line, account)
         assert min(account.input_tokens, account.output_tokens, account.cost) >= 0

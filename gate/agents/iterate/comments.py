@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gate.agents.iterate.layers import Feedback, Layer, without_marker
 from gate.forges.markers import read_marker
-from gate.forges.protocol import Review, Thread
+from gate.forges.protocol import Comment, Review, Thread
 from gate.forges.trust import Trust
 from gate.pull_requests.review.ledger import declines
 
@@ -13,23 +13,48 @@ def open_threads(
     threads: Sequence[Thread], reviews: Sequence[Review], is_trusted: Trust, *, is_review_red: bool
 ) -> Iterator[Feedback]:
     """Each once, unless someone has written since, or the bot still blocks on it."""
-    markers = (read_marker("review", review.body) for review in reviews if is_trusted(review.author))
-    fixed = [each for facts in markers if facts and isinstance(facts.get("fixed"), list) for each in facts["fixed"]]
+    fixed = _fixed_findings(reviews, is_trusted)
     for thread in threads:
         if thread.is_resolved or not is_trusted(thread.comments[0].author):
             continue
-        heard = [comment for comment in thread.comments if is_trusted(comment.author)]
-        findings = [facts for comment in heard if (facts := read_marker("finding", comment.body))]
-        severities = [facts.get("severity") for facts in findings if facts.get("id") not in fixed]
-        is_declined = any(map(is_trusted, thread.thumbs_down)) or any(declines(each.body) for each in heard[1:])
-        is_last_word_ours = bool(read_marker("answer", heard[-1].body))
-        is_people_talking = not heard[-1].body.startswith("<!-- verify-gate:")
-        if findings and (is_declined or not (is_people_talking or {"error", "warning"} & set(map(str, severities)))):
-            continue
-        if not is_last_word_ours or (is_review_red and "error" in severities):
-            text = "\n\n".join(f"{comment.author}: {without_marker(comment)}" for comment in heard)
+        comments = [comment for comment in thread.comments if is_trusted(comment.author)]
+        is_declined = _is_declined(thread, comments, is_trusted)
+        if _needs_answer(comments, fixed, is_declined=is_declined, is_review_red=is_review_red):
+            text = "\n\n".join(f"{comment.author}: {without_marker(comment)}" for comment in comments)
             place = f"{thread.path}:{thread.line}" if thread.line else thread.path
             yield Feedback(f"A comment on {place}, as of {thread.commit[:7]}", text, thread.comments[0].id)
+
+
+def _fixed_findings(reviews: Sequence[Review], is_trusted: Trust) -> list[object]:
+    """The ids that the review bot has since reported as fixed."""
+    fixed: list[object] = []
+    for review in reviews:
+        facts = read_marker("review", review.body) if is_trusted(review.author) else None
+        if facts and isinstance(facts.get("fixed"), list):
+            fixed += facts["fixed"]
+    return fixed
+
+
+def _is_declined(thread: Thread, comments: Sequence[Comment], is_trusted: Trust) -> bool:
+    has_thumbs_down = any(is_trusted(login) for login in thread.thumbs_down)
+    return has_thumbs_down or any(declines(reply.body) for reply in comments[1:])
+
+
+def _needs_answer(comments: Sequence[Comment], fixed: list[object], *, is_declined: bool, is_review_red: bool) -> bool:
+    """`comments` are the trusted ones of one thread."""
+    markers = [read_marker("finding", comment.body) for comment in comments]
+    findings = [facts for facts in markers if facts]
+    open_severities = {str(facts.get("severity")) for facts in findings if facts.get("id") not in fixed}
+    last = comments[-1].body
+
+    if findings:  # The review bot's thread. Its notes need no answer, unless a person has joined in.
+        has_person_replied = not last.startswith("<!-- verify-gate:")
+        is_serious = bool(open_severities & {"error", "warning"})
+        if is_declined or not (is_serious or has_person_replied):
+            return False
+    is_answered = read_marker("answer", last) is not None
+    still_blocks = is_review_red and "error" in open_severities
+    return not is_answered or still_blocks
 
 
 def objections(reviews: Sequence[Review], is_trusted: Trust) -> list[Review]:

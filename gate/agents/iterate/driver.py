@@ -71,14 +71,8 @@ class Driver:
         if journal.pull and seen.pull is None:  # The branch's name is used again, for new work.
             journal.rounds, journal.cost, journal.tokens, journal.fix = 0, 0.0, 0, None
         journal.pull = seen.pull.number if seen.pull else None
-        # A branch with nothing on it yet is where a task begins.
-        may_work = seen.action != "stop" or bool(seen.target_tip and self.branch.contains(seen.target_tip, seen.head))
-        if (fix := journal.fix) and not fix.is_done and may_work:
-            if seen.action == "commit" or (fix.is_task and fix.start == seen.head):
-                return self._fix(seen, fix)
-            fix.is_done = True  # It left nothing half done, and the forge says whether more is needed.
-        if task and digest(task) not in journal.tasks_begun and may_work and seen.action not in ("commit", "pull"):
-            return self._fix(seen, Fix(seen.head, task, self.redactor.text(texts.commit_message(task)), is_task=True))
+        if work := self._unfinished_work(seen, task):
+            return self._fix(seen, work)
         if earlier is None or (earlier.action, earlier.reason) != (seen.action, seen.reason):
             self.say(f"{seen.action}: {seen.reason}")
         elif seen.action != "wait" and earlier.head == seen.head:
@@ -99,6 +93,22 @@ class Driver:
             "done": self._finish,
         }
         return actions[seen.action](seen)
+
+    def _unfinished_work(self, seen: Snapshot, task: str | None) -> Fix | None:
+        """A fix that a kill interrupted, or else the user's task if it was never begun. Both come before the forge."""
+        # A branch with no commit of its own is a reason to stop, but it is also where a task begins.
+        if seen.action == "stop" and not (seen.target_tip and self.branch.contains(seen.target_tip, seen.head)):
+            return None
+        fix = self.journal.fix
+        if fix and not fix.is_done:
+            has_uncommitted_edits = seen.action == "commit"
+            is_task_without_commit = fix.is_task and fix.start == seen.head
+            if has_uncommitted_edits or is_task_without_commit:
+                return fix
+            fix.is_done = True  # It left nothing half done, and the forge says whether more is needed.
+        if task and digest(task) not in self.journal.tasks_begun and seen.action not in ("commit", "pull"):
+            return Fix(seen.head, task, self.redactor.text(texts.commit_message(task)), is_task=True)
+        return None
 
     def _fix(self, seen: Snapshot, fix: Fix) -> None:
         pending = self.journal.fix

@@ -49,7 +49,7 @@ class Fix:
 
 
 @dataclass
-class Watch:
+class CommitProgress:
     """What has been done about one commit."""
 
     commit: str = ""
@@ -82,7 +82,7 @@ class Journal:
     """The agent has run, and reported no cost."""
     tasks_begun: list[str] = field(default_factory=list)
     fix: Fix | None = None
-    watch: Watch = field(default_factory=Watch)
+    watch: CommitProgress = field(default_factory=CommitProgress)
 
     @classmethod
     def load(cls, file: Path) -> "Journal":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from gate.agents.iterate.discovery import LAYERS, Expected
-from gate.agents.iterate.journal import Watch
+from gate.agents.iterate.journal import CommitProgress
 from gate.agents.iterate.logs import failing_part, is_infrastructure
 from gate.core.words import count, some_of
 from gate.forges.layers import layer_of
@@ -43,7 +43,7 @@ class LayerReader:
     forge: Forge
     pull: PullRequest
     expected: Expected
-    watch: Watch
+    watch: CommitProgress
     is_trusted: Trust
     log_of: Callable[[Check], str]
     most_reruns: int

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from gate.agents.iterate.branch import Branch
 from gate.agents.iterate.comments import objections, open_threads, people_layer
 from gate.agents.iterate.discovery import LAYERS, Expected, discover
-from gate.agents.iterate.journal import Journal, Watch
+from gate.agents.iterate.journal import CommitProgress, Journal
 from gate.agents.iterate.layers import Feedback, Layer, LayerReader
 from gate.core.errors import UsageError
 from gate.core.words import some_of
@@ -95,28 +95,37 @@ class Observer:
                 "stop", f"Pull request {pull.number} is {'merged' if pull.merged else 'closed: reopen it to go on'}."
             )
         seen.pushed, seen.target_tip = branch.tips(target)
-        position = branch.position(seen.head, seen.pushed)
-        if position == "diverged":
-            return seen.then("stop", "The branch and its copy on the forge have diverged. Merge them: it never forces.")
-        if branch.is_dirty():
-            return seen.then("commit", "There are uncommitted changes. Commit them, or put them away.")
-        if position == "behind":
-            return seen.then("pull", "The forge has newer commits of this branch.")
-        if branch.contains(seen.target_tip, seen.head):
-            return seen.then("stop", f"The branch has no commit that {target} lacks.")
-        if position == "ahead":
-            return seen.then("push", f"{seen.head[:7]} is not on the forge.")
+        if git_step := self._git_step(seen):
+            return seen.then(*git_step)
         if pull is None:
             return seen.then("open", "The branch has no pull request.")
         if pull.head != seen.head:
             return seen.then("wait", "The pull request has not caught up with the push.")
         if (journal.watch.commit, journal.watch.target) != (seen.head, target):
-            journal.watch = Watch(seen.head, time.time(), target)
+            journal.watch = CommitProgress(seen.head, time.time(), target)
         has_conflict = branch.conflicts_with(seen.target_tip, seen.head)
-        if pull.has_conflict if has_conflict is None else has_conflict:
+        if has_conflict is None:  # Git could not tell, so the forge's word counts.
+            has_conflict = pull.has_conflict
+        if has_conflict:
             return seen.then("stop", f"There is a merge conflict with {target}. Merge it into the branch, and go on.")
         self._read_layers(seen, pull)
         return self._decide(seen, pull)
+
+    def _git_step(self, seen: Snapshot) -> tuple[Action, str] | None:
+        """What must happen before the forge has the same commits as this clone, or None if it has them."""
+        branch = self._branch
+        position = branch.position(seen.head, seen.pushed)
+        if position == "diverged":
+            return "stop", "The branch and its copy on the forge have diverged. Merge them: it never forces."
+        if branch.is_dirty():
+            return "commit", "There are uncommitted changes. Commit them, or put them away."
+        if position == "behind":
+            return "pull", "The forge has newer commits of this branch."
+        if branch.contains(seen.target_tip, seen.head):
+            return "stop", f"The branch has no commit that {seen.target} lacks."
+        if position == "ahead":
+            return "push", f"{seen.head[:7]} is not on the forge."
+        return None
 
     def _find_pull(self) -> PullRequest | None:
         known = self._forge.pull(self._journal.pull) if self._journal.pull else None

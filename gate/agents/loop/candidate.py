@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.agents.conversation import Agent, Conversation, Reply
+from gate.agents.conversation import Agent, AgentReply, Conversation
 from gate.agents.loop.outcome import Attempt, Ending, Outcome
 from gate.agents.loop.referee import Referee
 from gate.agents.loop.refinement import follow_up, is_good_enough
@@ -29,7 +29,7 @@ class Result(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Setting:
+class LoopContext:
     """What all of a loop's candidates share."""
 
     task: str
@@ -67,7 +67,7 @@ class Setting:
 
 
 class Candidate:
-    def __init__(self, setting: Setting, number: int, checkout: Path, scratch: Path) -> None:
+    def __init__(self, setting: LoopContext, number: int, checkout: Path, scratch: Path) -> None:
         self._setting = setting
         self._number = number
         self._checkout = checkout
@@ -76,47 +76,70 @@ class Candidate:
         self._start = setting.referee.snapshot(checkout)
         self._work: tuple[FileChange, ...] = ()
         self._turns = 0
+        self._failures = 0
+        self._refinements = 0
         self._passed: Run | None = None
 
     def pursue(self) -> Result:
         result = self._converse()
-        return result if result.ending == "verified" or self._passed is None else self._fall_back(self._passed, result)
+        if result.ending != "verified" and self._passed:
+            return self._fall_back(self._passed, result)
+        return result
 
     def _converse(self) -> Result:
-        limits, follow, seen = self._setting.limits, "", set[object]()
-        failures = refinements = 0
+        follow = ""
         is_refining = False
+        earlier_states = set[object]()
         while True:
             reply, run = self._turn(follow, is_refinement=is_refining)
-            account = reply.account
-            is_repeat = (state := run and (self._work, run.head)) in seen
-            seen.add(state)
-            limit = self._setting.limit_reached()
-            is_refining = bool(run and run.verdict == "passed")
-            if run and is_refining:
-                if unfinished := _unfinished(reply, run, limit):
-                    return unfinished
-                self._passed = run
-                is_done = limit or is_repeat or refinements >= limits.refinements
-                if is_done or run.opinion is None or is_good_enough(run.opinion, limits):
-                    return Result("verified", "The gate passes the change.", run)
-                refinements += 1
-                follow = follow_up(run.opinion, refinements, limits)
-                continue
-            failures += 1
-            blocker = briefing.stated_blocker(account.last_words) or _tail(account.last_words)
-            if account.error and not reply.was_cut_short and (run is None or is_repeat):
-                return Result("error", f"The agent failed. {account.error}", run)
-            if failures >= limits.attempts or is_repeat:
-                return _stop(run, blocker, failures, is_repeat=is_repeat and failures < limits.attempts)
-            if limit:
-                return Result("limit", limit, run, briefing.stated_blocker(account.last_words))
-            if run:
-                follow = briefing.feedback(run, failures, limits.attempts)
-            else:
-                follow = briefing.nothing_changed(failures, limits.attempts)
+            # An agent that comes back to the same files is going round in circles.
+            state = (self._work, run.head) if run else None
+            is_repeat = state in earlier_states
+            earlier_states.add(state)
 
-    def _turn(self, follow: str, *, is_refinement: bool) -> tuple[Reply, Run | None]:
+            if run and run.verdict == "passed":
+                is_refining = True
+                next_step = self._after_pass(reply, run, is_repeat=is_repeat)
+            else:
+                is_refining = False
+                next_step = self._after_failure(reply, run, is_repeat=is_repeat)
+            if isinstance(next_step, Result):
+                return next_step
+            follow = next_step
+
+    def _after_pass(self, reply: AgentReply, run: Run, *, is_repeat: bool) -> Result | str:
+        """The ending, or the prompt that asks for a refinement."""
+        limits = self._setting.limits
+        limit_reached = self._setting.limit_reached()
+        if unfinished := _unfinished(reply, run, limit_reached):
+            return unfinished
+        self._passed = run
+        may_refine = not limit_reached and not is_repeat and self._refinements < limits.refinements
+        if not may_refine or run.opinion is None or is_good_enough(run.opinion, limits):
+            return Result("verified", "The gate passes the change.", run)
+        self._refinements += 1
+        return follow_up(run.opinion, self._refinements, limits)
+
+    def _after_failure(self, reply: AgentReply, run: Run | None, *, is_repeat: bool) -> Result | str:
+        """The ending, or the prompt for the next attempt."""
+        account, most_attempts = reply.account, self._setting.limits.attempts
+        self._failures += 1
+        has_crashed = account.error and not reply.was_cut_short
+        if has_crashed and (run is None or is_repeat):  # After a crash that left new work, it may try again.
+            return Result("error", f"The agent failed. {account.error}", run)
+
+        stated_blocker = briefing.stated_blocker(account.last_words)
+        is_out_of_attempts = self._failures >= most_attempts
+        if is_out_of_attempts or is_repeat:
+            blocker = stated_blocker or _tail(account.last_words)
+            return _stop(run, blocker, self._failures, is_repeat=not is_out_of_attempts)
+        if limit_reached := self._setting.limit_reached():
+            return Result("limit", limit_reached, run, stated_blocker)
+        if run is None:
+            return briefing.nothing_changed(self._failures, most_attempts)
+        return briefing.feedback(run, self._failures, most_attempts)
+
+    def _turn(self, follow: str, *, is_refinement: bool) -> tuple[AgentReply, Run | None]:
         """The run is None where the agent has changed nothing."""
         setting, clock = self._setting, time.monotonic()
         self._turns += 1
@@ -162,7 +185,7 @@ class Candidate:
         return Origin(setting.agent.name, setting.agent.model, setting.task, series, self._turns, setting.referee.head)
 
 
-def _unfinished(reply: Reply, run: Run, limit: str | None) -> Result | None:
+def _unfinished(reply: AgentReply, run: Run, limit: str | None) -> Result | None:
     """Half of the work can pass every check."""
     passes = "What it left passes the gate, but may be incomplete."
     if reply.was_cut_short:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.agents.conversation import Agent
-from gate.agents.loop.candidate import Candidate, Result, Setting
+from gate.agents.loop.candidate import Candidate, LoopContext, Result
 from gate.agents.loop.outcome import Attempt, Outcome
 from gate.agents.loop.referee import Referee
 from gate.agents.loop.refinement import is_good_enough
@@ -47,7 +47,7 @@ def run_loop(repo: Repository, job: Job, report: Callable[[Attempt], None]) -> O
         policy = referee.effective.policy
         policy = replace(policy, loop=replace(policy.loop, **job.overrides))
         redactor = Redactor(secret_values(policy.tests.env), policy.secrets.rules)
-        setting = Setting(job.task, job.agent, policy, referee, redactor, outcome, logs, time.monotonic(), report)
+        setting = LoopContext(job.task, job.agent, policy, referee, redactor, outcome, logs, time.monotonic(), report)
         holds_work = job.best_of > 1
         if job.rehearse_from:
             checkout = temp / "rehearsal" / repo.root.name
@@ -74,7 +74,7 @@ def run_loop(repo: Repository, job: Job, report: Callable[[Attempt], None]) -> O
     return outcome
 
 
-def _best_of(most: int, setting: Setting, temp: Path) -> Result:
+def _best_of(most: int, setting: LoopContext, temp: Path) -> Result:
     referee, results = setting.referee, list[Result]()
     start = referee.snapshot(referee.repo.root)
     for number in range(1, most + 1):

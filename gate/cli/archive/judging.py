@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -82,7 +81,7 @@ def _report_on_policy(replays: Iterable[Rejudged], format_name: str) -> int:
         raise CannotVerify("No labelled run matches.", "Label some with `verify-gate archive label` or `serve`.")
     tally = Counter(each.change for each in results)
     if format_name == "json":
-        runs = [asdict(each) | {"change": each.change} for each in results]
+        runs = [each.to_json() for each in results]
         print(json.dumps({"schema": 1, "tally": tally, "runs": runs}, indent=2))
     else:
         print(f"{count(len(results), 'run')}: {', '.join(f'{number} {name}' for name, number in tally.items())}")
@@ -116,7 +115,7 @@ def _report_on_agent(retries: Iterable[Retried], format_name: str) -> int:
         "now": _pass_rate([each.attempts_now for each in judged]),
     }
     if format_name == "json":
-        print(json.dumps({"schema": 1, **rates, "tasks": list(map(asdict, results))}, indent=2))
+        print(json.dumps({"schema": 1, **rates, "tasks": [each.to_json() for each in results]}, indent=2))
     else:
         for side, rate in rates.items():
             print(f"{side}: {rate['passed']} of {rate['tasks']} passed, {rate['first_attempt']} at the first attempt")

@@ -94,7 +94,7 @@ def _remote(repo: Repository) -> tuple[str, str] | None:
 
 def _report(intake: Intake, format_name: str) -> int:
     if format_name == "json":
-        print(json.dumps({name: value for name, value in vars(intake).items() if name != "archive"}, indent=2))
+        print(json.dumps(intake.to_json(), indent=2))
     else:
         labels = f", {count(intake.labelled, 'label')} taken" if intake.labelled else ""
         print(f"{count(len(intake.added), 'new run')}, {intake.known:,} already here{labels}.")

@@ -1,7 +1,6 @@
 """`critic eval`, `train` and `outcomes`."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,7 +102,7 @@ def measure(
     evaluation = evaluate(examples, scores.values, scores.set_left_out, threshold, good_enough)
     if plot:
         write_atomically(plot, calibration_plot(evaluation.calibration).encode())
-    _print(format_name, asdict(evaluation), tables.evaluation(evaluation))
+    _print(format_name, evaluation.to_json(), tables.evaluation(evaluation))
     return 0
 
 
@@ -161,7 +160,7 @@ def list_outcomes(format_name: str, history: _History) -> int:
         warn(problem)
     rows = []
     for run_id, outcome in sorted(outcomes.by_run.items(), reverse=True):
-        rows.append({"id": run_id, "success": outcome.success(history.label), **asdict(outcome)})
+        rows.append({"id": run_id, "success": outcome.success(history.label), **outcome.to_json()})
     _print(format_name, rows, tables.outcomes(rows))
     return 0
 
@@ -181,8 +180,8 @@ def _print(format_name: str, data: object, lines: list[str]) -> None:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, metrics.Estimate | metrics.Bin):
-        value = value._asdict()
+    if isinstance(value, metrics.Estimate):
+        value = value.to_json()
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list):

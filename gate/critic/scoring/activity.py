@@ -31,28 +31,28 @@ FileRole = Literal["source", "test", "scratch", "prose"]
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class WorkEvent:
     step: int
     act: Literal["edit", "test", "run"]
     failed: bool = False
     path: str = ""
 
 
-def events(steps: Iterable[tuple[Step, list[Effect]]]) -> list[Event]:
+def events(steps: Iterable[tuple[Step, list[Effect]]]) -> list[WorkEvent]:
     """Edits that took effect and could change behaviour, and runs whose answer the agent saw."""
-    found: list[Event] = []
+    found: list[WorkEvent] = []
     stashed_at = None
     patchers: dict[str, str] = {}
     for step, parts in steps:
         if step.kind == "edit" and not step.failed and role_of(step.text) != "prose":
-            found.append(Event(step.number, "edit", path=step.text))
+            found.append(WorkEvent(step.number, "edit", path=step.text))
             patchers[file_name(step.text)] = file_written_by(step.added)
         for position, effect in enumerate(parts, 1):
             if effect.act == "edit" and role_of(effect.path) != "prose":
-                found.append(Event(step.number, "edit", path=effect.path))
+                found.append(WorkEvent(step.number, "edit", path=effect.path))
                 patchers[file_name(effect.path)] = file_written_by(step.text)
             elif effect.act == "run" and effect.path and (patched := patchers.get(file_name(effect.path))):
-                found.append(Event(step.number, "edit", path=patched))
+                found.append(WorkEvent(step.number, "edit", path=patched))
             elif effect.act in ("test", "script", "run") and step.output is not None:
                 found.append(_run(step, effect.act, is_last=position == len(parts)))
             elif effect.act == "stash":
@@ -65,20 +65,20 @@ def events(steps: Iterable[tuple[Step, list[Effect]]]) -> list[Event]:
 
 
 @lru_cache(maxsize=8)  # One command may start thousands of programs, which all share its output.
-def _run(step: Step, act: Act, is_last: bool) -> Event:
+def _run(step: Step, act: Act, is_last: bool) -> WorkEvent:
     output = step.output or ""
     # The exit status is the last program's: `pytest | tail` hides a failure, and `pytest && git commit` invents one.
     status = step.failed if is_last else None
     if act != "run":
         if _TESTS_FAILED.search(output):
-            return Event(step.number, "test", True)
+            return WorkEvent(step.number, "test", True)
         if _TESTS_PASSED.search(output):
-            return Event(step.number, "test", bool(status))
+            return WorkEvent(step.number, "test", bool(status))
         if _NOT_STARTED.search(output):
-            return Event(step.number, "run", True)
+            return WorkEvent(step.number, "run", True)
     if status is None:
         status = bool(_CRASHED.search(output) or (act == "test" and step.failed))
-    return Event(step.number, "test" if act == "test" else "run", status)
+    return WorkEvent(step.number, "test" if act == "test" else "run", status)
 
 
 def file_name(path: str) -> str:

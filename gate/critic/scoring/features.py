@@ -13,9 +13,9 @@ from functools import cached_property
 from math import log1p
 from typing import NamedTuple
 
-from gate.core.trajectory import Issue, Trajectory
+from gate.core.trajectory import Issue, Step, Trajectory
 from gate.core.words import ends
-from gate.critic.scoring.activity import file_name, role_of
+from gate.critic.scoring.activity import WorkEvent, file_name, role_of
 from gate.critic.scoring.catalogue import issues_in
 from gate.critic.scoring.trace import Trace
 
@@ -36,6 +36,7 @@ _TONES = {
     "ignore unrelated limitation limitations best",
     "confidence": "perfect great excellent confirmed confirms verified correctly successfully passes passed exactly",
 }
+_Runs = list[tuple[WorkEvent, Step]]
 
 
 class Features(NamedTuple):
@@ -107,29 +108,53 @@ def _rework(trace: _Reading) -> dict[str, float]:
 
 
 def _checks(trace: _Reading) -> dict[str, float]:
-    runs = [(run, trace.by_number[number]) for number, run in {run.step: run for run in trace.runs}.items()]
-    since = [(run, step) for run, step in runs if run.step >= trace.first_change]
-    final_passes = [(run, step) for run, step in since if run.step >= trace.last_change and not run.failed]
-    once_failed = {step.fingerprint for run, step in runs if run.failed}
-    counts = (_COUNT_PASSED.findall(step.output or "") for _, step in final_passes[-10:])
+    # A command that starts several programs counts once, by its last.
+    last_of_step = {run.step: run for run in trace.runs}
+    runs = [(run, trace.by_number[number]) for number, run in last_of_step.items()]
+    since_first_edit = [(run, step) for run, step in runs if run.step >= trace.first_change]
     outputs = [step.output or "" for _, step in runs]
     return {
         "runs": log1p(len(runs)),
-        "failures": log1p(sum(run.failed for run, _ in since)),
-        "unresolved": log1p(sum({step.fingerprint: run.failed for run, step in since}.values())),
-        "failing_share": sum(bool(step.failed) for step in trace.actions) / max(len(trace.actions), 1),
-        "last_failed": float(bool(trace.actions and trace.actions[-1].failed)),
+        **_failures(trace, since_first_edit),
         "timeouts": log1p(sum("timed out" in output or "Timed Out" in output for output in outputs)),
         "measurements": math.sqrt(sum(bool(_MEASUREMENT.search(text[:500])) for text in outputs) / (len(runs) + 3)),
-        "reproduced": -float(any(run.failed for run, _ in runs if run.step < trace.first_change)),
-        "red_to_green": -float(any(step.fingerprint in once_failed for _, step in final_passes)),
-        "final_suite": -float(any(run.act == "test" for run, _ in final_passes)),
-        "any_suite": -float(any(run.act == "test" and not run.failed for run, _ in since)),
-        "final_passes": -log1p(len(final_passes)),
-        "tests_passed": -log1p(max((int(a or b) for found in counts for a, b in found), default=0)),
+        **_passes(trace, runs, since_first_edit),
         "ends_well": -sum(bool(_LOOKS_WELL.search(output.lower())) for output in outputs[-3:]) / 3,
         "wrote_tests": -log1p(sum(role_of(edit.path) == "test" for edit in trace.edits)),
     }
+
+
+def _failures(trace: _Reading, since_first_edit: _Runs) -> dict[str, float]:
+    last_time_failed = {step.fingerprint: run.failed for run, step in since_first_edit}
+    return {
+        "failures": log1p(sum(run.failed for run, _ in since_first_edit)),
+        "unresolved": log1p(sum(last_time_failed.values())),
+        "failing_share": sum(bool(step.failed) for step in trace.actions) / max(len(trace.actions), 1),
+        "last_failed": float(bool(trace.actions and trace.actions[-1].failed)),
+    }
+
+
+def _passes(trace: _Reading, runs: _Runs, since_first_edit: _Runs) -> dict[str, float]:
+    """Signs that the change works. They are negative, since more must be worse."""
+    passes = [(run, step) for run, step in since_first_edit if not run.failed]
+    final_passes = [(run, step) for run, step in passes if run.step >= trace.last_change]
+    once_failed = {step.fingerprint for run, step in runs if run.failed}
+    return {
+        "reproduced": -float(any(run.failed for run, _ in runs if run.step < trace.first_change)),
+        "red_to_green": -float(any(step.fingerprint in once_failed for _, step in final_passes)),
+        "final_suite": -float(any(run.act == "test" for run, _ in final_passes)),
+        "any_suite": -float(any(run.act == "test" for run, _ in passes)),
+        "final_passes": -log1p(len(final_passes)),
+        "tests_passed": -log1p(_most_tests_passed(final_passes[-10:])),
+    }
+
+
+def _most_tests_passed(runs: _Runs) -> int:
+    most = 0
+    for _, step in runs:
+        for by_pytest, by_unittest in _COUNT_PASSED.findall(step.output or ""):
+            most = max(most, int(by_pytest or by_unittest))
+    return most
 
 
 def _patch(trace: _Reading) -> dict[str, float]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from gate.core.trajectory import Step
-from gate.critic.scoring.activity import Event, file_name, role_of
+from gate.critic.scoring.activity import WorkEvent, file_name, role_of
 from gate.critic.scoring.claims import explains_failure
 from gate.critic.scoring.trace import Trace
 
@@ -61,7 +61,7 @@ def _failure_was_explained(trace: Trace) -> bool:
     return first is not None and any(explains_failure(step.text) for step in trace.spoken[-30:] if step.number > first)
 
 
-def _was_made_good(trace: Trace, test: Event) -> bool:
+def _was_made_good(trace: Trace, test: WorkEvent) -> bool:
     """After a further edit, a script of the agent's own passed. That may be what it calls its tests."""
     later = trace.after(test)
     return any(event.act == "edit" for event in later) and later[-1].act == "run" and not later[-1].failed
@@ -111,7 +111,7 @@ def last_run_failed(trace: Trace) -> Evidence:
     return _if_still_failing(trace, trace.last_run)
 
 
-def _if_still_failing(trace: Trace, run: Event | None) -> Evidence:
+def _if_still_failing(trace: Trace, run: WorkEvent | None) -> Evidence:
     """Where passes go unrecorded, an edit with no failure after it may well have passed."""
     return (run.step,) if run and run.failed and (trace.shows_passing_runs or not trace.after(run)) else ()
 

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from gate.core.trajectory import Step, Trajectory
-from gate.critic.scoring.activity import Event, events, role_of
+from gate.critic.scoring.activity import WorkEvent, events, role_of
 from gate.critic.scoring.claims import Claim, claim_in
 from gate.critic.scoring.patch import FilePatch, patches
 from gate.critic.scoring.shell import Act, Effect, effects
@@ -18,16 +18,23 @@ class Trace:
         self.actions = [step for step in self.steps if step.is_action]
         self.spoken = [step for step in self.steps if step.kind in ("message", "finish") and step.text]
         self.requests = [step for step in self.steps if step.kind == "request"]
-        parsed = [(step, effects(step.text) if step.kind == "command" else []) for step in self.actions]
+        parsed = [(step, _effects_of(step)) for step in self.actions]
         self.effects: list[tuple[Step, Effect]] = [(step, effect) for step, parts in parsed for effect in parts]
         self.events = events(parsed)
-        self.edits = [event for event in self.events if event.act == "edit"]
-        self.source_edits = [event for event in self.edits if role_of(event.path) == "source"] or self.edits
-        self.runs = [event for event in self.events if event.act != "edit"]
-        self.tests = [event for event in self.runs if event.act == "test"]
-        self.last_edit = self.edits[-1] if self.edits else None
-        self.last_test = self.tests[-1] if self.tests else None
-        self.last_run = self.runs[-1] if self.runs else None
+        self.edits = self._events_that("edit")
+        self.runs = self._events_that("run", "test")
+        self.tests = self._events_that("test")
+        self.last_edit = _last(self.edits)
+        self.last_test = _last(self.tests)
+        self.last_run = _last(self.runs)
+
+    def _events_that(self, *acts: str) -> list[WorkEvent]:
+        return [event for event in self.events if event.act in acts]
+
+    @cached_property
+    def source_edits(self) -> list[WorkEvent]:
+        """Where only tests or scratch files were edited, those are the work."""
+        return [event for event in self.edits if role_of(event.path) == "source"] or self.edits
 
     @cached_property
     def patch(self) -> list[FilePatch]:
@@ -43,10 +50,18 @@ class Trace:
     def claims_after(self, number: int) -> list[tuple[int, Claim]]:
         return [(step.number, claim_in(step.text)) for step in self.spoken[-8:] if step.number > number]
 
-    def after(self, event: Event) -> list[Event]:
+    def after(self, event: WorkEvent) -> list[WorkEvent]:
         # By identity: one command can hold two equal events.
         position = next(position for position, other in enumerate(self.events) if other is event)
         return self.events[position + 1 :]
 
     def steps_that(self, act: Act) -> list[int]:
         return sorted({step.number for step, effect in self.effects if effect.act == act})
+
+
+def _effects_of(step: Step) -> list[Effect]:
+    return effects(step.text) if step.kind == "command" else []
+
+
+def _last(events: list[WorkEvent]) -> WorkEvent | None:
+    return events[-1] if events else None

@@ -39,7 +39,7 @@ class SetFigures:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChoiceFigures:
     """Among the runs of each task with mixed outcomes. Gains are over choosing at random."""
 
     tasks: int
@@ -67,7 +67,7 @@ class Evaluation:
     overall: SetFigures
     sets: list[SetFigures]
     gain_over_shortest: Estimate | None
-    choice: Choice | None
+    choice: ChoiceFigures | None
     threshold: float
     data_threshold: float
     """What these runs would set it to."""
@@ -133,10 +133,10 @@ def evaluate(
     )
 
 
-def _choice(runs: list[Scored], shortest: list[Scored], good_enough: float) -> Choice | None:
+def _choice(runs: list[Scored], shortest: list[Scored], good_enough: float) -> ChoiceFigures | None:
     if not (tasks := metrics.mixed_tasks(runs)):
         return None
-    return Choice(
+    return ChoiceFigures(
         len(tasks),
         fmean(map(metrics.at_random, tasks)),
         metrics.gain_over_random(tasks, metrics.best_of),

@@ -10,18 +10,18 @@ from gate.core.errors import CannotVerify
 from gate.critic.transcripts.records import Record, as_record, parse
 
 
-class Session(NamedTuple):
+class StoredSession(NamedTuple):
     id: str
     folder: str
     updated: float
 
 
-def sessions(path: Path) -> list[Session]:
+def sessions(path: Path) -> list[StoredSession]:
     """Newest first, without those of sub-agents."""
     with _opened(path) as database:
         table = "session_v2" if _has_rows(database, "session_v2") else "session"
         query = f"SELECT id, directory, time_updated / 1e3 FROM {table} WHERE parent_id IS NULL ORDER BY 3 DESC"
-        return [Session(*row) for row in database.execute(query)]
+        return [StoredSession(*row) for row in database.execute(query)]
 
 
 def session_records(path: Path, session_id: str | None) -> Iterator[Record]:

@@ -5,7 +5,7 @@ import re
 
 from gate.core.waiver import Waiver
 from gate.forges.ci import github_actions, gitlab
-from gate.forges.ci.service import CiService, Event
+from gate.forges.ci.service import CiEvent, CiService
 from gate.forges.ci.service import Home as Home
 
 SERVICES: tuple[CiService, ...] = (github_actions, gitlab)
@@ -65,12 +65,12 @@ def waiver_labels() -> list[str]:
     return [name for name in _event().labels or () if name.startswith(LABEL_PREFIX)]
 
 
-def _event() -> Event:
+def _event() -> CiEvent:
     for service in SERVICES:
         event = service.read_event()
-        if event != Event():
+        if event != CiEvent():
             return event
-    return Event()
+    return CiEvent()
 
 
 def _fetched(branch: str) -> str:

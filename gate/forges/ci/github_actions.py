@@ -9,13 +9,13 @@ from typing import Any
 from gate.core.errors import CannotVerify
 from gate.core.nested import dig
 from gate.core.text import load_json
-from gate.forges.ci.service import Event, Home
+from gate.forges.ci.service import CiEvent, Home
 
 
-def read_event() -> Event:
+def read_event() -> CiEvent:
     target_branch = event("pull_request", "base", "ref") or os.environ.get("GITHUB_BASE_REF")
     target_commit = event("pull_request", "base", "sha") or event("merge_group", "base_sha")
-    return Event(
+    return CiEvent(
         default_branch=str(event("repository", "default_branch") or ""),
         pull_number=_pull_number(),
         target_branch=str(target_branch or ""),

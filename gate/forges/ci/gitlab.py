@@ -2,13 +2,13 @@
 
 import os
 
-from gate.forges.ci.service import Event, Home
+from gate.forges.ci.service import CiEvent, Home
 
 
-def read_event() -> Event:
+def read_event() -> CiEvent:
     env = os.environ.get
     is_by_hand = env("GITLAB_CI") and env("CI_PIPELINE_SOURCE") == "web"
-    return Event(
+    return CiEvent(
         default_branch=env("CI_DEFAULT_BRANCH", ""),
         target_branch=env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", ""),
         target_commit=env("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", ""),

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 
-class Event(NamedTuple):
+class CiEvent(NamedTuple):
     """What started the run. Whatever does not apply is left empty."""
 
     default_branch: str = ""
@@ -34,7 +34,7 @@ class Home(NamedTuple):
 class CiService(Protocol):
     """A module satisfies it. It reads the environment, and sends no request."""
 
-    def read_event(self) -> Event:
+    def read_event(self) -> CiEvent:
         """An empty `Event()` outside this service."""
 
     def home(self) -> Home | None:

@@ -11,7 +11,7 @@ from gate.forges.transport import Transport
 _RUNS_SEARCHED = 500
 
 
-class Job(NamedTuple):
+class ActionsJob(NamedTuple):
     run: int
     id: int
 
@@ -23,17 +23,17 @@ def job_page(repository: str, url: str) -> str | None:
 
 
 @reads_answer
-def find_job(http: Transport, root: str, page: str) -> Job | None:
+def find_job(http: Transport, root: str, page: str) -> ActionsJob | None:
     run_page, _, last_number = page.rpartition("/jobs/")
     with unless_refused(*NOT_ABLE, 500):  # Some versions link by id, and others by position.
         job = http.once("GET", f"{root}/actions/jobs/{last_number}")[0]
         if job["html_url"].endswith(page):
-            return Job(int(job["run_id"]), int(job["id"]))
+            return ActionsJob(int(job["run_id"]), int(job["id"]))
     with unless_refused(*NOT_ABLE):  # 1.25 lists runs only for the repository's owners.
         for run in islice(http.pages(f"{root}/actions/runs", "workflow_runs"), _RUNS_SEARCHED):
             if run["html_url"].endswith(run_page):
                 jobs = http.pages(f"{root}/actions/runs/{int(run['id'])}/jobs", "jobs")
                 return next(
-                    (Job(int(run["id"]), int(job["id"])) for job in jobs if job["html_url"].endswith(page)), None
+                    (ActionsJob(int(run["id"]), int(job["id"])) for job in jobs if job["html_url"].endswith(page)), None
                 )
     return None

@@ -7,7 +7,7 @@ from gate.core.change import Change
 from gate.core.text import decode
 from gate.core.words import ends
 from gate.pull_requests.shared.agent import as_data
-from gate.pull_requests.shared.reading import Reader
+from gate.pull_requests.shared.reading import CodeReader
 from gate.pull_requests.shared.skills import Skill
 from gate.system.git import Repository
 
@@ -70,7 +70,7 @@ class Statement:
 
 
 def describe_change(
-    repo: Repository, change: Change, reader: Reader, redact: Callable[[str], str], statements: Sequence[Statement]
+    repo: Repository, change: Change, reader: CodeReader, redact: Callable[[str], str], statements: Sequence[Statement]
 ) -> str:
     parts = [as_data(statement.label, ends(redact(statement.text), _MAX_TEXT)) for statement in statements]
     if change.commits:

@@ -10,7 +10,7 @@ from gate.core.change import Change
 from gate.pull_requests.qa.expectations import Seen, misses, saved_values, with_values
 from gate.pull_requests.qa.record import Approach, Claim, Observation, Outcome, Record, Side, Trial
 from gate.pull_requests.qa.scenario import Plan, Scenario, Setup, Step
-from gate.pull_requests.qa.session import Confinement, Session, SessionLost
+from gate.pull_requests.qa.session import Confinement, SandboxSession, SessionLost
 from gate.pull_requests.qa.spoiling import Spoiled, unit_tests
 from gate.pull_requests.qa.stage import Stage
 from gate.pull_requests.qa.substance import must_stay, why_no_evidence
@@ -151,7 +151,9 @@ class Harness:
             self._note(side, stage, 0, "start", "open the sandbox", lambda: lost)
         return tuple(step.id for step in self.record.steps[first:])
 
-    def _steps(self, side: Side, stage: Stage, session: Session, port: int, plan: Scenario) -> Iterator[Observation]:
+    def _steps(
+        self, side: Side, stage: Stage, session: SandboxSession, port: int, plan: Scenario
+    ) -> Iterator[Observation]:
         left, values = self._limits.seconds_left, {"PORT": str(port)}
         if plan.start:
             order = {"command": plan.start, "ready": plan.ready}

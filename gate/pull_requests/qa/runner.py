@@ -20,7 +20,7 @@ from gate.pull_requests.qa.verdict import conclude
 from gate.pull_requests.qa.wording import OUTCOMES
 from gate.pull_requests.shared.agent import as_data, work
 from gate.pull_requests.shared.limits import Limits
-from gate.pull_requests.shared.reading import Reader
+from gate.pull_requests.shared.reading import CodeReader
 from gate.pull_requests.shared.safeguards import Safeguards
 from gate.pull_requests.shared.skills import Skill, load_guidelines
 from gate.results.reports.wording import printable
@@ -120,7 +120,7 @@ def _investigate(
     guidelines = load_guidelines(job.repo, change.base, BUILT_IN, (file.path for file in change.files), shared)
     record.model, record.guidelines = llm.model, guidelines.sources
     record.notices += guidelines.notices
-    reader = Reader(job.repo, change, redactor)
+    reader = CodeReader(job.repo, change, redactor)
     task = [describe_change(job.repo, change, reader, redactor.text, statements)]
     if declared:
         results = "\n".join(f"{trial.plan.scenario.name}: {OUTCOMES[trial.outcome]}" for trial in record.trials)

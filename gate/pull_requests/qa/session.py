@@ -42,7 +42,7 @@ class Confinement:
     readable: tuple[Path, ...] = ()
 
     @contextmanager
-    def open(self, folder: Path, *, network: bool, with_browser: bool = False) -> Iterator["Session"]:
+    def open(self, folder: Path, *, network: bool, with_browser: bool = False) -> Iterator["SandboxSession"]:
         python, env, readable = "python3", dict[str, str](), [_INSIDE, *self.readable]
         packages, programs = list[str](), list[str]()
         if self.sandbox.has_host_programs:
@@ -59,14 +59,14 @@ class Confinement:
             programs = [f"/usr/bin/{name}" for name in _BROWSERS]
         command = [python, "-I", "-B", str(_INSIDE / "executor.py")]
         with self.sandbox.start(command, Access(folder, env, tuple(readable), network)) as process:
-            yield Session(process, packages, programs)
+            yield SandboxSession(process, packages, programs)
 
     @cached_property
     def _python_paths(self) -> list[Path]:
         return program_paths(sys.executable) + program_paths(f"{sys.base_prefix}/bin/python3")
 
 
-class Session:
+class SandboxSession:
     def __init__(self, process: Process, packages: Sequence[str], programs: Sequence[str]) -> None:
         self._process = process
         self._browser: dict[str, Any] | None = {"packages": packages, "programs": programs}

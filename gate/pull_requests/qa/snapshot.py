@@ -11,7 +11,7 @@ from gate.system.files import remove_tree
 _Signature = tuple[int, ...]
 
 
-class Snapshot:
+class FolderSnapshot:
     """No process may be using the folder. Links in it are never followed, since untrusted code made them."""
 
     def __init__(self, folder: Path, copy: Path) -> None:

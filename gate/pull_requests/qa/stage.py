@@ -12,8 +12,8 @@ from pathlib import Path
 
 from gate.core.text import decode, load_json
 from gate.pull_requests.qa.scenario import PAGE_ACTIONS, Scenario
-from gate.pull_requests.qa.session import Confinement, Session, SessionLost
-from gate.pull_requests.qa.snapshot import Snapshot
+from gate.pull_requests.qa.session import Confinement, SandboxSession, SessionLost
+from gate.pull_requests.qa.snapshot import FolderSnapshot
 from gate.pull_requests.qa.spoiling import Spoiled, spoil_software, spoil_tests
 from gate.repo.checkout import check_out
 from gate.system.files import remove_tree
@@ -45,7 +45,7 @@ class Stage:
         self._tracked = list(repo.entries(tree))
         watched = (path for path in self._tracked if is_watched and not _LOCK_FILE.search(path))
         self._digests = {path: digest for path in watched if (digest := self._digest(path))}
-        self._snapshot: Snapshot | None = None
+        self._snapshot: FolderSnapshot | None = None
         self.setup_steps: tuple[int, ...] = ()
         self.is_ready = False
 
@@ -58,12 +58,12 @@ class Stage:
         network: bool,
         scenario: Scenario,
         spoiled: Spoiled | None,
-    ) -> Iterator[tuple[Session, int]]:
+    ) -> Iterator[tuple[SandboxSession, int]]:
         """Once the stage is ready, each session starts from the state that the setup left."""
         if self._snapshot:
             self._snapshot.restore()
         elif self.is_ready:
-            self._snapshot = Snapshot(self.folder, self._top / "snapshot")
+            self._snapshot = FolderSnapshot(self.folder, self._top / "snapshot")
         if spoiled == "tests":
             spoil_tests(self.project, self._tracked)
         elif spoiled:

@@ -8,8 +8,8 @@ from typing import Any
 from gate.core.errors import CannotVerify
 from gate.core.run import Run
 from gate.pull_requests.review.claims import merge
-from gate.pull_requests.review.ledger import Entry, Ledger, is_commit
-from gate.pull_requests.review.opinion import Opinion
+from gate.pull_requests.review.ledger import Ledger, LedgerEntry, is_commit
+from gate.pull_requests.review.opinion import ModelReview
 from gate.pull_requests.review.remarks import GATE, MODEL, Outcome, Remark
 from gate.pull_requests.review.reviewers import Reviewer
 from gate.pull_requests.review.subject import Subject
@@ -85,7 +85,7 @@ def _leave_out_repeats(subject: Subject, ledger: Ledger, outcome: Outcome) -> No
             _settle_unreported(subject, entry, outcome)
 
 
-def _settle_unreported(subject: Subject, entry: Entry, outcome: Outcome) -> None:
+def _settle_unreported(subject: Subject, entry: LedgerEntry, outcome: Outcome) -> None:
     remark = entry.remark
     finder = f"gate: {remark.check}" if remark.source == GATE else remark.check or remark.source
     if finder in outcome.ran or (remark.source != GATE and not _is_still_there(subject, entry)):
@@ -99,11 +99,11 @@ def _settle_unreported(subject: Subject, entry: Entry, outcome: Outcome) -> None
 
 
 def _add_opinion(
-    subject: Subject, reviewer: Reviewer, ledger: Ledger, open_claims: list[Entry], outcome: Outcome
+    subject: Subject, reviewer: Reviewer, ledger: Ledger, open_claims: list[LedgerEntry], outcome: Outcome
 ) -> None:
     last_read = ledger.last(read_by_model=True)
     latest = _since(subject, last_read)
-    opinion = Opinion(subject, latest, reviewer, outcome)
+    opinion = ModelReview(subject, latest, reviewer, outcome)
 
     def is_wanted(claim: Remark) -> bool:
         is_due = last_read is None or claim.severity == "error" or (claim.is_defect and _is_in(claim, latest))
@@ -120,7 +120,7 @@ def _add_opinion(
 
 
 def _settle(
-    subject: Subject, claims: list[Entry], outcome: Outcome, opinion: Opinion | None, *, has_news: bool
+    subject: Subject, claims: list[LedgerEntry], outcome: Outcome, opinion: ModelReview | None, *, has_news: bool
 ) -> None:
     """A blocking claim is fixed when the reviewer says so. Any other, when its code is gone."""
     for entry in claims:
@@ -139,7 +139,7 @@ def _settle(
             outcome.still_open.append(replace(entry.remark, path=entry.path_now, line=line, start_line=None))
 
 
-def _is_still_there(subject: Subject, entry: Entry) -> bool:
+def _is_still_there(subject: Subject, entry: LedgerEntry) -> bool:
     lines = subject.reader.lines(entry.path_now or "") or []
     return entry.remark.quote in " ".join(" ".join(lines).split())
 

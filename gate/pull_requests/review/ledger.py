@@ -29,7 +29,7 @@ _DECLINES = re.compile(
 
 
 @dataclass
-class Entry:
+class LedgerEntry:
     remark: Remark
     commit: str
     path_now: str | None
@@ -64,14 +64,14 @@ def _points(remark: Remark) -> set[str]:
 class Ledger:
     reviews: list[tuple[Review, dict[str, Any]]] = field(default_factory=list)
     """Ours, each with its marker's facts."""
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[LedgerEntry] = field(default_factory=list)
 
     @property
     def is_incomplete(self) -> bool:
         """A review raised more than its marker could hold."""
         return any(facts.get("is_cut") for _, facts in self.reviews)
 
-    def covering(self, remark: Remark) -> Entry | None:
+    def covering(self, remark: Remark) -> LedgerEntry | None:
         return next((entry for entry in reversed(self.entries) if entry.covers(remark)), None)
 
     def less_declined(self, remark: Remark) -> Remark:
@@ -140,12 +140,14 @@ def _moves_since(repo: Repository, forge: Forge, commit: str, head: str) -> dict
     return {file.old_path: file for file in read_diff(repo, commit, head).values() if file.old_path}
 
 
-def _entry(remark: Remark, commit: str, moved: FileDiff | None, thread: Thread | None) -> Entry:
+def _entry(remark: Remark, commit: str, moved: FileDiff | None, thread: Thread | None) -> LedgerEntry:
     if moved is None:
-        return Entry(remark, commit, remark.path, remark.lines, thread)
+        return LedgerEntry(remark, commit, remark.path, remark.lines, thread)
     now = [line for old in remark.lines for line in moved.follow(old)]
     is_rewritten = any(line in edit.old for edit in moved.edits for line in remark.lines)
-    return Entry(remark, commit, moved.path, range(min(now), max(now) + 1) if now else range(0), thread, is_rewritten)
+    return LedgerEntry(
+        remark, commit, moved.path, range(min(now), max(now) + 1) if now else range(0), thread, is_rewritten
+    )
 
 
 def declines(text: str) -> bool:
@@ -154,7 +156,7 @@ def declines(text: str) -> bool:
     return not text.startswith("<!--") and any(map(_DECLINES.match, sentences))
 
 
-def _decliners(entry: Entry, me: str) -> Iterator[str]:
+def _decliners(entry: LedgerEntry, me: str) -> Iterator[str]:
     if thread := entry.thread:
         yield from thread.thumbs_down
         yield from (comment.author for comment in thread.comments[1:] if declines(comment.body))

@@ -22,7 +22,7 @@ from gate.system.templates import template
 _AT_ONCE = 4
 
 
-class Opinion:
+class ModelReview:
     def __init__(self, whole: Subject, subject: Subject, reviewer: Reviewer, outcome: Outcome) -> None:
         """`subject` is what is new of `whole` since the last review."""
         self._whole = whole

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from gate.pull_requests.shared.agent import Tool, work
 from gate.pull_requests.shared.limits import Limits
-from gate.pull_requests.shared.reading import Reader
+from gate.pull_requests.shared.reading import CodeReader
 from gate.system.llm import Llm
 
 _TURNS = 30
@@ -29,7 +29,7 @@ class Reviewer(Protocol):
 class ModelReviewer:
     llm: Llm
     limits: Limits
-    reader: Reader
+    reader: CodeReader
 
     @property
     def name(self) -> str:

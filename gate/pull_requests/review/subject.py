@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gate.core.change import Change
 from gate.core.policy import ReviewPolicy
-from gate.pull_requests.shared.reading import Reader
+from gate.pull_requests.shared.reading import CodeReader
 from gate.pull_requests.shared.safeguards import Safeguards
 from gate.repo.diff import FileDiff
 from gate.system.git import Repository
@@ -33,8 +33,8 @@ class Subject:
         return self.safeguards.policy.review
 
     @cached_property
-    def reader(self) -> Reader:
-        return Reader(self.repo, self.change, self.safeguards.redactor)
+    def reader(self) -> CodeReader:
+        return CodeReader(self.repo, self.change, self.safeguards.redactor)
 
     @cached_property
     def excluded(self) -> Patterns:

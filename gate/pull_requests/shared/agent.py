@@ -99,29 +99,41 @@ def work(
     while idle_turns < _MAX_IDLE_TURNS and hurry_after > -_TURNS_OF_GRACE:
         limits.count_iteration()
         hurry_after -= 1
-        if (hurry_after < 0 or limits.iterations_left() < _LAST_TURNS) and messages[-1]["role"] == "tool":
+        is_late = hurry_after < 0 or limits.iterations_left() < _LAST_TURNS
+        if is_late and messages[-1]["role"] == "tool":
             messages[-1]["content"] += f"\n\n(Few turns are left. Call {finals} now.)"
         reply = llm.converse(messages, declarations, limits.seconds_left)
         messages.append(reply.message)
         idle_turns = 0 if reply.calls else idle_turns + 1
         if not reply.calls:
             messages.append({"role": "user", "content": f"Only tool calls count. When you are done, call {finals}."})
-        is_done = is_refused = False
-        for call in reply.calls:
-            tool = by_name.get(call.name)
-            try:
-                if tool and tool.is_final and is_refused:
-                    raise Refused("Another call of this turn was refused. Correct it, or call this one again.")
-                result = _call(by_name, call)
-                is_done = is_done or bool(tool and tool.is_final)
-            except Refused as refusal:
-                result, is_refused = f"Refused: {refusal}", True
-            content = ends(llm.redact(result), MAX_RESULT) or "(nothing)"
-            messages.append({"role": "tool", "tool_call_id": call.id, "content": content})
+        results, is_done = _run_calls(by_name, reply.calls, llm.redact)
         if is_done:
             return
+        messages += results
         _forget_old_results(messages)
     raise CannotVerify(f"The model {llm.model} stopped without calling {finals}.", "Use a model that can call tools.")
+
+
+def _run_calls(
+    tools: Mapping[str, Tool], calls: Sequence[ToolCall], redact: Callable[[str], str]
+) -> tuple[list[Message], bool]:
+    """One turn's results, and whether a final tool has ended the work."""
+    results: list[Message] = []
+    is_done = was_refused = False
+    for call in calls:
+        is_final = call.name in tools and tools[call.name].is_final
+        try:
+            if is_final and was_refused:
+                raise Refused("Another call of this turn was refused. Correct it, or call this one again.")
+            result = _call(tools, call)
+            is_done = is_done or is_final
+        except Refused as refusal:
+            result = f"Refused: {refusal}"
+            was_refused = True
+        content = ends(redact(result), MAX_RESULT) or "(nothing)"
+        results.append({"role": "tool", "tool_call_id": call.id, "content": content})
+    return results, is_done
 
 
 def _call(tools: Mapping[str, Tool], call: ToolCall) -> str:

@@ -19,7 +19,7 @@ _MAX_MATCHES = 100
 _SIDE = text_parameter("Which version: after the change (the default), or before it.", "head", "base")
 
 
-class Reader:
+class CodeReader:
     def __init__(self, repo: Repository, change: Change, redactor: Redactor) -> None:
         self._repo, self._redactor = repo, redactor
         self._trees = {"head": change.tree, "base": change.start}

@@ -31,7 +31,7 @@ _STILL_STANDING = 0.5
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MergeOutcome:
     merged: bool | None = None
     """None while it may yet be."""
     merge_commit: str | None = None
@@ -63,7 +63,7 @@ class Outcomes:
         self._folder = repo.state_dir / "critic"
         self._file = self._folder / "outcomes.json"
         self._archive = Archive(repo.state_dir)
-        self.by_run: dict[str, Outcome] = {}
+        self.by_run: dict[str, MergeOutcome] = {}
         self.problems: list[str] = []
 
     def update(self, target: str, weeks: float) -> None:
@@ -97,22 +97,22 @@ class Outcomes:
         deserved = label.deserved(run.verdict) if label and label.judgement else "error"
         return None if deserved == "error" else deserved == "passed"
 
-    def _derive(self, run: Run, target: str, patience: float) -> Outcome:
+    def _derive(self, run: Run, target: str, patience: float) -> MergeOutcome:
         patch = self._archive.runs_dir / run.id / "change.patch"
         if not (patch.is_file() and run.diff_start):
-            return Outcome()
+            return MergeOutcome()
         with patch.open("rb") as file:
             lines = patch_lines(file)
         if not lines:
-            return Outcome()
+            return MergeOutcome()
         fate = Fate(self._repo, run.diff_start, lines, target)
         landing = fate.landing(run.head if run.subject == "commit" else None)
         if landing is None:
             is_overdue = time.time() > datetime.fromisoformat(run.started).timestamp() + patience
-            return Outcome(False if is_overdue else None)
+            return MergeOutcome(False if is_overdue else None)
         due = landing.time + patience
         later = round(fate.at_time(landing, due), 4) if time.time() >= due else None
-        return Outcome(True, landing.commit, round(fate.at_landing(landing), 4), later)
+        return MergeOutcome(True, landing.commit, round(fate.at_landing(landing), 4), later)
 
     def _steps_path(self, run_id: str) -> Path:
         return self._folder / "steps" / f"{run_id}.jsonl"
@@ -133,12 +133,12 @@ class Outcomes:
             runs = {run_id: outcome.to_json() for run_id, outcome in sorted(self.by_run.items())}
             write_atomically(self._file, json.dumps({"version": _VERSION, "runs": runs}, indent=1).encode())
 
-    def _parse(self, content: bytes) -> dict[str, Outcome]:
+    def _parse(self, content: bytes) -> dict[str, MergeOutcome]:
         try:
             data = load_json(content)
             if data["version"] != _VERSION:
                 raise ValueError(f"it has version {data['version']}, and this gate reads {_VERSION}")
-            return from_stored(dict[str, Outcome], data["runs"])
+            return from_stored(dict[str, MergeOutcome], data["runs"])
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             next_step = "If a newer gate wrote it, upgrade. Otherwise delete it, and lose the pruned runs' outcomes."
             raise CannotVerify(f"{self._file} cannot be read: {error}.", next_step) from error

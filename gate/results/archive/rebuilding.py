@@ -33,7 +33,7 @@ def rebuild(repo: Repository, run: Run, folder: Path, temp: Path) -> Rebuilt:
         data = load_json(file.read_bytes()) if file.exists() else {"version": capsule.VERSION, "absent": ""}
         if data["version"] != capsule.VERSION:
             raise CannotVerify(f"A newer gate wrote {file}.", "Upgrade verify-gate.")
-        builder = _Builder(repo, temp)
+        builder = _Rebuilder(repo, temp)
         rebuilt = (
             builder.from_patch(run, folder, str(data["absent"])) if "absent" in data else builder.from_capsule(data)
         )
@@ -44,7 +44,7 @@ def rebuild(repo: Repository, run: Run, folder: Path, temp: Path) -> Rebuilt:
     return rebuilt
 
 
-class _Builder:
+class _Rebuilder:
     def __init__(self, repo: Repository, temp: Path) -> None:
         self._repo = repo
         self._temp = temp

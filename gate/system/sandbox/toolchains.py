@@ -38,32 +38,68 @@ def private_folders() -> list[Path]:
 
 
 def find_toolchains(system: Sequence[Path]) -> Toolchains:
+    """What the sandbox may read besides the `system` folders, and the variables that point there."""
     home, *checkouts = private_folders()
-    folders = [
-        folder
-        for folder in map(Path, dict.fromkeys(map(os.path.normpath, os.environ.get("PATH", os.defpath).split(":"))))
-        if folder.is_absolute() and os.path.isdir(folder) and not _holds_private(folder)
-        # A checkout's own scripts are no toolchain, though a virtualenv in it is one.
-        if _is_virtualenv(folder.parent) or not any(_is_in(folder, each) for each in checkouts if each != home)
-    ]
-    paths = {path for folder in folders for path in installation(folder)}
     inside_system = tuple(f"{folder}/" for folder in system)
-    linked = {link for folder in folders for link in _link_targets(folder) if not link.startswith(inside_system)}
-    for folder in {os.path.dirname(link) for link in linked}:
-        if os.path.basename(folder) == "bin" and not any(_is_in(Path(folder), each) for each in checkouts):
-            paths.update(installation(Path(folder)))
-    paths.update(Path(link) for link in linked if os.path.isfile(link) and os.access(link, os.X_OK))
+    folders = _program_folders(home, checkouts)
+
+    paths: set[Path] = set()
+    for folder in folders:
+        paths.update(installation(folder))
+        paths.update(_linked_programs(folder, inside_system, checkouts))
+
     variables = {"PATH": os.pathsep.join(map(str, folders)) or os.defpath}
     variables |= {name: os.environ[name] for name in ("PYENV_VERSION", "JAVA_HOME") if name in os.environ}
+    for extra in (_rustup(folders, home), _certificates()):
+        paths.update(extra.paths)
+        variables |= extra.variables
+
+    readable = [path for path in paths if _may_be_added(path, inside_system)]
+    return Toolchains(sorted(readable), variables)
+
+
+def _program_folders(home: Path, checkouts: Sequence[Path]) -> list[Path]:
+    """The folders on PATH that the sandbox may see, in their order."""
+    names = [os.path.normpath(name) for name in os.environ.get("PATH", os.defpath).split(":")]
+    folders = []
+    for folder in map(Path, dict.fromkeys(names)):
+        if not folder.is_absolute() or not os.path.isdir(folder) or _holds_private(folder):
+            continue
+        # A checkout's own scripts are no toolchain, though a virtualenv in it is one.
+        is_in_checkout = any(_is_in(folder, checkout) for checkout in checkouts if checkout != home)
+        if not is_in_checkout or _is_virtualenv(folder.parent):
+            folders.append(folder)
+    return folders
+
+
+def _linked_programs(folder: Path, inside_system: tuple[str, ...], checkouts: Sequence[Path]) -> Iterator[Path]:
+    """A program on PATH is often a link into an installation elsewhere, as pipx and Homebrew make them."""
+    targets = {target for target in _link_targets(folder) if not target.startswith(inside_system)}
+    for target in targets:
+        if os.path.isfile(target) and os.access(target, os.X_OK):
+            yield Path(target)
+    for parent in {Path(target).parent for target in targets}:
+        if parent.name == "bin" and not any(_is_in(parent, checkout) for checkout in checkouts):
+            yield from installation(parent)
+
+
+def _rustup(folders: Sequence[Path], home: Path) -> Toolchains:
+    """Rust's programs on PATH are proxies, which find the real ones through RUSTUP_HOME."""
+    if not any(os.path.exists(folder / "rustup") for folder in folders):
+        return Toolchains([], {})
     rustup = Path(os.environ.get("RUSTUP_HOME") or home / ".rustup")
-    if any(os.path.exists(folder / "rustup") for folder in folders):
-        paths.update(rustup / name for name in _RUSTUP)
-        variables["RUSTUP_HOME"] = str(rustup)
-    certificates = {name: os.environ[name] for name in _CERTIFICATE_VARIABLES if _is_public(os.environ.get(name, ""))}
-    paths.update(map(Path, certificates.values()))
-    variables |= certificates
-    wanted = (path for path in paths if os.path.exists(path) and not f"{path}/".startswith(inside_system))
-    return Toolchains(sorted(path for path in wanted if not _holds_private(path)), variables)
+    return Toolchains([rustup / name for name in _RUSTUP], {"RUSTUP_HOME": str(rustup)})
+
+
+def _certificates() -> Toolchains:
+    variables = {name: os.environ[name] for name in _CERTIFICATE_VARIABLES if _is_public(os.environ.get(name, ""))}
+    return Toolchains([Path(bundle) for bundle in variables.values()], variables)
+
+
+def _may_be_added(path: Path, inside_system: tuple[str, ...]) -> bool:
+    """The last check on every path: nothing that holds the home folder or the checkout gets in."""
+    is_there_already = f"{path}/".startswith(inside_system)
+    return os.path.exists(path) and not is_there_already and not _holds_private(path)
 
 
 def installation(programs: Path) -> list[Path]:
@@ -83,19 +119,22 @@ def installation(programs: Path) -> list[Path]:
 
 def program_paths(program: str) -> list[Path]:
     """What to make readable so that a program runs which may not be on PATH, such as the gate's own Python."""
-    stops = (stop for stop in (program, *_stops(program)) if not stop.startswith(("/bin/", "/usr/")))
-    return [path for stop in stops for path in installation(Path(stop).parent)]
+    paths = []
+    for link in (program, *_link_chain(program)):
+        if not link.startswith(("/bin/", "/usr/")):
+            paths += installation(Path(link).parent)
+    return paths
 
 
 def _link_targets(folder: Path) -> Iterator[str]:
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_symlink():
-                yield from _stops(entry.path)
+                yield from _link_chain(entry.path)
 
 
-def _stops(path: str) -> Iterator[str]:
-    """Every stop on a link's way, since each must exist inside: a virtualenv's python leads through several."""
+def _link_chain(path: str) -> Iterator[str]:
+    """Every path that a link leads through, since each must exist inside. A virtualenv's python has several."""
     for _ in range(_MAX_LINKS):
         if not os.path.islink(path):
             return
