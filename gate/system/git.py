@@ -1,13 +1,11 @@
 """Git, through plumbing. Success is judged by exit status, and a failure is never read as "nothing there"."""
 
-import fcntl
 import os
 import re
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -115,7 +113,6 @@ class Repository:
                 ["git", *args], cwd=self.root, env=self.env, stdin=feed, stdout=subprocess.PIPE, stderr=errors
             ) as process:
                 assert process.stdout is not None
-                _widen(process.stdout)
                 yield process.stdout
                 is_abandoned = process.stdout.closed
             if process.returncode and not is_abandoned:
@@ -191,13 +188,6 @@ class Repository:
 
 def split_nul(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
-
-
-def _widen(pipe: IO[bytes]) -> None:
-    """So that git can work ahead of its reader. Only Linux can, and it may refuse."""
-    if sys.platform == "linux":
-        with suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def _spawn(

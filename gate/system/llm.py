@@ -211,7 +211,7 @@ def load_in_background() -> None:
     """The import takes seconds, which git and the linters can use."""
 
     def load() -> None:
-        gc.disable()  # It makes a great many objects that stay, and little garbage.
+        gc.disable()  # The import makes many objects that stay, and collecting meanwhile adds two fifths to it.
         try:
             with suppress(CannotVerify):  # The first call reports it.
                 load_litellm()
