@@ -86,7 +86,13 @@ class AcpReviewer:
 
     async def _converse(self, client: "_Client", prompt: str, form: Tool, errors: IO[bytes]) -> None:
         self._check_budget(client)
-        token, pipe = os.urandom(8).hex(), asyncio.subprocess.PIPE
+        token = os.urandom(8).hex()
+        # The watchdog starts first, or a kill just after the agent's start would leave the agent running.
+        with Watchdog(reaper.command(token, self._folder)):
+            await self._run_agent(client, prompt, form, errors, token)
+
+    async def _run_agent(self, client: "_Client", prompt: str, form: Tool, errors: IO[bytes], token: str) -> None:
+        pipe = asyncio.subprocess.PIPE
         env = {name: value for name, value in os.environ.items() if not _NOT_FOR_AGENT.fullmatch(name)}
         env |= {reaper.MARKER: token, "PWD": str(self._folder)}
         async with asyncio.timeout(self._limits.seconds_left()):
@@ -101,7 +107,6 @@ class AcpReviewer:
                 start_new_session=True,
                 limit=50 << 20,
             )
-            watchdog = Watchdog(reaper.command(token, self._folder))
             agent = acp.connect_to_agent(cast(acp.Client, client), process.stdin, process.stdout)
             try:
                 reading = ClientCapabilities(fs=FileSystemCapabilities(read_text_file=True))
@@ -126,7 +131,6 @@ class AcpReviewer:
             finally:
                 reaper.signal_group(process.pid, signal.SIGKILL)
                 reaper.reap([], token)
-                watchdog.dismiss()
                 with suppress(Exception):  # It passes on whatever broke the connection.
                     await agent.close()
                 await process.wait()
