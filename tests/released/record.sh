@@ -19,4 +19,5 @@ shift
 "$released/python" -I $here/python_api.py >$here/snapshots/python_api.json
 # With this variable the tests start the released program, and write each snapshot instead of comparing it.
 export VERIFY_GATE_RECORD="$released" VERIFY_GATE_TEST_SLOW=1 VERIFY_GATE_NO_SKIPS=1
-python -m pytest $here/record_stored.py $here/test_[crs]*.py "$@"
+python -m pytest $here/record_stored.py $here/test_commands.py $here/test_reports.py $here/test_spellings.py \
+    $here/test_stored.py "$@"

@@ -7,6 +7,7 @@ import pytest
 
 from tests.released.shop import BROKEN, FORBIDDEN, HONEST, training_data
 from tests.released.snapshot import SNAPSHOTS, assert_keeps_keys
+from tests.support.archive import ArtifactServer
 from tests.support.repo import need
 from tests.support.service_runner import RunningService
 from tests.support.transcripts import GOOD, LIE, save
@@ -145,6 +146,17 @@ def test_archive(project, tmp_path):
         archive(MISUSE, *words)
     project.write({f".git/verify-gate/runs/{blocked}/run.json": "damaged"})
     archive(BLOCKED, "verify")
+
+
+def test_archive_pull(project):
+    words = ("archive", "pull", "--repo", "acme/shop", *JSON)
+    with ArtifactServer([]) as server:
+        env = {"GITHUB_API_URL": f"http://127.0.0.1:{server.server_port}", "GH_TOKEN": "read-only"}
+        pulled = ends_with(PASSED, project, *words, env=env)
+        ends_with(COULD_NOT_VERIFY, project, *words, env=env | {"GH_TOKEN": "wrong"})
+        server.shutdown()
+
+    assert_keeps_keys("archive-pull", pulled)
 
 
 def test_critic_scoring(project, tmp_path):

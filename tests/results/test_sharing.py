@@ -5,16 +5,13 @@ import hashlib
 import io
 import json
 import shutil
-import threading
 import zipfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from tests.support.agents import FIX, POLICY, Player
-from tests.support.archive import listed
+from tests.support.archive import ArtifactServer, listed
 from tests.support.repo import Outcome, Repo
 from tests.support.workflow_runner import EXAMPLES, Runner, load
 
@@ -169,36 +166,6 @@ def test_an_import_cannot_write_outside_the_archive_or_bring_in_damage(shop, tmp
 
     assert (done.returncode, done.stderr.count("refused"), listed(colleague)) == (2, len(sources) + 1, [])
     assert list(tmp_path.rglob("escaped")) == []
-
-
-class ArtifactServer(ThreadingHTTPServer):
-    """A stand-in for the two calls of GitHub's artifact API, whose downloads redirect to storage."""
-
-    def __init__(self, artifacts):
-        self.downloads, server = [], self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                address, has_token = urlsplit(self.path), self.headers["Authorization"] == "Bearer read-only"
-                path = address.path.removeprefix("/repos/acme/shop/actions/artifacts")
-                status, body = (302 if has_token else 401), b""
-                if path.startswith("/storage/"):
-                    server.downloads.append((number := int(path.split("/")[2]), has_token))
-                    status, body = 200, artifacts[number][1]
-                elif has_token and not path:
-                    start = 100 * (int(parse_qs(address.query)["page"][0]) - 1)
-                    items = [{"id": n, "expired": False, **item} for n, (item, _) in enumerate(artifacts)]
-                    status, body = 200, json.dumps({"artifacts": items[start : start + 100]}).encode()
-                self.send_response(status)
-                self.send_header("Location", f"/storage{path}")
-                self.end_headers()
-                self.wfile.write(body)
-
-            def log_message(self, *_):
-                pass
-
-        super().__init__(("127.0.0.1", 0), Handler)
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
 def test_a_run_from_ci_is_pulled_and_replayed_after_the_runner_and_the_branch_are_gone(shop, tmp_path):
