@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.errors import CannotVerify
-from gate.core.stored import from_stored
 from gate.core.text import load_json
 from gate.critic.scoring.features import Features
 
@@ -116,7 +115,8 @@ def parse_model(content: bytes, name: str) -> Model:
         data = load_json(content)
         if (version := data.pop("version")) != VERSION:
             raise CannotVerify(f"The model {name} has version {version}, and this gate reads {VERSION}.", retrain)
-        model = from_stored(Model, data)
+        # Not through msgspec: a run with a transcript reads the model even when its tree is already verified.
+        model = Model(**data)
         tables = (model.rarity, model.success, model.averages, model.held_out, *model.heads.values())
         numbers = [value for table in tables for value in table.values()] + [model.slope, model.offset]
         numbers += [mean / spread for mean, spread in model.scales.values()]
