@@ -15,6 +15,7 @@ from gate.core.policy import (
 )
 from gate.core.rules import BUILT_IN_RULES, JUDGEMENTS, OBSTACLES
 from gate.core.schema import Table, UnknownKey, load_toml, read_as
+from gate.core.text import decode
 from gate.core.words import suggest
 
 
@@ -160,7 +161,7 @@ def _check_secret_rule(rule: SecretRule, key: str) -> None:
         compiled = re2.compile(rule.pattern.encode(), options)
     except re2.error as error:
         # The rest of RE2's message quotes the pattern, which may hold a secret.
-        why = error.args[0].decode(errors="replace").partition(":")[0]
+        why = decode(error.args[0]).partition(":")[0]
         fix = "Use RE2's syntax, which has no look-around and no back-references, in 'single quotes'."
         raise UsageError(f"`{key}.pattern` is not a valid pattern: {why}.", fix) from None
     if compiled.search(b""):

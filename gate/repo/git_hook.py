@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gate.core.errors import UsageError
+from gate.core.text import decode
 from gate.system.files import remove_tree, write_atomically
 from gate.system.git import Repository
 from gate.system.templates import template
@@ -110,7 +111,9 @@ class Hook:
             )
         except OSError as error:
             return f"git cannot start it: {error.strerror}"
-        return done.stderr.decode(errors="replace").partition("\n")[0] or "it fails" if done.returncode else None
+        if done.returncode == 0:
+            return None
+        return decode(done.stderr).partition("\n")[0] or "it fails"
 
     def _chain_earlier_hook(self) -> Iterator[str]:
         self._earlier.parent.mkdir(exist_ok=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from gate.agents import IN_LOOP
 from gate.core.errors import GateError
+from gate.core.text import load_json
 
 if TYPE_CHECKING:
     from gate.agents.hooks.stop import Session
@@ -21,8 +22,8 @@ _LONGEST_INPUT = 16 << 20
 
 def answer(hook: str, agent: str, deadline: int) -> int:
     event: dict[str, Any] = {}
-    with suppress(ValueError, TypeError, RecursionError):
-        event = dict(json.loads(sys.stdin.buffer.read(_LONGEST_INPUT)))
+    with suppress(ValueError, TypeError):
+        event = dict(load_json(sys.stdin.buffer.read(_LONGEST_INPUT)))
     if hook == "agent-tool":
         return _before_command(event, agent)
     if not os.environ.get(IN_LOOP) and event.get("status") not in ("aborted", "error"):

@@ -11,6 +11,7 @@ import traceback
 from pathlib import Path
 
 from gate.core.errors import GateError, UsageError
+from gate.core.text import load_json
 from gate.pull_requests.service.job_files import Ending, JobRequest, State
 from gate.pull_requests.shared.model_choice import ModelChoice
 from gate.pull_requests.shared.targets import ForgeAddress, PullTarget
@@ -81,7 +82,7 @@ def _qa(repo: Repository, target: PullTarget, request: JobRequest) -> Ending:
     summary = record.verdict.replace("_", " ").capitalize()
     if record.reason:
         summary += f": {record.reason}"
-    return Ending(state, summary, _detail(json.loads(result.as_json())), _known_cost(record.cost))
+    return Ending(state, summary, _detail(load_json(result.as_json())), _known_cost(record.cost))
 
 
 def _model(request: JobRequest) -> ModelChoice:

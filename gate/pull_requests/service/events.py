@@ -2,12 +2,12 @@
 
 import hashlib
 import hmac
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qs
 
 from gate.core.nested import dig
+from gate.core.text import load_json
 from gate.forges.answers import commit_id, moment
 from gate.forges.servers import is_repository_name
 
@@ -52,8 +52,8 @@ def read_event(body: bytes, headers: Mapping[str, str]) -> Event | None:
     """None for one that is not about a pull request. Raises ValueError, with words that quote nothing of it."""
     try:
         # A form is what GitHub sends unless told otherwise.
-        payload = json.loads(parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body)
-    except (ValueError, KeyError, RecursionError):
+        payload = load_json(parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body)
+    except (ValueError, KeyError):
         raise ValueError("The body is not JSON.") from None
     if not isinstance(payload, dict):
         raise ValueError("The body is not a JSON object.")

@@ -15,7 +15,7 @@ from gate.pull_requests.service.config import listening_address
 from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.durable import launch
 from gate.pull_requests.service.setup import Setup
-from gate.pull_requests.service.web import Site
+from gate.pull_requests.service.web import WebServer
 from gate.pull_requests.service.worker import Worker
 from gate.results.reports.wording import printable
 
@@ -66,7 +66,7 @@ async def _until_signalled(service: Service, listener: socket.socket | None) -> 
     signalled = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
-    runner = listener and await Site(service).start(listener)
+    runner = listener and await WebServer(service).start(listener)
     if listener:
         host, port = listener.getsockname()[:2]
         log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)

@@ -30,7 +30,7 @@ _HEADERS = {
 }
 
 
-class Site:
+class WebServer:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._gauges = Gauges(service.database)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from gate.core.errors import UsageError
 from gate.core.rules import Profile
+from gate.core.text import load_json
 from gate.core.waiver import Waiver
 from gate.system.files import lock, write_atomically
 from gate.system.git import Repository
@@ -26,7 +27,7 @@ class CloneSettings:
 def read_settings(repo: Repository) -> CloneSettings:
     file = repo.state_dir / "clone.json"
     try:
-        data = json.loads(file.read_bytes())
+        data = load_json(file.read_bytes())
         if data["version"] != _VERSION:
             raise UsageError(f"{file} has format version {data['version']}.", "Upgrade verify-gate.")
         waivers = [Waiver(**waiver) for waiver in data["waivers"]]
