@@ -13,6 +13,7 @@ from gate.checks.secrets import Secrets
 from gate.checks.tests.check import Tests
 from gate.core.errors import UsageError
 from gate.core.policy import Policy
+from gate.core.words import suggest
 
 # The cheap ones come first, so that they can report at once. Each has the policy's table of its own name.
 _CHEAP: tuple[Check[Any], ...] = (Paths(), Secrets(), Critic())
@@ -40,6 +41,12 @@ def plan_checks(policy: Policy) -> list[PlannedCheck]:
 def _in_order(plan: list[PlannedCheck]) -> list[PlannedCheck]:
     """As listed, except that a check waits for those that it names in `after`."""
     waiting = {planned.check.name: planned for planned in plan}
+    for name, (check, _) in waiting.items():
+        for earlier in set(check.after) - waiting.keys():
+            raise UsageError(
+                f"`{name}` runs after `{earlier}`, which is no check of this policy.", suggest(earlier, waiting)
+            )
+
     ordered = []
     while waiting:
         ready = [name for name, planned in waiting.items() if waiting.keys().isdisjoint(planned.check.after)]

@@ -58,4 +58,4 @@ class ChangedLines:
         is_first_commit = not layout.old  # All of it is new, so there is no change to measure.
         if is_first_commit or path not in layout.new:
             return False
-        return not layout.is_test_side(path) and not layout.is_tooling(path)
+        return layout.is_product(path)

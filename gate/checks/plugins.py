@@ -66,12 +66,16 @@ class _Plugin(Check[Any]):
                 if not isinstance(rule, Rule) or not {rule.agent, rule.person} <= set(get_args(Severity)):
                     raise TypeError(f"`{rule_id}` is not a Rule whose severities are error, warning or note")
             self.settings_type = self._check.settings_type
+            if isinstance(self._check.after, str) or name in self._check.after:
+                raise TypeError("`after` must be a tuple of other checks' names")
             self.after = tuple(self._check.after)
 
     def read_settings(self, table: dict[str, object]) -> object:
         if self.settings_type is None:
             if table:
-                raise UsageError(f"The check `{self.name}` has no settings.", f"Leave [checks.{self.name}] empty.")
+                raise UsageError(
+                    f"The check `{self.name}` declares no `settings_type`.", f"Leave [checks.{self.name}] empty."
+                )
             return None
         with self._guard():
             return read_as(self.settings_type, table, f"checks.{self.name}")
@@ -94,6 +98,8 @@ class _Plugin(Check[Any]):
         rule_id = f"{self.name}/{finding.rule}"
         if rule_id not in self.rules:
             raise LookupError(f"it reports `{finding.rule}`, which is not among its `rules`")
+        if not isinstance(finding.path, str | None) or not isinstance(finding.line, int | None):
+            raise TypeError("a finding's `path` must be text, and its `line` a number")
         identity = finding_id(rule_id, finding.path, finding.id)
         return replace(finding, rule=rule_id, severity=self.rules[rule_id].agent, id=identity, waiver=None)
 

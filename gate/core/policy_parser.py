@@ -84,7 +84,8 @@ def _check_rules(policy: Policy) -> None:
         if slash and check not in policy.checks:
             raise UsageError(f"`rules.{rule}` is a rule of a check that the policy lacks.", f"Add [checks.{check}].")
         if not slash and rule not in JUDGEMENTS:
-            raise UsageError(f"unknown rule `rules.{rule}`.", suggest(rule, JUDGEMENTS))
+            qualified = [f"{name}/{rule}" for name in policy.checks]
+            raise UsageError(f"unknown rule `rules.{rule}`.", suggest(rule, [*JUDGEMENTS, *qualified]))
 
 
 def _check_further_checks(policy: Policy) -> None:

@@ -50,7 +50,8 @@ def run_checks(context: RunContext, cache: Cache, carried: Sequence[Finding]) ->
 def _validate(chosen: Chosen, names: list[str]) -> None:
     for name in (*chosen.only, *chosen.skip):
         if name not in names:
-            raise UsageError(f"There is no check named `{name}`.", suggest(name, names))
+            hint = f"Another package's check needs [checks.{name}] in the base's policy."
+            raise UsageError(f"There is no check named `{name}`.", f"{suggest(name, names)} {hint}")
     if not any(map(chosen.includes, names)):
         raise UsageError("--only and --skip leave no check to run.", "Drop one of them.")
 

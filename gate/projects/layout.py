@@ -68,6 +68,13 @@ class Layout:
     def is_tooling(self, path: str) -> bool:
         return bool(_TOOLING.search(path))
 
+    def is_product(self, path: str) -> bool:
+        """For a file of any language. It takes a sure sign to be left out: `api_spec.py` may well be the product."""
+        owner = self.ecosystem_of(path)
+        if owner.is_traced and owner.role_of(path, self) in ("test", "harness"):
+            return False
+        return not (self.is_named_like_a_test(path) or path.startswith(self._test_folders) or self.is_tooling(path))
+
     def owns(self, path: str) -> bool:
         return path.startswith(self.suite.prefix) and not path.startswith(self._nested_projects)
 

@@ -143,15 +143,65 @@ def test_a_script_is_covered_and_the_projects_sitecustomize_still_loads(project)
     ],
 )
 def test_the_projects_own_coverage_lends_its_data_and_what_it_omits_is_still_measured(project, policy):
-    unmarked = (
-        "import cart, other\ndef test_unmarked():\n    assert 'verify_gate' not in str(cart.total.__code__.co_names)\n"
-    )
-    project.write({".gitignore": "__pycache__\n.coverage\n", "test_unmarked.py": unmarked})
-    project.write({".coveragerc": "[run]\nomit = other.py\n"})
+    # pytest rewrites a plug-in's assertions and so loads it by itself, which leaves no way to mark it.
+    project.write({".gitignore": "__pycache__\n.coverage\n", ".coveragerc": "[run]\nomit = other.py\n"})
+    project.write({"conftest.py": "import pytest\npytest.register_assert_rewrite('cart')\nimport other\n"})
     project.set_policy(f"[tests]\n{policy}")
     project.write({"cart.py": SOURCE, "other.py": "RATE = 1\n"})
 
     assert measured(project) == ("6 of 7 changed lines ran", EXPECTED[1])
+
+
+def test_a_forked_child_does_not_raise_the_projects_own_figure(project):
+    project.write({".gitignore": "__pycache__\n.coverage\n", "test_children.py": SUBPROCESSES})
+    project.set_policy(
+        '[tests]\nargs = ["-p", "pytest_cov.plugin", "--cov=forked", "--cov-fail-under=10", "-k", "forked"]'
+    )
+    project.write({"forked.py": HALF_RUNS})
+
+    assert [finding["rule"] for finding in project.run("--only", "tests,coverage").findings] == ["suite-failed"]
+
+
+SENSITIVE = """\
+import os, subprocess, sys
+from unittest import mock
+
+def test_default_path():
+    env = dict(os.environ)
+    env.setdefault("PYTHONPATH", "lib")
+    subprocess.run([sys.executable, "-c", "import helper, cart"], env=env, check=True)
+
+def test_script_beside_its_own_standard_names():
+    subprocess.run([sys.executable, "app/main.py"], check=True)
+
+def test_mocked_disk():
+    with mock.patch("os.lstat"):
+        exec(compile("pass", "unseen.py", "exec"))
+
+def test_monitoring():
+    if hasattr(sys, "monitoring"):
+        sys.monitoring.use_tool_id(sys.monitoring.COVERAGE_ID, "own")
+"""
+
+
+def test_measuring_does_not_fail_an_honest_suite(any_python):
+    own = dict.fromkeys(["app/ast.py", "app/json.py", "app/token.py", "lib/helper.py"], "OWN = 1\n")
+    any_python.commit(own | {"test_sensitive.py": SENSITIVE})
+    main = "import ast, json, token, rates\nast.OWN, json.OWN, token.OWN\n"
+    any_python.write({"cart.py": SOURCE, "app/main.py": main, "app/rates.py": "RATE = 1\n"})
+
+    outcome = any_python.run("--only", "tests,coverage")
+
+    assert (outcome.status, outcome.checks["tests"]["summary"]) == (0, "5 passed"), outcome
+    assert "app/rates.py" not in [finding["path"] for finding in outcome.findings]
+
+
+def test_a_product_file_cannot_pass_for_a_test(project):
+    case = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
+    project.commit({"shop/testclient.py": "", "pytest.ini": ""})
+    project.write({"shop/testclient.py": case, "shop/api_spec.py": "RATE = 1\n"})
+
+    assert [path for _, path, _ in measured(project)[1]] == ["shop/api_spec.py", "shop/testclient.py"]
 
 
 @pytest.mark.slow

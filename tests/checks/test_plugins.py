@@ -118,6 +118,7 @@ def test_a_person_can_waive_its_finding(todos):
         ("[checks.todos]\nwords = 1", "`checks.todos.words` must be a list"),
         ("[checks.todos]\n[rules]\n'todos/add' = 'note'", "Did you mean `todos/added`?"),
         ("[rules]\n'todos/added' = 'note'", "Add [checks.todos]"),
+        ("[checks.todos]\n[rules]\nadded = 'note'", "Did you mean `todos/added`?"),
         ("[checks.tests]", "cannot name a check"),
         ("[checks.todos]\n[commands]\ntodos = 'true'", "both a command and a check"),
     ],
@@ -160,6 +161,7 @@ def test_two_packages_cannot_claim_one_name(todos):
         (check_that("return CheckResult()", "rules = {'a': Rule('', 'fatal')}"), "crash", "not a Rule"),
         (check_that("raise CannotVerify('No licence server.', 'Start it.')"), "not-verified", "No licence server."),
         ("import missing_library", "crash", "todo-check 1.0 failed: ModuleNotFoundError"),
+        (check_that("return CheckResult()", "after = 'tests'"), "crash", "must be a tuple"),
         ("class Todos: pass", "crash", "not a subclass"),
     ],
 )

@@ -18,7 +18,9 @@ def watch_orders(invocation: Invocation, watch: Watch, injected: Path) -> dict[s
         "coverage": _coverage_to_lend(invocation.files),
     }
     if invocation.selection is None:
-        orders["startup"] = _write_startup(invocation, orders, injected)
+        folder = invocation.report.with_suffix(".startup")
+        orders["startup"] = str(folder)
+        _write_startup(folder, orders, injected)
     return orders
 
 
@@ -30,10 +32,8 @@ def _coverage_to_lend(files: Iterable[str]) -> str | None:
     return spec.origin if spec else None
 
 
-def _write_startup(invocation: Invocation, orders: dict[str, object], injected: Path) -> str:
+def _write_startup(folder: Path, orders: dict[str, object], injected: Path) -> None:
     """Makes a folder for the subprocesses' PYTHONPATH. Python imports its `sitecustomize` at start-up."""
-    folder = invocation.report.with_suffix(".startup")
     folder.mkdir()
     source = (injected / "verify_gate_startup.py").read_text(encoding="utf-8")
     (folder / "sitecustomize.py").write_text(f"{source}\nstart({orders!a}, {str(injected)!a})\n")
-    return str(folder)

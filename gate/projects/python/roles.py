@@ -27,9 +27,12 @@ def role_of(path: str, layout: Layout) -> Role | None:
 
 
 def _holds_test_cases(path: str, layout: Layout) -> bool:
-    """unittest runs `testcart.py`, but `testclient.py` may be part of the product. Only the content tells."""
+    """unittest runs `testcart.py`, but `testclient.py` may be part of the product. Only the content tells.
+
+    The base's content decides, or a change could hide a file of the product by adding a test case to it.
+    """
     search = ["-E", "--all-match", "-e", TEST_METHOD, "-e", r"^class .*\(.*TestCase"]
-    return any(layout.repo.grep(tree, search, f":(literal){path}") for tree in (layout.old_tree, layout.new_tree))
+    return bool(layout.repo.grep(layout.old_tree, search, f":(literal){path}"))
 
 
 def _only_tests_import(path: str, layout: Layout) -> bool:

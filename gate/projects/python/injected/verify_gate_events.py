@@ -76,10 +76,8 @@ class Events:
             if rest:
                 os.environ[name] = separator.join(rest)
 
-        # All that stays is the folder through which a subprocess notes the statements that it runs.
-        startup = self._watch and self._watch.get("startup")
-        if startup:
-            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, os.environ.get("PYTHONPATH")]))
+        if _lines and "startup" in self._watch:
+            sys.modules["verify_gate_lines"].reach_subprocesses(self._watch["startup"])
 
     def path_of(self, file: str) -> str:
         """From the top of the repository, so that a test has one id whichever checkout it runs in."""

@@ -1,16 +1,25 @@
-"""Compiles a module with a mark before each watched statement. The mark notes that the statement ran."""
+"""Compiles a module with a mark before each watched statement. The mark notes that the statement ran.
+
+It uses the built-in `_ast`, since a script's folder may hold an `ast.py` of its own.
+"""
 
 from __future__ import annotations
 
-import ast
-from types import CodeType
+import _ast
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PLACE = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+_CAN_HAVE_DOCSTRING = (_ast.Module, _ast.ClassDef, _ast.FunctionDef, _ast.AsyncFunctionDef)
 
 
-def compile_marked(source: bytes, file: str, statements: dict[int, int], hits_name: str) -> CodeType:
+def compile_marked(source: bytes, file: str, statements: dict[int, int], hits_name: str) -> object:
     """`statements` gives each watched line's first line. A mark sets a key in the built-in dict `hits_name`."""
-    tree = ast.parse(source, file)
+    tree = _parse(source, file)
     marker = _Marker(file, statements, hits_name)
-    for node in list(ast.walk(tree)):
+    for node in _nodes(tree):
         for field in ("body", "orelse", "finalbody"):
             block = getattr(node, field, None)
             if isinstance(block, list) and block:
@@ -24,12 +33,12 @@ class _Marker:
         self._statements = statements
         self._hits_name = hits_name
 
-    def mark_block(self, owner: ast.AST, block: list[ast.stmt]) -> list[ast.stmt]:
+    def mark_block(self, owner: Any, block: list[Any]) -> list[Any]:
         # A docstring and `from __future__` must stay first, so their marks follow them.
         fixed = _leading_statements(owner, block)
-        waiting = [statement.lineno for statement in block[:fixed] if isinstance(statement, ast.ImportFrom)]
+        waiting = [statement.lineno for statement in block[:fixed] if isinstance(statement, _ast.ImportFrom)]
         # Nothing can stand before `except` or `case`, so they are marked inside.
-        if isinstance(owner, ast.ExceptHandler):
+        if isinstance(owner, _ast.ExceptHandler):
             waiting.append(owner.lineno)
         elif hasattr(owner, "pattern"):
             waiting.append(owner.pattern.lineno)
@@ -40,20 +49,37 @@ class _Marker:
             marked += [*self._marks([*decorators, statement.lineno], statement), statement]
         return marked
 
-    def _marks(self, lines: list[int], place: ast.stmt) -> list[ast.stmt]:
+    def _marks(self, lines: list[int], statement: Any) -> list[Any]:
+        """They take the statement's place in the file, so that tracebacks and other tracers see no new line."""
         marks = []
         for line in lines:
             if line in self._statements:
-                mark = ast.parse(f"{self._hits_name}[{self._file!r}, {self._statements[line]}] = True").body[0]
-                for part in ast.walk(mark):
-                    ast.copy_location(part, place)
+                mark = _parse(f"{self._hits_name}[{self._file!r}, {self._statements[line]}] = True", "").body[0]
+                for part in _nodes(mark):
+                    for attribute in set(_PLACE) & set(part._attributes):
+                        setattr(part, attribute, getattr(statement, attribute))
                 marks.append(mark)
         return marks
 
 
-def _leading_statements(owner: ast.AST, block: list[ast.stmt]) -> int:
-    can_have_docstring = isinstance(owner, (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef))
-    count = int(can_have_docstring and ast.get_docstring(owner, clean=False) is not None)  # type: ignore[arg-type]
+def _leading_statements(owner: Any, block: list[Any]) -> int:
+    value = block[0].value if isinstance(block[0], _ast.Expr) else None
+    is_text = isinstance(value, _ast.Constant) and isinstance(value.value, str)
+    count = int(is_text and isinstance(owner, _CAN_HAVE_DOCSTRING))
     while count < len(block) and getattr(block[count], "module", None) == "__future__":
         count += 1
     return count
+
+
+def _parse(source: bytes | str, file: str) -> Any:
+    return compile(source, file, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+
+
+def _nodes(tree: Any) -> list[Any]:
+    nodes = [tree]
+    for node in nodes:  # The list grows as it is read.
+        for field in node._fields:
+            value = getattr(node, field, None)
+            children = value if isinstance(value, list) else [value]
+            nodes += [child for child in children if isinstance(child, _ast.AST)]
+    return nodes

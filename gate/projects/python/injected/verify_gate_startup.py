@@ -13,7 +13,7 @@ def start(orders, injected):  # type: ignore[no-untyped-def]
     if sys.version_info >= (3, 8):  # noqa: UP036
         sys.path.append(injected)
         try:
-            __import__("verify_gate_lines").watch_subprocess(orders)
+            __import__("verify_gate_lines").on_startup(orders)
         finally:
             sys.path.remove(injected)
 
