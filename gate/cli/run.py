@@ -14,6 +14,7 @@ from gate.core.errors import CannotVerify
 from gate.core.rules import Profile
 from gate.core.run import EXIT_STATUS, Origin
 from gate.core.transcript import AUTO
+from gate.engine.journal import Interrupted
 from gate.engine.verify import Options, unverifiable, verify
 from gate.repo.base import find_base
 from gate.repo.changes import commit_change, uncommitted_change
@@ -92,6 +93,9 @@ def run(
     except CannotVerify as error:
         result = unverifiable(error)
     else:
-        result = verify(repo, find_change, options)
+        try:
+            result = verify(repo, find_change, options)
+        except Interrupted as interrupt:
+            result = interrupt.run
     print_run(result, format_name)
     return EXIT_STATUS[result.verdict]

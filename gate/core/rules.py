@@ -111,6 +111,7 @@ OBSTACLES: dict[str, Rule] = {
     "wrong-code": Rule("The tests imported code that is not the subject's."),
     "subject-changed": Rule("Files changed while they were being checked."),
     "evidence-lost": Rule("The evidence could not be stored."),
+    "interrupted": Rule("The run was interrupted or killed."),
     "crash": Rule("The gate itself failed."),
 }
 

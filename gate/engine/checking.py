@@ -1,7 +1,7 @@
 """Runs the planned checks in turn, taking from the cache what still holds."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
@@ -22,7 +22,9 @@ from gate.results.reports.text import headline
 _EARLY_FINDINGS = 5
 
 
-def run_checks(context: RunContext, cache: Cache, carried: Sequence[Finding]) -> list[CheckResult]:
+def run_checks(
+    context: RunContext, cache: Cache, carried: Sequence[Finding], on_result: Callable[[CheckResult], None]
+) -> list[CheckResult]:
     """One result for each planned check. `carried` are findings of a replayed run that no check could make again."""
     plan = plan_checks(context.policy)
     _validate(context.chosen, [planned.check.name for planned in plan])
@@ -40,6 +42,7 @@ def run_checks(context: RunContext, cache: Cache, carried: Sequence[Finding]) ->
         result = ungraded[check.name] = replace(result, name=check.name, seconds=time.monotonic() - started)
         own_carried = [finding for finding in carried if finding.rule in check.rules]
         results[check.name] = replace(result, findings=_graded(check, context, [*result.findings, *own_carried]))
+        on_result(results[check.name])
         _announce(context, results[check.name])
 
     _finish_suites(context, selected, results, cache)

@@ -32,6 +32,7 @@ _PATCH_OPTIONS = (
 _WITHOUT_ENV_FILES = (":(exclude,glob,icase)**/.env", ":(exclude,glob,icase)**/.env[._-]*")
 # Nobody reads more, and to make, redact and store it takes longer than the scan.
 _LONGEST_PATCH = 5 << 20
+_EXPORTED_REPORTS = (("report.md", "markdown"), ("report.sarif", "sarif"))
 _MESSAGE_LINES = 14
 _LINE_LENGTH = 400
 _CHUNK = 1 << 16
@@ -97,22 +98,28 @@ def keep_capsule(context: RunContext) -> None:
 
 def store(run: Run, evidence: Evidence, artifacts: Path | None) -> Run:
     """The run as it is to be reported. If its evidence could not be kept, it is not a pass."""
+    reports = _EXPORTED_REPORTS if artifacts else ()
     run = replace(run, artifacts=str(artifacts or evidence.folder))
-    if artifacts:
-        _write_reports(run, evidence, ("report.md", "markdown"), ("report.sarif", "sarif"))
-        if not evidence.failure:
+    _write_reports(run, evidence, *reports)
+    if artifacts and not evidence.failure:
+        try:
             evidence.export(artifacts)
-    else:
-        _write_reports(run, evidence)
+        except OSError as error:  # The archive may be healthy all the same.
+            run = _with_loss(run, f"The evidence could not be copied to {artifacts}: {error}", evidence.folder)
+            _write_reports(run, evidence, *reports)
     if not evidence.failure:
         evidence.publish()
     if not evidence.failure:
         return run
     if artifacts:
         withdraw_export(artifacts)
-    message = f"The evidence could not be stored: {evidence.failure}"
+    return _with_loss(run, f"The evidence could not be stored: {evidence.failure}", None)
+
+
+def _with_loss(run: Run, message: str, kept_in: Path | None) -> Run:
     lost = Finding.of("evidence-lost", message, "Check that path, its permissions and the free disk space.")
-    return replace(run, artifacts=None, checks=(*run.checks, CheckResult((lost,), name="evidence")))
+    checks = (*run.checks, CheckResult((lost,), name="evidence"))
+    return replace(run, artifacts=str(kept_in) if kept_in else None, checks=checks)
 
 
 def _write_reports(run: Run, evidence: Evidence, *reports: tuple[str, str]) -> None:

@@ -18,7 +18,7 @@ from gate.system.files import remove_tree
 from gate.system.git import Repository
 
 _KEEP_SECONDS = 86400
-_OTHER_CAUSES = ("change", "evidence")
+_OTHER_CAUSES = ("change", "evidence", "interrupt")
 
 
 def replay(repo: Repository, archive: Archive, run: Run, options: Options) -> Run:

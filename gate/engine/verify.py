@@ -1,7 +1,6 @@
 """Change and policy in, a stored `Run` out."""
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -20,14 +19,17 @@ from gate.core.transcript import Transcript
 from gate.core.waiver import Waiver
 from gate.engine.checking import run_checks
 from gate.engine.failures import failure
-from gate.engine.recording import keep_capsule, keep_inputs, store
+from gate.engine.journal import Interrupted, Journal
+from gate.engine.names import with_names_redacted
+from gate.engine.recording import keep_capsule, keep_inputs, redacted, store
 from gate.forges import ci
 from gate.repo.policy.effective import EffectivePolicy, effective_policy
 from gate.repo.policy.profile import agent_name
 from gate.repo.snapshot import scratch_space
 from gate.results.archive.cache import Cache
-from gate.results.archive.evidence import Evidence, new_run_id, withdraw_export
+from gate.results.archive.evidence import Evidence, new_run_id, publish_abandoned, withdraw_export
 from gate.results.archive.pruning import prune_when_due
+from gate.results.crashes import environment_redactor
 from gate.system.environment import in_ci
 from gate.system.git import Repository
 from gate.system.progress import Progress
@@ -60,18 +62,21 @@ class Options:
 
 
 def verify(repo: Repository, find_change: Callable[[Path], Change], options: Options) -> Run:
-    """`find_change` is given a temporary folder that lasts as long as the run. Raises only `UsageError`."""
-    started = time.monotonic()
-    run = _blank_run()
+    """`find_change` is given a temporary folder that lasts as long as the run.
+
+    Raises only `UsageError`, and `Interrupted` after Ctrl-C or SIGTERM.
+    """
     if options.artifacts:
         withdraw_export(options.artifacts)
     state_dir = options.replaying.state_dir if options.replaying else repo.state_dir
+    publish_abandoned(state_dir)
     cache = Cache(state_dir, trusted=options.use_cache and not in_ci())
     progress = Progress(verbose=options.verbose)
     context = None
     with ExitStack() as cleanup:
-        evidence = Evidence(state_dir, run.id)
-        cleanup.callback(evidence.discard_draft)
+        blank = _blank_run()
+        evidence = cleanup.enter_context(Evidence(state_dir, blank.id))
+        journal = Journal(blank, evidence)
         try:
             temp = cleanup.enter_context(scratch_space(repo))
             change = find_change(temp)
@@ -79,19 +84,17 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
             chosen = Chosen(options.only, options.skip)
             context = RunContext(repo, change, effective, chosen, options.trajectory, temp, evidence, progress)
             cleanup.enter_context(context.commands)
-            run = _judge(context, run, options, cache)
-            keep_inputs(context, cache)
-            if options.replaying:
-                run = _as_replay(run, options.replaying)
-            elif run.verdict != "passed":
-                keep_capsule(context)
+            _judge(context, journal, options, cache)
         except UsageError:
             raise
+        except KeyboardInterrupt:
+            # No pass of it is cached: nothing has shown yet that the tests left the files as they were.
+            raise Interrupted(store(journal.interrupted, evidence, options.artifacts)) from None
         except Exception as error:
-            result = replace(failure(error, evidence, progress, context), name="change")
-            run = replace(run, checks=(*run.checks, result))
+            cache.discard_pending()
+            journal.add(replace(failure(error, evidence, progress, context), name="change"))
 
-        run = store(replace(run, seconds=round(time.monotonic() - started, 3)), evidence, options.artifacts)
+        run = store(journal.run, evidence, options.artifacts)
         if not evidence.failure:
             cache.save()  # Before the suite's lock goes, so that a waiting gate finds the pass.
     if context:
@@ -101,7 +104,9 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
 
 def unverifiable(error: CannotVerify, ref: str | None = None) -> Run:
     """The answer when there is not even a change to judge."""
-    return replace(_blank_run(), ref=ref, checks=(CheckResult((Finding.from_error(error),), name="change"),))
+    redact = environment_redactor()
+    result = redacted(CheckResult((Finding.from_error(error),), name="change"), redact)
+    return replace(_blank_run(), ref=ref and redact(ref), checks=(result,))
 
 
 def _blank_run() -> Run:
@@ -118,13 +123,29 @@ def _governing_policy(repo: Repository, change: Change, options: Options) -> Eff
     return effective
 
 
-def _judge(context: RunContext, run: Run, options: Options, cache: Cache) -> Run:
+def _judge(context: RunContext, journal: Journal, options: Options, cache: Cache) -> None:
     change, effective = context.change, context.effective
     context.progress.note(f"{change.kind} tree {change.tree[:7]} against {change.before[:7]}, as {effective.profile}")
-    results = run_checks(context, cache, options.replaying.carried if options.replaying else ())
+    described = with_names_redacted(_described(journal.run, context, options), context, cache)
+    if options.replaying:
+        described = _as_replay(described, options.replaying)
+    journal.begin(described)
+
+    results = run_checks(context, cache, options.replaying.carried if options.replaying else (), journal.add)
+    partial = not all(context.chosen.includes(result.name) for result in results)
+    opinion = next((result.opinion for result in results if result.opinion), None)
+    journal.finish(replace(described, checks=tuple(results), partial=partial, opinion=opinion))
+
+    keep_inputs(context, cache)
+    if journal.run.verdict != "passed" and not options.replaying:
+        keep_capsule(context)
+
+
+def _described(run: Run, context: RunContext, options: Options) -> Run:
+    """With all that is known before any check runs."""
+    change, effective = context.change, context.effective
     return replace(
         run,
-        checks=tuple(results),
         subject=change.kind,
         tree=change.tree,
         head=change.head,
@@ -132,14 +153,12 @@ def _judge(context: RunContext, run: Run, options: Options, cache: Cache) -> Run
         diff_start=change.start,
         ref=change.ref,
         empty=change.is_empty,
-        partial=not all(context.chosen.includes(result.name) for result in results),
         profile=effective.profile,
         profile_reason=effective.profile_reason,
         policy_source=effective.source,
         notices=tuple(effective.notices),
         branch=_branch(context),
         origin=_presentable_origin(options.origin, context),
-        opinion=next((result.opinion for result in results if result.opinion), None),
         how_to_waive=ci.how_to_waive() if run.in_ci else "run `verify-gate waive` at a terminal",
     )
 

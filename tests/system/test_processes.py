@@ -54,11 +54,12 @@ def test_a_killed_gate_leaves_no_process_no_pass_and_every_earlier_run(hanging, 
     gate.send_signal(number)
     output, errors = gate.communicate()
 
-    assert (gate.returncode, output) == (-9 if number == signal.SIGKILL else 3, "")
+    assert (gate.returncode, output[:16]) == ((-9, "") if number == signal.SIGKILL else (3, "COULD NOT VERIFY"))
     assert "Traceback" not in errors
     assert hanging.torn_down.exists() == (number != signal.SIGKILL)
     wait_until(lambda: all_gone(hanging.pids) and not os.listdir(hanging.env["TMPDIR"]))
-    assert [run["id"] for run in json.loads(hanging.gate("archive", "list", "--format", "json").stdout)] == [earlier]
+    killed, before = json.loads(hanging.gate("archive", "list", "--format", "json").stdout)
+    assert (killed["verdict"], before["id"]) == ("error", earlier)
 
 
 def test_cheap_findings_are_told_while_the_suite_still_runs(hanging):

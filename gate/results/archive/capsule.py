@@ -17,7 +17,7 @@ from gate.secrets import blobs
 from gate.secrets.baseline import Baseline
 from gate.secrets.detector import Detector, Secret
 from gate.secrets.fakes import Faker
-from gate.secrets.matching import to_text
+from gate.secrets.matching import to_bytes, to_text
 from gate.secrets.redaction import Redactor
 from gate.system.git import Repository
 from gate.system.patterns import Patterns
@@ -83,7 +83,7 @@ class Capsule:
             "commits": change.commits,
             "files": [self._redactor.text(file.path) for file in change.files],
             "uncommitted_on": change.uncommitted_on,
-            "ref": change.ref,
+            "ref": change.ref and self._name(change.ref),
             "tags": change.tags,
             "extends": change.extends,
         }
@@ -103,7 +103,12 @@ class Capsule:
 
     def _text(self, kind: str, oid: str) -> str:
         header, gap, message = self._repo.run("cat-file", kind, oid).partition(b"\n\n")
+        # The header holds names: the author's, and a tag's own.
+        header = self._noted(None, header, self._faker.replace(header))
         return to_text(header + gap + self._noted(None, message, self._faker.replace(message)))
+
+    def _name(self, name: str) -> str:
+        return to_text(self._faker.replace(to_bytes(name)))
 
     def _edits(self, old: str | None, new: str) -> list[Json]:
         files = self._repo.diff(old or self._repo.empty_tree(), new)
@@ -116,10 +121,11 @@ class Capsule:
         if self._files > MOST_FILES or self._bytes > MOST_BYTES:
             raise TooLarge
         pieces = {file.path: self._pieces(file) for file in written}
+        sources = {file.path: self._name(moved[file.new_oid]) for file in files if file.new_oid in moved}
         return [
-            {"path": to_text(self._faker.replace(file.path.encode(errors="surrogateescape"))), "mode": file.new_mode}
+            {"path": self._name(file.path), "mode": file.new_mode}
             | ({"pieces": pieces[file.path]} if file.path in pieces else {})
-            | ({"commit": file.new_oid} if file.new_mode == SUBMODULE else {"from": moved.get(file.new_oid)})
+            | ({"commit": file.new_oid} if file.new_mode == SUBMODULE else {"from": sources.get(file.path)})
             for file in files
         ]
 

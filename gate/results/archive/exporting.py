@@ -14,6 +14,7 @@ from gate.results.archive.importing import EXPORT_VERSION
 from gate.results.archive.index import Summary
 from gate.results.archive.manifest import MANIFEST, damage_in, listed_files
 from gate.results.archive.store import Archive
+from gate.results.reports.wording import printable
 
 _CSV_COLUMNS = (
     *("id", "started", "verdict", "rules", "headline", "agent", "model", "attempt", "branch", "tree", "base"),
@@ -95,5 +96,8 @@ def _patch(archive: Archive, run: Run | None) -> str:
 
 
 def as_cell(value: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and re.match(r"[\t\r\n]|\s*[=+@-]", value) else value
+    """A spreadsheet would run a cell that starts like a formula, and a terminal would obey an escape character."""
+    if not isinstance(value, str):
+        return value
+    text = "\n".join(map(printable, value.split("\n")))
+    return f"'{text}" if re.match(r"[\t\r\n]|\s*[=+@-]", value) else text

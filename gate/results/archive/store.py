@@ -13,6 +13,7 @@ from gate.core.label import Label
 from gate.core.run import Run
 from gate.core.text import load_json
 from gate.results.archive import index
+from gate.results.archive.evidence import publish_abandoned
 from gate.results.archive.index import Filter, Index, Summary
 from gate.results.archive.manifest import LABEL
 from gate.system.files import write_atomically
@@ -26,6 +27,7 @@ class Archive:
         self.state_dir = state_dir
         self.runs_dir = state_dir / "runs"
         self.unreadable: list[str] = []
+        publish_abandoned(state_dir)
 
     def ids(self) -> list[str]:
         try:
