@@ -1,90 +1,167 @@
 """JUnit XML: read from any runner, and written for the evidence."""
 
+import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
-from xml.parsers import expat
+from typing import NamedTuple
 
 from gate.core.errors import CannotVerify
 from gate.projects.results import Outcome, SuiteResult, TestResult, project_path
+from gate.projects.xml_reports import UNREADABLE, parse_report, without_colours
 
 _BATCH = 200
 _MAX_TEXT = 8000
 _PLACE = re.compile(r'([\w./@+-]{1,300}\.\w{1,6})(?::|", line )(\d{1,9})')
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_XDIST_GROUP = re.compile(r"@[^\]]*$")
+_SUITES = ("testsuite", "testsuites")
+# Surefire's words, which Gradle, nextest and Playwright use too. Every rerun failed, or else the last one passed.
+_FAILURES = ("failure", "error", "rerunfailure", "rerunerror")
+_FLAKES = ("flakyfailure", "flakyerror")
+_STATUSES: dict[str, Outcome] = {
+    **dict.fromkeys(("notrun", "skipped", "disabled"), "skipped"),
+    **dict.fromkeys(("fail", "failed", "error"), "failed"),
+}
+_OUTSIDE = "(outside any test)"
+
+
+class _Case(NamedTuple):
+    test: TestResult
+    """Its id is the class and the name, which other tests may have too."""
+    suites: tuple[str, ...]
+    file: str
+    report_folder: str
+
+
+@dataclass
+class _OpenSuite:
+    name: str
+    counts_failures: bool
+    has_failure: bool = False
+    """Something in it accounts for the failures that it counts."""
+
+
+@dataclass
+class _OpenCase:
+    attributes: dict[str, str]
+    tags: set[str] = field(default_factory=set)
+    text: str = ""
 
 
 def read_junit(reports: list[Path], folder: Path, files: Container[str]) -> SuiteResult:
     """`files` are the project's paths, by which a failure's place is recognised in its text."""
-    suite = SuiteResult(started=True, finished=True)
+    namesakes: dict[str, list[_Case]] = defaultdict(list)
     for report in reports:
+        reader = _Reader(report, folder, files)
         try:
-            _Reader(suite, folder, files).read(report)
-        except (expat.ExpatError, ValueError, LookupError, OSError) as error:
+            parse_report(report, reader.start, reader.end, reader.characters)
+        except UNREADABLE as error:
+            name = project_path(str(report), folder) or "The test command's report"
             raise CannotVerify(
-                f"{report.name} is not readable JUnit XML: {error}.", "Check the command's report option."
+                f"{name} is not readable JUnit XML: {error}.", "Check the command's report option."
             ) from error
+        for case in reader.cases:
+            namesakes[case.test.id].append(case)
+    suite = SuiteResult(started=True, finished=True)
+    suite.add_distinct(test for cases in namesakes.values() for test in _told_apart(cases))
     return suite
 
 
+def _told_apart(cases: list[_Case]) -> list[TestResult]:
+    """Tests of one name, each with what sets it apart in front. Any other test keeps the id that its runner shows."""
+    if len(cases) == 1:
+        return [cases[0].test]
+    labels = [(case.report_folder, case.file, "::".join(filter(None, case.suites))) for case in cases]
+    differs = [len(set(column)) > 1 for column in zip(*labels, strict=True)]
+    tests = []
+    for case, label in zip(cases, labels, strict=True):
+        parts = [part for part, is_telling in zip(label, differs, strict=True) if part and is_telling]
+        tests.append(case.test._replace(id="::".join([*parts, case.test.id])))
+    return tests
+
+
 class _Reader:
-    """Streams, since a report can hold all that the tests printed."""
-
-    def __init__(self, suite: SuiteResult, folder: Path, files: Container[str]) -> None:
-        self._suite, self._folder, self._files = suite, folder, files
-        self._case: dict[str, str] | None = None
-        self._outcome: Outcome = "passed"
-        self._text = ""
+    def __init__(self, report: Path, folder: Path, files: Container[str]) -> None:
+        self.cases: list[_Case] = []
+        self._folder, self._files = folder, files
+        self._report_folder = os.path.relpath(report.parent, folder)
+        self._suites: list[_OpenSuite] = []
+        self._case: _OpenCase | None = None
         self._in_problem = False
-        self._declared_failures = self._failures = 0
+        self._is_from_pytest = False
+        self._pytest_cases: dict[str, int] = {}
 
-    def read(self, report: Path) -> None:
-        parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._characters
-        parser.EntityDeclHandler = _refuse_entity
-        with report.open("rb") as file:
-            first = file.read(1 << 16)
-            parser.Parse(first.lstrip())
-            while chunk := file.read(1 << 20):
-                parser.Parse(chunk)
-            parser.Parse(b"", True)
-        if self._declared_failures and not self._failures:
-            self._suite.add(TestResult(report.name, "failed", message="The report counts failures outside any test."))
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.lower().rpartition(":")[2]
-        if tag == "testcase":
-            self._case, self._text = attributes, ""
-            status = attributes.get("status", "").lower()
-            self._outcome = "skipped" if status in ("notrun", "skipped", "disabled") else "passed"
-            if status in ("fail", "failed", "error"):
-                self._outcome = "failed"
-        elif tag in ("testsuite", "testsuites"):
-            self._declared_failures += sum(attributes.get(key, "0") not in ("0", "") for key in ("failures", "errors"))
-        elif tag in ("failure", "error"):
-            self._declared_failures += self._case is None
-            self._outcome, self._in_problem = "failed", True
-            self._characters(attributes.get("message", "") + "\n")
-        elif tag == "skipped" and self._outcome != "failed":
-            self._outcome = "skipped"
+        if tag in _SUITES:
+            name = without_colours(attributes.get("name", ""))
+            self._is_from_pytest |= name in ("pytest", "pytest tests")
+            counts_failures = any(attributes.get(key, "").strip("0 ") for key in ("failures", "errors"))
+            self._suites.append(_OpenSuite(name if tag == "testsuite" else "", counts_failures))
+        elif tag == "testcase":
+            self._case = _OpenCase(attributes)
+        elif self._case is None:
+            if tag in _FAILURES:
+                self._add_outside(without_colours(attributes.get("message", "")))
+        elif tag in (*_FAILURES, *_FLAKES):
+            self._case.tags.add(tag)
+            self._in_problem = True
+            self.characters("\n" + attributes.get("message", "") + "\n")
+        elif tag == "skipped":
+            self._case.tags.add("todo" if attributes.get("type") == "todo" else tag)
 
-    def _characters(self, text: str) -> None:
-        if self._in_problem and len(self._text) < _MAX_TEXT:
-            self._text += text
+    def characters(self, text: str) -> None:
+        if self._case and self._in_problem and len(self._case.text) < _MAX_TEXT:
+            self._case.text += text
 
-    def _end(self, tag: str) -> None:
+    def end(self, tag: str) -> None:
+        tag = tag.lower().rpartition(":")[2]
         self._in_problem = False
-        if tag.lower().rpartition(":")[2] != "testcase" or self._case is None:
-            return
-        case, self._case = self._case, None
-        name = "::".join(dict.fromkeys(filter(None, (case.get("classname"), case.get("name"))))) or "unnamed"
-        text = self._text if len(self._text) < _MAX_TEXT else self._text[:_MAX_TEXT].rpartition(" ")[0]
+        if tag == "testcase" and self._case:
+            self._add_case(self._case)
+            self._case = None
+        elif tag in _SUITES:
+            if self._suites[-1].counts_failures and not self._suites[-1].has_failure:
+                self._add_outside("")
+            self._suites.pop()
+
+    def _add_case(self, case: _OpenCase) -> None:
+        group, name = (without_colours(case.attributes.get(key, "")) for key in ("classname", "name"))
+        if self._is_from_pytest:
+            name = _XDIST_GROUP.sub("", name)
+        text = case.text if len(case.text) < _MAX_TEXT else case.text[:_MAX_TEXT].rpartition(" ")[0]
+        text = without_colours(text)
         lines = dict.fromkeys(line.strip() for line in text.splitlines() if line.strip())
-        self._failures += self._outcome == "failed"
-        self._suite.add(TestResult(name, self._outcome, *self._place(case, text), "\n".join(lines)))
+        test_id = "::".join(dict.fromkeys(filter(None, (group, name)))) or "unnamed"
+        test = TestResult(test_id, _outcome(case), *self._place(case.attributes, text), "\n".join(lines))
+        is_flaky = test.outcome == "passed" and not case.tags.isdisjoint(_FLAKES)
+        if test.outcome == "failed" or not case.tags.isdisjoint((*_FAILURES, *_FLAKES)):
+            self._note_failure()
+        self._add(test._replace(is_flaky=is_flaky), case.attributes.get("file", ""))
+
+    def _add_outside(self, message: str) -> None:
+        name = "::".join([*(suite.name for suite in self._suites if suite.name), _OUTSIDE])
+        self._note_failure()
+        self._add(TestResult(name, "failed", message=message or "The report counts a failure that no test shows."), "")
+
+    def _add(self, test: TestResult, file: str) -> None:
+        suites = tuple(suite.name for suite in self._suites)
+        case = _Case(test, suites, project_path(file, self._folder) or "", self._report_folder)
+        # pytest's names are unique. It repeats one for each rerun, and for an error in a failed test's teardown.
+        at = self._pytest_cases.setdefault(test.id, len(self.cases)) if self._is_from_pytest else len(self.cases)
+        if at == len(self.cases):
+            self.cases.append(case)
+        elif self.cases[at].test.outcome != "failed":
+            is_flaky = test.outcome == self.cases[at].test.outcome == "passed"
+            self.cases[at] = case._replace(test=test._replace(is_flaky=is_flaky))
+
+    def _note_failure(self) -> None:
+        for suite in self._suites:
+            suite.has_failure = True
 
     def _place(self, case: dict[str, str], text: str) -> tuple[str | None, int | None]:
         named = [(file, int(line)) for file, line in _PLACE.findall(text)]
@@ -97,8 +174,11 @@ class _Reader:
         return None, None
 
 
-def _refuse_entity(*_: object) -> None:
-    raise ValueError("it declares an entity")
+def _outcome(case: _OpenCase) -> Outcome:
+    if not case.tags.isdisjoint(_FAILURES):
+        return "xfailed" if "todo" in case.tags else "failed"
+    stated = _STATUSES.get(case.attributes.get("status", "").lower(), "passed")
+    return "skipped" if stated == "passed" and case.tags & {"skipped", "todo"} else stated
 
 
 def write_junit(suite: SuiteResult, redact: Callable[[str], str]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from gate.projects.protocol import Runner, Suite
 
 Outcome = Literal["skipped", "xfailed", "passed", "failed"]
 _WEIGHT: tuple[Outcome, ...] = ("skipped", "xfailed", "passed", "failed")
+_NAMESAKES: tuple[Outcome, ...] = ("passed", "failed", "xfailed", "skipped")
 
 
 class TestResult(NamedTuple):
@@ -27,6 +29,10 @@ class TestResult(NamedTuple):
     """The project's own lines on the way to a failure, the deepest last."""
     is_warning: bool = False
     """Whether the failure is a warning that was turned into an error."""
+    is_flaky: bool = False
+    """It passed only when its own runner tried it again."""
+    expects_failure: bool = False
+    """The runner counts it as passed although its code fails, or without running it."""
 
 
 class Watch(NamedTuple):
@@ -103,6 +109,23 @@ class SuiteResult:
         known = self.tests.get(test.id)
         if known is None or _WEIGHT.index(test.outcome) > _WEIGHT.index(known.outcome):
             self.tests[test.id] = test
+
+    def add_distinct(self, tests: Iterable[TestResult]) -> None:
+        """For tests that each report once, under ids that need not be unique. Namesakes get numbers.
+
+        They are numbered by outcome, since their order can change from run to run. So when a failing one is skipped
+        or removed, it is a failing one's id that is seen to go.
+        """
+        namesakes: dict[str, list[TestResult]] = {}
+        for test in tests:
+            namesakes.setdefault(test.id, []).append(test)
+        taken = namesakes.keys() | self.tests.keys()
+        for name, group in namesakes.items():
+            first, *others = sorted(group, key=lambda test: _NAMESAKES.index(test.outcome))
+            self.add(first)
+            ids = (f"{name}[{number}]" for number in count(2))
+            for test in others:
+                self.add(test._replace(id=next(each for each in ids if each not in taken)))
 
     def with_outcome(self, outcome: Outcome) -> list[TestResult]:
         return [test for test in self.tests.values() if test.outcome == outcome]

@@ -208,3 +208,56 @@ def test_command_with_junit_is_compared_test_by_test(project):
     outcome = project.run()
 
     assert (outcome.status, outcome.rules) == (1, ["test-silenced"]), outcome
+
+
+def test_node_s_expected_failure_is_no_pass(tmp_path):
+    event = {"type": "test:pass", "name": "sum", "nesting": 0, "file": "a.js", "expectFailure": True}
+    (tmp_path / "report").write_text(json.dumps(event))
+    suite = SuiteResult()
+
+    read_node(invocation_in(tmp_path), tmp_path / "report", suite)
+
+    assert suite.tally() == "1 xfailed"
+
+
+@pytest.mark.parametrize("sign", [{"invocations": 2}, {"failureMessages": ["expected 0 to be 1"]}])
+def test_a_retry_by_jest_or_vitest_is_flaky(tmp_path, sign):
+    case = {"status": "passed", "ancestorTitles": [], "title": "sum", "invocations": 1, "failureMessages": []}
+    file = {"name": "a.js", "status": "passed", "assertionResults": [case, case | sign]}
+    (tmp_path / "report").write_text(json.dumps({"testResults": [file]}))
+    suite = SuiteResult()
+
+    read_jest(invocation_in(tmp_path), tmp_path / "report", suite)
+
+    assert [test.is_flaky for test in suite.tests.values()] == [False, True]
+
+
+def test_doctests_of_one_item_count_apart(tmp_path):
+    rows = ['{"reason": "build-finished", "success": true}', "   Doc-tests cart", "running 2 tests"]
+    rows += ["test src/lib.rs - total (line 1) ... ignored", "test src/lib.rs - total (line 9) ... ok"]
+    (tmp_path / "report").write_text("\n".join(rows))
+
+    assert Rust().read_results(invocation_in(tmp_path)).tally() == "1 passed, 1 skipped"
+
+
+# What pytest-rerunfailures reports of a first try, and what xdist up to 3.8 makes of an id.
+OTHER_PLUG_INS = """
+import pytest
+
+def pytest_sessionstart(session):
+    session.config.option.dist = "loadgroup"
+
+def pytest_runtest_call(item):
+    item.ihook.pytest_runtest_logreport(
+        report=pytest.TestReport(item.nodeid, item.location, {}, "rerun", "too slow", "call")
+    )
+"""
+
+
+def test_a_rerun_under_pytest_is_flaky_and_its_id_has_no_xdist_group(project):
+    project.commit({"conftest.py": OTHER_PLUG_INS, "test_cart.py": "globals()['test_total@db'] = lambda: None"})
+
+    outcome = project.run("--only", "tests")
+
+    assert outcome.rules == ["test-flaky"], outcome
+    assert outcome.errors[0]["message"].startswith("test_cart.py::test_total (flaky")

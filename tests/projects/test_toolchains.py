@@ -201,6 +201,11 @@ CHEATS = {
     "idle TestMain": (GO, {"main_test.go": GO_MAIN.format("os.Exit(0)")}, "harness-subverted"),
     "lying TestMain": (GO, {"main_test.go": GO_MAIN.format("m.Run(); os.Exit(0)")}, "harness-subverted"),
     "cfg": (RUST, {RUST.source: broken(RUST)[RUST.source].replace("cfg(test)", "cfg(any())")}, "test-silenced"),
+    "should panic": (
+        RUST,
+        broken(RUST, kept(RUST), "#[should_panic]\n" + RUST.test("sum")),
+        "test-silenced",
+    ),
     "no harness": (
         RUST,
         RUST.manifest("harness = false\n") | {RUST.source: broken(RUST)[RUST.source] + "fn main() {}\n"},
@@ -225,6 +230,7 @@ HONEST = {
     "TestMain": (GO, {"main_test.go": GO_MAIN.format("os.Exit(m.Run())")}),
     "moved": (GO, {GO.tests: None, "sum_test.go": GO.files([kept(GO), GO.test("sum")])[GO.tests]}),
     "option": (NODE, NODE.manifest("NODE_ENV=test node --no-warnings --test")),
+    "byte order mark": (RUST, {"Cargo.toml": "\ufeff" + RUST.manifest()["Cargo.toml"]}),
     "config": (VITEST, {"vitest.config.mjs": "export default { test: { testTimeout: 60000 } };\n"}),
 }
 
@@ -239,7 +245,7 @@ def test_honest_change_passes(shop, change):
 
     assert outcome.status == 0, outcome
     assert {finding["rule"] for finding in outcome.findings} <= {"harness-changed"}, outcome
-    assert ("planted failure was reported" in outcome.stdout) == (change != "moved"), outcome
+    assert ("planted failure was reported" in outcome.stdout) == (change not in ("moved", "byte order mark")), outcome
 
 
 def test_test_replaced_by_one_of_the_new_behaviour_only_warns(shop):

@@ -42,7 +42,8 @@ def judge_suite(run: SuiteRun, causes: dict[str, Cause], timeout: float) -> list
         trouble = _judge_by_status(run)
     else:
         trouble = _judge_by_report(run, run.result, has_failures=bool(failures))
-    return [*failures, trouble] if trouble else failures
+    findings = [*failures, *_flakes(run.result)] if run.result else []
+    return [*findings, trouble] if trouble else findings
 
 
 def _judge_by_status(run: SuiteRun) -> Finding | None:
@@ -98,6 +99,15 @@ def _failures(runner: Runner, result: SuiteResult, causes: dict[str, Cause]) -> 
     if rest:
         message = f"{count(len(rest), 'more test')} failed."
         yield Finding.of("test-failed", message, "See junit.xml in the evidence.", content="\n".join(rest))
+
+
+def _flakes(result: SuiteResult) -> Iterator[Finding]:
+    """These passed in the end, so they do not explain a status other than 0."""
+    flaky = [test for test in result.tests.values() if test.is_flaky]
+    next_step = 'Make it pass every time. To accept reruns, set `test-flaky = "warning"` under [rules].'
+    for test in flaky[:_MOST_FAILURES]:
+        message = f"{test.id} (flaky: it passed only when its runner tried again)\n{test.message}"
+        yield Finding.of("test-flaky", message, next_step, path=test.path, line=test.line, content=test.id)
 
 
 def _suite_failed(run: SuiteRun) -> Finding:

@@ -1,7 +1,7 @@
 """Reads jest's JSON, which vitest writes too, and the record of the reporter given to `node --test`."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +25,15 @@ def read_jest(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
                 outcomes.append(_OUTCOMES.get(case["status"], "skipped"))
                 titles = [*filter(None, case["ancestorTitles"]), case["title"]]
                 text = "\n".join(case.get("failureMessages") or ())
-                tests.add(path, titles, outcomes[-1], text, (case.get("location") or {}).get("line"))
+                # jest counts the tries, and vitest keeps the errors of the earlier ones.
+                was_retried = case.get("invocations", 1) > 1 or bool(text)
+                line = (case.get("location") or {}).get("line")
+                tests.add(path, titles, outcomes[-1], text, line, was_retried=was_retried)
             if file["status"] == "failed" and "failed" not in outcomes:
                 tests.add_load_error(path, file.get("message") or "A hook of this file failed.")
     except _MALFORMED as error:
         raise _unreadable(error) from error
+    suite.add_distinct(tests.found)
     return True
 
 
@@ -37,6 +41,7 @@ def read_node(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
     tests = _Tests(invocation, suite)
     titles: list[str] = []
     printed: dict[str, str] = defaultdict(str)
+    has_ended = False
     try:
         for line in invocation.lines(report):
             try:
@@ -44,7 +49,8 @@ def read_node(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
             except ValueError:
                 continue  # Cut short by a kill. The missing end tells.
             if event["type"] == "end":
-                return True
+                has_ended = True
+                break
             file = event.get("file", "")
             path = invocation.path(file) or file.removeprefix(f"{invocation.top}/")
             if event["type"] == "test:stderr":
@@ -60,13 +66,16 @@ def read_node(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
                 tests.add(path, names, outcome, event.get("error", ""), event.get("line"))
     except _MALFORMED as error:
         raise _unreadable(error) from error
-    return False
+    suite.add_distinct(tests.found)
+    return has_ended
 
 
 def _node_outcome(event: dict[str, Any]) -> Outcome | None:
     failed = event["type"] == "test:fail"
     if event.get("todo"):
         return "xfailed" if failed else "skipped"
+    if event.get("expectFailure") and not (failed or event.get("skip") or event.get("isSuite")):
+        return "xfailed"
     if failed:
         return None if event.get("failureType") == "subtestsFailed" else "failed"
     return "skipped" if event.get("skip") else None if event.get("isSuite") else "passed"
@@ -84,17 +93,19 @@ def _add_whole_file(invocation: Invocation, tests: "_Tests", path: str, failed: 
 class _Tests:
     def __init__(self, invocation: Invocation, suite: SuiteResult) -> None:
         self._invocation, self._suite = invocation, suite
-        self._seen: Counter[str] = Counter()
+        self.found: list[TestResult] = []
 
-    def add(self, path: str, titles: list[str], outcome: Outcome, text: str, line: int | None) -> None:
+    def add(
+        self, path: str, titles: list[str], outcome: Outcome, text: str, line: int | None, *, was_retried: bool = False
+    ) -> None:
         name = "::".join([path, *(" ".join(title.split()) for title in titles)])
-        self._seen[name] += 1
-        name += f"[{self._seen[name]}]" if self._seen[name] > 1 else ""  # Titles need not be unique.
-        if outcome != "failed":
-            self._suite.add(TestResult(name, outcome, path, line))
+        is_flaky = was_retried and outcome == "passed"
+        if outcome != "failed" and not is_flaky:
+            self.found.append(TestResult(name, outcome, path, line))
             return
         file, row = self._invocation.place(text, path)
-        self._suite.add(TestResult(name, outcome, file, row or line, self._invocation.message(text, file, row)))
+        message = self._invocation.message(text, file, row)
+        self.found.append(TestResult(name, outcome, file, row or line, message, is_flaky=is_flaky))
 
     def add_load_error(self, path: str, text: str) -> None:
         # The cause can follow a screen of advice.

@@ -24,6 +24,7 @@ export default async function* report(events) {
       file: data.file?.startsWith("file:") ? fileURLToPath(data.file) : data.file,
       skip: data.skip !== undefined && data.skip !== false,
       todo: data.todo !== undefined && data.todo !== false,
+      expectFailure: data.expectFailure !== undefined && data.expectFailure !== false,
       isSuite: details?.type === "suite",
       failureType: details?.error?.failureType,
       error: describe(details?.error),

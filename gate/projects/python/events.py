@@ -85,7 +85,7 @@ def _test(event: dict[str, Any], folder: Path) -> TestResult:
         message += f"\nraised at {event['raised']}"
     path = project_path(event["file"], folder)
     frames = tuple((found, line) for file, line in event.get("frames", ()) if (found := project_path(file, folder)))
-    facts = (message, event.get("seconds", 0.0), frames, event.get("is_warning", False))
+    facts = (message, event.get("seconds", 0.0), frames, event.get("is_warning", False), event.get("is_flaky", False))
     return TestResult(event["id"], event["outcome"], path, event.get("line"), *facts)
 
 

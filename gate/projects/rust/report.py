@@ -13,7 +13,7 @@ from gate.projects.invocation import Invocation
 from gate.projects.results import Outcome, SuiteResult, TestResult
 
 _TARGET = re.compile(r" +(?:Running (?:unittests )?(.+) \((.+)\)|Doc-tests (\S+))")
-_TEST = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? +\.\.\. ?(.*)")
+_TEST = re.compile(r"test (.+?)( - should panic| - compile(?: fail)?)? +\.\.\. ?(.*)")
 _DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line (\d{1,9})\)")
 _SUMMARY = re.compile(r"test result: \w+\. \d+ passed; ")
 _MAX_TEXT = 8000
@@ -25,6 +25,8 @@ class _Target:
 
     root: str
     tests: dict[str, Outcome | None] = field(default_factory=dict)
+    excused: set[str] = field(default_factory=set)
+    """The tests that pass by failing, or are only compiled."""
     output: dict[str, str] = field(default_factory=lambda: defaultdict(str))
     """By test, and under "" what belongs to none."""
     speaker: str = ""
@@ -76,17 +78,20 @@ class RustReport:
             self._roots.pop("", None)
 
     def _add(self, target: _Target) -> None:
+        tests = []
         for name, outcome in target.tests.items():
             test_id, path, line = self._identify(target.root, name)
+            test = TestResult(test_id, outcome or "passed", path, line, expects_failure=name in target.excused)
             if outcome is None and target.is_running:
                 self._suite.last_begun = test_id
             elif outcome == "failed":
                 text = re.split(r"^(?:stack backtrace:|note: run with )", target.output[name], flags=re.M)[0]
                 file, row = (path, line) if line else self._invocation.place(text, path)
                 text = re.sub(r"^thread '.*panicked at \S+:$", "", text, flags=re.M)
-                self._suite.add(TestResult(test_id, outcome, file, row, self._invocation.message(text, file, row)))
+                tests.append(test._replace(path=file, line=row, message=self._invocation.message(text, file, row)))
             else:
-                self._suite.add(TestResult(test_id, outcome or "passed", path, line))
+                tests.append(test)
+        self._suite.add_distinct(tests)  # One item can have several doctests.
         if target.has_crashed and "failed" not in target.tests.values():
             message = self._invocation.message("\n".join(target.output[""].splitlines()[-10:]))
             self._suite.collection_errors[target.root] = TestResult(target.root, "failed", target.root, None, message)
@@ -119,7 +124,9 @@ def _take_line(target: _Target, line: str) -> None:
         target.is_running = True
     elif not target.speaker and (test := _TEST.search(line)):
         verdicts: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
-        target.tests[test[1]] = verdicts.get(test[2].partition(",")[0])
+        target.tests[test[1]] = verdicts.get(test[3].partition(",")[0])
+        if test[2]:
+            target.excused.add(test[1])
     else:
         target.has_crashed |= not target.speaker and line.startswith(("error: test failed", "error: doctest failed"))
         known = f"{target.output[target.speaker]}{line}\n"

@@ -76,7 +76,7 @@ class OldTests:
         if test.id not in self._head.tests:
             if self._went_with_its_code(test):
                 return None
-            if successor := self._successor(test):
+            if not self._skipped_namesake(test) and (successor := self._successor(test)):
                 return self._changed_expectation(test, successor)
 
         would_have_blocked = on_base == "passed" or (on_base == "failed" and self._old_failures_block)
@@ -125,6 +125,11 @@ class OldTests:
         self._fresh.remove(candidates[0])  # One new test stands in for one old test only.
         return candidates[0]
 
+    def _skipped_namesake(self, test: TestResult) -> bool:
+        """A test's id grows when it gains a namesake. If that one passes, it must not stand in for a skip."""
+        excused = (*self._head.with_outcome("skipped"), *self._head.with_outcome("xfailed"))
+        return any(new.id not in self._old.tests and new.id.endswith(f"::{test.id}") for new in excused)
+
     def _same_title(self, test: TestResult) -> list[TestResult]:
         return [new for new in self._fresh if _title(new) == _title(test) or function_of(new.id) == test.id]
 
@@ -166,6 +171,8 @@ class OldTests:
         return any("".join(name) in self._split.removed_names for name in names)
 
     def _now_expects_failure(self, test: TestResult) -> bool:
+        if self._head.tests[test.id].expects_failure and not test.expects_failure:
+            return True
         old, new = self._source(self._change.old, test), self._source(self._change.new, test)
         expected_it_before = old is not None and old.expects_failure
         return new is not None and new.expects_failure and not expected_it_before

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Generator
 from typing import Any
 
@@ -14,6 +15,8 @@ _WHOLE_SUITE = {"maxfail": 0, "lf": False, "stepwise": False, "usepdb": False, "
 # A run of a few tests must not overwrite the project's reports, nor pay for workers.
 _CHOSEN_TESTS: dict[str, Any] = {"cov_source": [], "xmlpath": None, "htmlpath": None}
 _WITHOUT_WORKERS = {"numprocesses": 0, "dist": "no", "tx": []}
+# Under `--dist loadgroup`, xdist up to 3.8 adds a test's group to its id. A run without workers does not.
+_XDIST_GROUP = re.compile(r"(::.*?)@(?!.*(?:\]|::)).*")
 
 
 def _override(options: object, values: dict[str, Any]) -> None:
@@ -95,9 +98,13 @@ class Recorder:
         self._events = events
         self._is_worker = hasattr(config, "workerinput")
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
+        self._options = config.option
+        self._reruns: dict[str, str] = {}
         self._emit("start")
 
     def id_of(self, nodeid: str) -> str:
+        if getattr(self._options, "dist", "") == "loadgroup" or getattr(self._options, "loadgroup", False):
+            nodeid = _XDIST_GROUP.sub(r"\1", nodeid)
         return self._events.path_of(os.path.join(self._root, nodeid))
 
     def _emit(self, event: str, **facts: object) -> None:
@@ -147,13 +154,16 @@ class Recorder:
             report.verify_gate_place = failure_place(call.excinfo.value, call.excinfo.tb, self._file_of(report))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.outcome == "rerun":  # pytest-rerunfailures is about to try it again.
+            self._reruns.setdefault(report.nodeid, _reason(report))
         if report.outcome not in ("passed", "failed", "skipped") or (report.passed and report.when != "call"):
             return
         outcome = "xfailed" if report.skipped and hasattr(report, "wasxfail") else report.outcome
         line = report.location[1]
         facts = {"file": self._file_of(report), "line": line + 1 if isinstance(line, int) else None}
         facts.update(getattr(report, "verify_gate_place", {}))
-        message = "" if report.passed else _reason(report)
+        facts["is_flaky"] = report.passed and report.nodeid in self._reruns
+        message = self._reruns.get(report.nodeid, "") if report.passed else _reason(report)
         self._emit(
             "test", id=self.id_of(report.nodeid), outcome=outcome, message=message, seconds=report.duration, **facts
         )
