@@ -274,7 +274,7 @@ def test_both_formats_give_back_the_hits(files, newline, encoding):
     with tempfile.TemporaryDirectory() as folder:
         for rows in (lcov, [*xml, "</coverage>"]):
             (report := Path(folder, "report")).write_bytes(newline.join(rows).encode(encoding))
-            assert read_report(report) == expected
+            assert read_report(report).hits == expected
 
 
 @pytest.mark.slow

@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 
 from gate.checks.changed_lines import ChangedLines
-from gate.checks.coverage.reports import Hits, lines_of, read_report
+from gate.checks.coverage.code_files import may_be_code
+from gate.checks.coverage.report_paths import paths_in
+from gate.checks.coverage.reports import Hits, read_report
+from gate.checks.coverage.statements import listed_lines_for
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.policy import CoveragePolicy
+from gate.core.text import decode
 from gate.core.words import count, some_of
 from gate.projects.results import SuiteRun
-
-_CODE = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".c", ".cc", ".cpp", ".rb")
 
 
 def measure(changed: ChangedLines, runs: list[SuiteRun], policy: CoveragePolicy) -> CheckResult:
     executed = _from_tracing(changed, runs) | _from_reports(changed, runs, policy.report)
-    code = [path for path in (*changed.paths, *changed.beyond_limit) if path.endswith(_CODE)]
-    unmeasured = [path for path in code if path not in executed]
+    others = [path for path in (*changed.paths, *changed.beyond_limit) if path not in executed]
+    unmeasured = [path for path in others if may_be_code(changed.layout, path)]
     total = sum(len(lines) for lines in executed.values())
     ran = sum(sum(lines.values()) for lines in executed.values())
 
@@ -64,14 +66,19 @@ def _from_reports(changed: ChangedLines, runs: list[SuiteRun], pattern: str | No
     fresh = [report for report in sorted(folder.glob(pattern)) if report.stat().st_mtime >= began]
     if not fresh:
         raise CannotVerify(f"The suite wrote no coverage report to {pattern}.", "Check `coverage.report`.")
+    reported: Hits = {}
+    wanted = set(changed.paths)
+    for file in fresh:
+        report = read_report(file)
+        for name, path in paths_in(report, file, folder, changed.layout.new).items():
+            if path in wanted:
+                known = reported.setdefault(path, {})
+                known |= {line: has_run or known.get(line, False) for line, has_run in report.hits[name].items()}
+
     found: Hits = {}
-    for hits in map(read_report, fresh):
-        reported = {path: lines_of(path, hits, folder) for path in changed.paths}
-        measured = {path: lines for path, lines in reported.items() if lines is not None}
-        for path, added in changed.added(measured).items():
-            known = found.setdefault(path, {})
-            for line in added & measured[path].keys():
-                known[line] = known.get(line, False) or measured[path][line]
+    for path, added in changed.added(reported).items():
+        text = decode(changed.layout.read(changed.layout.new, path) or b"")
+        found[path] = {line: reported[path][line] for line in listed_lines_for(added, reported[path], text)}
     return found
 
 

@@ -1,67 +1,80 @@
 """LCOV and Cobertura, as other languages' tools write them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from xml.parsers import expat
+from typing import NamedTuple
 
 from gate.core.errors import CannotVerify
 from gate.core.text import decode
+from gate.projects.xml_reports import UNREADABLE, parse_report
 
 Hits = dict[str, dict[int, bool]]
-"""By the file's name in the report: whether each executable line ran."""
+"""By the file's name: whether each executable line ran."""
+
+_LINE_DATA = re.compile(r"DA: *(\d{1,9}) *,([^,]+)(?:,.*)?")
 
 
-def read_report(report: Path) -> Hits:
+class Report(NamedTuple):
+    hits: Hits
+    sources: list[str]
+    """The folders that the files' names start from, where the report says."""
+
+
+def read_report(report: Path) -> Report:
     try:
         with report.open("rb") as file:
             is_xml = decode(file.read(200)).lstrip().startswith("<")
             file.seek(0)
-            lines = map(decode, file)
-            hits = _cobertura(lines) if is_xml else _lcov(lines)
-    except (ValueError, KeyError, OSError, expat.ExpatError) as error:
+            found = _cobertura(report) if is_xml else Report(_lcov(map(decode, file)), [])
+    except UNREADABLE as error:
         raise CannotVerify(f"{report.name} cannot be read: {error}.", "Check `coverage.report`.") from error
-    if not hits:
+    if not any(found.hits.values()):
         raise CannotVerify(f"{report.name} is empty, or neither LCOV nor Cobertura.", "Check `coverage.report`.")
-    return hits
-
-
-def lines_of(path: str, hits: Hits, folder: Path) -> dict[int, bool] | None:
-    """Reports name files absolutely, or from a source root of their own. None if no name is surely this file's."""
-    names = [name for name in hits if name in (path, f"{folder}/{path}")]
-    names = names or [name for name in hits if path.endswith(f"/{name}") or name.endswith(f"/{path}")]
-    return hits[names[0]] if len(names) == 1 else None
+    return found
 
 
 def _lcov(lines: Iterable[str]) -> Hits:
-    hits: Hits = defaultdict(dict)
-    name = None
-    for line in map(str.strip, lines):
+    """A line that is lost would count as one that cannot run, so damage is refused."""
+    hits: Hits = {}
+    record: dict[int, bool] | None = None
+    for number, line in enumerate(map(str.strip, lines), 1):
         if line.startswith("SF:"):
-            name = line[3:].removeprefix("./")
-        elif name and (data := re.match(r"DA:(\d{1,9}),(\d+)", line)):
-            _note(hits[name], data[1], data[2])
-    return dict(hits)
+            if record is not None:
+                raise ValueError(f"the record before line {number} has no end")
+            record = hits.setdefault(line[3:].strip(), {})
+        elif line.startswith("DA:"):
+            data = _LINE_DATA.fullmatch(line)
+            if data is None or record is None:
+                raise ValueError(f"line {number} is damaged")
+            _note(record, data[1], data[2])
+        elif line == "end_of_record":
+            record = None
+    if record is not None:
+        raise ValueError("it is cut short")
+    return hits
 
 
-def _cobertura(lines: Iterable[str]) -> Hits:
-    hits: Hits = defaultdict(dict)
-    names = [""]
+def _cobertura(report: Path) -> Report:
+    found = Report({}, [])
+    lines: dict[int, bool] = {}
+    text: list[str] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal lines
+        text.clear()
         if tag == "class":
-            names.append(attributes["filename"].removeprefix("./"))
-        elif tag == "line":
-            _note(hits[names[-1]], attributes["number"], attributes["hits"])
+            lines = found.hits.setdefault(attributes["filename"], {})
+        elif tag == "line" and found.hits:
+            _note(lines, attributes["number"], attributes["hits"])
 
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = start
-    for index, line in enumerate(filter(str.strip, lines)):
-        parser.Parse(line if index else line.lstrip())
-    parser.Parse("", True)
-    return dict(hits)
+    def end(tag: str) -> None:
+        if tag == "source":
+            found.sources.append("".join(text).strip())
+
+    parse_report(report, start, end, text.append)
+    return found
 
 
 def _note(lines: dict[int, bool], number: str, count: str) -> None:
-    lines[int(number)] = lines.get(int(number), False) or bool(count.strip("0"))
+    lines[int(number)] = lines.get(int(number), False) or float(count) > 0
