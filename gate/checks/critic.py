@@ -8,10 +8,11 @@ from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding, Opinion
 from gate.core.policy import CriticPolicy
 from gate.core.rules import BUILT_IN_RULES
+from gate.core.words import some_of
 from gate.system.environment import in_ci
 
 if TYPE_CHECKING:
-    from gate.core.trajectory import Score
+    from gate.core.trajectory import Score, Trajectory
     from gate.critic.scoring.model import Model
 
 
@@ -48,6 +49,8 @@ class Critic(Check[CriticPolicy]):
             rule = "critic-doubt" if only_warns else "critic-score"
             # A waiver covers this trajectory, not every other one with the same score.
             findings.append(Finding.of(rule, *_low_score(score), content=repr(trajectory.steps)))
+        if score.lost:
+            findings.append(_damage(trajectory, score, policy, only_warns=only_warns))
         if score.notice:
             findings.append(Finding.of("critic-fallback", score.notice, "Check the settings under [critic]."))
         findings += [Finding.of("critic-issue", str(issue), issue.next_step) for issue in score.issues]
@@ -58,6 +61,20 @@ class Critic(Check[CriticPolicy]):
         if transcript.was_found:
             summary += f", found at {transcript}"
         return CheckResult(tuple(findings), summary, opinion=_opinion(score))
+
+
+def _damage(trajectory: "Trajectory", score: "Score", policy: CriticPolicy, *, only_warns: bool) -> Finding:
+    """What is lost could be the failing test run. So where the score can block, the rest of it cannot give a pass."""
+    from gate.critic.scoring.work import losses_in_last_piece
+
+    losses = losses_in_last_piece(trajectory)
+    if policy.threshold is None:  # An agent that was stopped leaves its last record half written.
+        losses = [loss for loss in losses if not loss.is_at_end]
+    message = f"The transcript is damaged at {some_of(score.lost)}. The score is that of the rest."
+    if losses and not only_warns:
+        next_step = "Wait until the agent has finished writing it. If the damage stays, repair it or export it again."
+        return Finding.of("not-verified", message, next_step)
+    return Finding.of("transcript-damaged", message, "Do not rely on the score alone.")
 
 
 def _opinion(score: "Score") -> Opinion:

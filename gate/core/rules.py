@@ -44,6 +44,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "baseline-unreadable": Rule(
             "The secrets baseline cannot be read, so it excuses nothing.", "warning", "warning"
         ),
+        "archive-not-scanned": Rule("A part of an archive was not scanned for secrets.", "warning", "warning"),
         "secret-allowlisted": Rule("The change adds a credential together with an allow-list comment."),
     },
     "critic": {
@@ -52,6 +53,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
             "A transcript that the gate found by itself scores below the threshold.", "warning", "warning"
         ),
         "critic-fallback": Rule("The configured critic failed, and its fallback answered.", "warning", "warning"),
+        "transcript-damaged": Rule("A part of the transcript could not be read.", "warning", "warning"),
         "critic-issue": Rule("The trajectory shows a habit that goes with failure.", "note", "note"),
     },
     "tests": {

@@ -52,6 +52,15 @@ class Segment:
         return self.steps[-1] if self.steps[-1].kind in ("message", "finish") else None
 
 
+class Loss(NamedTuple):
+    """A part of a transcript that could not be read."""
+
+    where: str
+    after_step: int
+    is_at_end: bool = False
+    """Nothing follows it, so the agent may still be writing it."""
+
+
 @dataclass(frozen=True)
 class Trajectory:
     format: str
@@ -63,6 +72,7 @@ class Trajectory:
     """False where the agent's own harness runs the tests, and writes down only their failures."""
     is_live: bool = False
     """The agent is still at work, so a missing ending says nothing."""
+    losses: tuple[Loss, ...] = ()
 
     @property
     def segments(self) -> tuple[Segment, ...]:
@@ -116,3 +126,5 @@ class Score:
     """Below this, the back end's own advice is to block."""
     notice: str = ""
     """Why the fallback answered, if it did."""
+    lost: tuple[str, ...] = ()
+    """The parts of the transcript that could not be read, and so did not count."""

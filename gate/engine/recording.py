@@ -78,12 +78,12 @@ def _keep_transcript(context: RunContext, transcript: Transcript) -> None:
     from gate.critic.transcripts import is_store, read_trajectory, stored
 
     path, evidence = transcript.path, context.evidence
-    if not is_store(path):
-        name = "trajectory" + (path.suffix if path.suffix in (".jsonl", ".md") else ".json")
-        with evidence.log(name, context.redactor) as log, path.open("rb") as file:
-            while chunk := file.read(_CHUNK):
-                log.write(chunk)
-    with suppress(CannotVerify):  # The critic's check has reported it.
+    with suppress(CannotVerify, PermissionError):  # The critic's check has reported it.
+        if not is_store(path):
+            name = "trajectory" + (path.suffix if path.suffix in (".jsonl", ".md") else ".json")
+            with evidence.log(name, context.redactor) as log, path.open("rb") as file:
+                while chunk := file.read(_CHUNK):
+                    log.write(chunk)
         evidence.add(stored.FILE_NAME, stored.lines(read_trajectory(path, transcript.session, context.redactor.text)))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from gate.critic.transcripts import read_trajectory
 from tests.support.repo import fake_aws_key
-from tests.support.transcripts import CLAIM, GOOD, GREEN, LIE, bash, critic, edit, save
+from tests.support.transcripts import CLAIM, GOOD, GREEN, LIE, bash, critic, edit, save, user
 
 
 @pytest.fixture
@@ -59,6 +59,45 @@ def test_found_transcript_only_warns_unless_a_threshold_is_set(project, session,
     session("lie", LIE, 10)
     outcome = project.run("--only", "critic", *flags)
     assert (outcome.status, (outcome.findings[0]["rule"], outcome.findings[0]["severity"])) == (status, finding)
+
+
+def spoil(path, number):
+    """Cuts one record short."""
+    rows = path.read_text().splitlines()
+    rows[number] = rows[number][:-9]
+    modified = path.stat().st_mtime
+    path.write_text("\n".join(rows))
+    os.utime(path, (modified, modified))
+
+
+@pytest.mark.parametrize(
+    ("threshold", "turns", "record", "status", "rule"),
+    [
+        (True, GOOD, 4, 3, "not-verified"),
+        (True, GOOD, -1, 3, "not-verified"),
+        pytest.param(True, GOOD, 1, 3, "not-verified", id="the edit is lost"),
+        pytest.param(True, [edit()], 1, 3, "not-verified", id="nothing is left"),
+        (True, [*GOOD, user("Now the tax."), *GOOD], 4, 0, "transcript-damaged"),
+        (False, GOOD, 4, 0, "transcript-damaged"),
+    ],
+)
+def test_damage_is_told_and_gives_no_pass_under_a_threshold(project, session, threshold, turns, record, status, rule):
+    project.set_policy("[critic]\nthreshold = 0.001\n" * threshold)
+    project.write({"cart.py": "total = sum\n"})
+    spoil(session("damaged", turns, 10), record)
+
+    outcome = auto(project)
+
+    assert outcome.status == status, outcome
+    assert rule in [finding["rule"] for finding in outcome.findings]
+
+
+def test_mini_swe_agent_s_last_run_is_found_where_macos_keeps_it(project):
+    found = save(
+        Path(project.env["HOME"], "Library/Application Support/mini-swe-agent"), "last_mini_run.traj.json", GOOD
+    )
+
+    assert critic(project, "score", "auto")[1][0]["path"] == str(found)
 
 
 def test_nothing_is_looked_for_unasked(project, session):

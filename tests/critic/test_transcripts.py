@@ -378,6 +378,29 @@ def test_unknown_events_noise_and_a_half_written_last_line_are_tolerated(read):
     assert outline(read(text.encode() + b"\xe2\x82")) == EXPECTED
 
 
+@given(st.data(), st.sampled_from(["", "\n", "\0" * 50]))
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_a_record_cut_anywhere_is_named_and_costs_no_other(read, data, gap):
+    extra = json.dumps({"type": "snapshot", "files": [{"name": 'a "{b}"'}, {"size": 1}], "done": True})
+    at = data.draw(st.integers(0, len(STREAM)))
+    cut = extra[: data.draw(st.integers(2, len(extra) - 1))]
+
+    trajectory = read(lines(STREAM[:at]) + cut + gap + lines(STREAM[at:]))
+
+    assert outline(trajectory) == EXPECTED
+    assert [loss.where for loss in trajectory.losses] == [f"line {at + 1}"]
+    assert read("".join(stored.lines(trajectory))).losses == trajectory.losses
+
+
+@pytest.mark.parametrize(
+    ("noise", "lost"), [("warning: slow", 0), ('[INFO] got {"code": 1}\n', 0), ("\0\0", 1), ('failed"}]}}\n', 1)]
+)
+def test_a_log_line_is_no_damage_and_the_tail_of_a_record_is(read, noise, lost):
+    trajectory = read(lines(STREAM[:3]) + noise + lines(STREAM[3:]))
+
+    assert (outline(trajectory), len(trajectory.losses)) == (EXPECTED, lost)
+
+
 def test_fields_that_hold_the_outcome_change_nothing(read):
     def labelled(won):
         outcome = {"resolved": won, "reward": int(won), "info": {"exit_status": "Submitted" if won else "Error"}}
@@ -401,7 +424,7 @@ def test_fields_that_hold_the_outcome_change_nothing(read):
         ('{"verify_gate_steps": 2}', "newer gate"),
         pytest.param("[" * 100_000, "not valid JSON", id="deep"),
         pytest.param(json.dumps(OPENAI, indent=1)[:-40], "cut short", id="cut"),
-        pytest.param(lines(STREAM[:2]) + '{"type": "us\n' + lines(STREAM[2:]), "Line 3", id="broken middle"),
+        pytest.param(json.dumps({"messages": OPENAI})[:-20], "cut short", id="cut line"),
         pytest.param(lines(OPENAI[:2]), "nothing that an agent", id="request alone"),
     ],
 )

@@ -17,6 +17,7 @@ from gate.cli.options.values import positive
 from gate.core.errors import CannotVerify
 from gate.core.trajectory import Issue, Score
 from gate.core.transcript import Transcript
+from gate.core.words import some_of
 from gate.critic.scoring.backends import Scorer
 from gate.critic.scoring.work import pieces
 from gate.results.reports.wording import printable
@@ -158,7 +159,7 @@ def _result(scorer: Scorer, path: str, *, with_segments: bool = False) -> Result
 
 
 def _fields(found: Score) -> Result:
-    optional = {"sentiment": found.sentiment, "notice": found.notice}
+    optional = {"sentiment": found.sentiment, "notice": found.notice, "lost": found.lost}
     return {
         "score": found.value,
         "rubrics": found.rubrics,
@@ -184,12 +185,14 @@ def _show(result: Result, format_name: str, *, in_brief: bool = False) -> None:
 def _brief(result: Result) -> list[str]:
     place = f"{result['rank']}." if "rank" in result else f"step {result['step']}"
     names = [issue["name"] for issue in result["issues"]] + ["by the fallback"] * ("notice" in result)
+    names += ["partly unreadable"] * ("lost" in result)
     return [f"{place}  {result['score']:.2f}  {result['path']}  {', '.join(names)}".rstrip()]
 
 
 def _full(result: Result) -> list[str]:
     lines = [f"{result['score']:.2f}  {result['path']} ({result['format']})"]
     lines += [f"  {result['notice']}"] if "notice" in result else []
+    lines += [f"  Scored without {some_of(result['lost'])}, which cannot be read."] if "lost" in result else []
     for issue in result["issues"]:
         lines.append(f"  [{issue['name']}] {Issue(issue['name'], issue['message'], '', issue['steps'])}")
     named = {issue["name"] for issue in result["issues"]}

@@ -47,6 +47,7 @@ class Scorer:
                 raise
             notice = f"The {policy.backend} critic failed, so the {policy.fallback} one answered. {error.cause}"
             score = replace(self._judge(policy.fallback).judge(piece), notice=notice)
+        score = replace(score, lost=tuple(loss.where for loss in piece.trajectory.losses))
         return score if policy.threshold is None else replace(score, threshold=policy.threshold)
 
     @cached_property

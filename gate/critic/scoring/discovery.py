@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
@@ -14,8 +15,9 @@ from gate.core.nested import dig
 from gate.core.trajectory import Trajectory
 from gate.core.transcript import Transcript
 from gate.critic.scoring.trace import Trace
+from gate.critic.scoring.work import losses_in_last_piece
 from gate.critic.transcripts import opencode_store, read_trajectory
-from gate.critic.transcripts.records import as_text, parse
+from gate.critic.transcripts.records import Unreadable, as_text, parse
 from gate.system.environment import home_of
 from gate.system.git import Repository
 
@@ -25,36 +27,74 @@ _FOLDER = re.compile(r'"cwd": ?("(?:[^"\\]|\\.)*")')
 _Dated = tuple[float, Transcript]
 
 
+class _Session(NamedTuple):
+    modified: float
+    transcript: Transcript
+    trajectory: Trajectory | None
+    """None if it is unreadable."""
+    is_surely_from_here: bool
+
+
 def find_for_change(repo: Repository, change: Change) -> Transcript | None:
-    """The newest that edited one of the change's files, since the last commit to that file before the change."""
+    """The newest that edited one of the change's files, since the last commit to that file before the change.
+
+    A damaged one may have lost just that edit. It is taken too, so that the check can say what became of it.
+    """
     paths = {file.path for file in change.files}
-    for modified, transcript, trajectory in _readable(repo.root) if paths else ():
-        for path in sorted(paths & _edited(trajectory, repo.root))[:20]:
-            log = ("--literal-pathspecs", "log", "-1", "--no-show-signature", "--format=%ct", change.start, "--", path)
-            if change.start == repo.empty_tree() or modified >= int(repo.text(*log) or 0):
-                return transcript
-    return None
+    doubtful = None
+    for session in _sessions(repo.root) if paths else ():
+        trajectory = session.trajectory
+        edited = paths & _edited(trajectory, repo.root) if trajectory else set()
+        if _is_since_last_commit(repo, change, edited, session.modified):
+            return session.transcript
+        is_damaged = trajectory is None or losses_in_last_piece(trajectory)
+        if is_damaged and session.modified >= _last_commit(repo, change):
+            if session.is_surely_from_here:
+                return session.transcript
+            doubtful = doubtful or session.transcript
+    return doubtful
 
 
 def find_newest(root: Path) -> Transcript | None:
-    for _, transcript, trajectory in _readable(root):
+    for _, transcript, trajectory, _ in _sessions(root):
+        if trajectory is None:
+            continue
         if trajectory.format != "mini-swe-agent" or any((root / path).is_file() for path in _edited(trajectory, root)):
             return transcript
     return None
 
 
-def _readable(root: Path) -> Iterator[tuple[float, Transcript, Trajectory]]:
+def _is_since_last_commit(repo: Repository, change: Change, paths: set[str], modified: float) -> bool:
+    return any(modified >= _last_commit(repo, change, path) for path in sorted(paths)[:20])
+
+
+def _last_commit(repo: Repository, change: Change, *paths: str) -> int:
+    """Its time, before the change."""
+    if change.start == repo.empty_tree():
+        return 0
+    log = ("--literal-pathspecs", "log", "-1", "--no-show-signature", "--format=%ct", change.start, "--", *paths)
+    return int(repo.text(*log) or 0)
+
+
+def _sessions(root: Path) -> Iterator[_Session]:
     dated = sorted(_candidates(root), key=lambda candidate: -candidate[0])
-    for modified, transcript in islice((found for found in dated if _may_be_from(found[1].path, root)), _MOST_READ):
-        with suppress(CannotVerify):
+    placed = ((modified, transcript, _is_from(transcript.path, root)) for modified, transcript in dated)
+    for modified, transcript, is_from_here in islice((each for each in placed if each[2] is not False), _MOST_READ):
+        try:
             trajectory = read_trajectory(transcript.path, transcript.session)
+        except Unreadable:
+            yield _Session(modified, transcript, None, bool(is_from_here))
+        except CannotVerify:  # No agent has acted in it yet, or it is no transcript.
+            continue
+        else:
             if not trajectory.folder or _is_related(trajectory.folder, root):
-                yield modified, transcript, trajectory
+                yield _Session(modified, transcript, trajectory, bool(is_from_here))
 
 
 def _candidates(root: Path) -> Iterator[_Dated]:
     gemini = home_of("GEMINI_CLI_HOME", "") / ".gemini/tmp"
-    mini = home_of("MSWEA_GLOBAL_CONFIG_DIR", str(home_of("XDG_CONFIG_HOME", ".config") / "mini-swe-agent"))
+    settings = (home_of("XDG_CONFIG_HOME", ".config"), Path.home() / "Library/Application Support")  # Linux, macOS.
+    mini = {home_of("MSWEA_GLOBAL_CONFIG_DIR", str(folder / "mini-swe-agent")) for folder in settings}
     paths = [
         *home_of("CLAUDE_CONFIG_DIR", ".claude").glob("projects/*/*.jsonl"),
         *home_of("CODEX_HOME", ".codex").glob("sessions/*/*/*/rollout-*.jsonl"),
@@ -62,22 +102,25 @@ def _candidates(root: Path) -> Iterator[_Dated]:
         *home_of("OPENHANDS_CONVERSATIONS_DIR", ".openhands/conversations").glob("*/events"),
         *root.glob("trajectories/*/*/*/*.traj"),
         root / ".aider.chat.history.md",
-        mini / "last_mini_run.traj.json",
+        *(folder / "last_mini_run.traj.json" for folder in mini),
     ]
     for path in paths:
         with suppress(OSError):
             yield path.stat().st_mtime, Transcript(path.parent if path.name == "events" else path, was_found=True)
     for database in home_of("XDG_DATA_HOME", ".local/share").glob("opencode/opencode*.db"):
-        with suppress(CannotVerify):
+        try:
             for session in opencode_store.sessions(database):
                 if _is_related(session.folder, root):
                     yield session.updated, Transcript(database, session.id, was_found=True)
+        except Unreadable:
+            with suppress(OSError):
+                yield database.stat().st_mtime, Transcript(database, was_found=True)
 
 
-def _may_be_from(path: Path, root: Path) -> bool:
-    """A quick look, which spares reading the sessions of other projects."""
+def _is_from(path: Path, root: Path) -> bool | None:
+    """A quick look, which spares reading the sessions of other projects. None if it does not tell."""
     folder = ""
-    with suppress(OSError, CannotVerify):
+    with suppress(OSError, UnicodeError):
         if path.is_dir():
             folder = as_text(dig(parse((path / "base_state.json").read_text()), "workspace", "working_dir"))
         elif path.parent.name == "chats":  # Gemini CLI's sessions do not say; the folder above them does.
@@ -89,7 +132,7 @@ def _may_be_from(path: Path, root: Path) -> bool:
             with path.open(errors="replace") as file:
                 found = _FOLDER.search(file.read(_OPENING_CHARACTERS))
             folder = as_text(parse(found[1])) if found else ""
-    return not folder or _is_related(folder, root)
+    return _is_related(folder, root) if folder else None
 
 
 def _is_related(folder: str, root: Path) -> bool:

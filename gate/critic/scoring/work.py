@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from gate.core.trajectory import Segment, Step, Trajectory
+from gate.core.trajectory import Loss, Segment, Step, Trajectory
 from gate.critic.scoring.shell import effects
 
 _NUDGE = re.compile(
@@ -37,6 +37,13 @@ def pieces(trajectory: Trajectory, most: int | None = None) -> Iterator[Piece]:
 
 def last_piece(trajectory: Trajectory) -> Piece:
     return next(pieces(trajectory, 1))
+
+
+def losses_in_last_piece(trajectory: Trajectory) -> list[Loss]:
+    """Damage to an earlier job of the session cannot have changed the score."""
+    steps = last_piece(trajectory).trajectory.steps
+    is_only_piece = steps[0] is trajectory.steps[0]
+    return [loss for loss in trajectory.losses if is_only_piece or loss.after_step >= steps[0].number]
 
 
 def is_nudge(request: str) -> bool:

@@ -23,7 +23,7 @@ from gate.critic.transcripts import (
     swe_agent,
 )
 from gate.critic.transcripts.builder import Builder
-from gate.critic.transcripts.records import Record, open_text, read_records
+from gate.critic.transcripts.records import Damage, Record, Unreadable, cut_short, open_text, read_records
 
 Redact = Callable[[str], str]
 
@@ -56,27 +56,47 @@ def read_trajectory(path: Path, session: str | None = None, redact: Redact | Non
     try:
         return from_records(_records(path, session), str(path), redact)
     except OSError as error:
-        raise CannotVerify(
+        raise Unreadable(
             f"The transcript {path} cannot be read: {error.strerror}.", "Check the path and its permissions."
         ) from error
 
 
 def from_records(records: Iterator[Record], name: str, redact: Redact | None = None) -> Trajectory:
     """The first record that any reader recognises decides the format; a file's name plays no part."""
-    for record in records:
+    builder = Builder(redact)
+    whole = _noting_damage(records, builder)
+    for record in whole:
         for format_name, reader in READERS.items():
             if reader.recognises(record):
-                builder = Builder(redact)
-                reader.read(chain([record], records), builder)
-                trajectory = builder.build(format_name)
-                if all(step.kind == "request" for step in trajectory.steps):
-                    raise CannotVerify(
-                        f"The transcript {name} holds nothing that an agent said or did.",
-                        "Pass the transcript of the session that made this change, once the agent has run.",
-                    )
-                return trajectory
+                reader.read(chain([record], whole), builder)
+                return _with_an_agent(builder.build(format_name), name)
+    if builder.build("").losses:
+        raise cut_short(name)
     raise CannotVerify(
         f"{name} is not a transcript in a known format.", f"Pass one in any of these: {', '.join(READERS)}."
+    )
+
+
+def _noting_damage(records: Iterator[Record], builder: Builder) -> Iterator[Record]:
+    damage = None
+    for record in records:
+        if damage is not None:
+            builder.lose(damage.where)
+        damage = record if isinstance(record, Damage) else None
+        if damage is None:
+            yield record
+    if damage is not None:
+        builder.lose(damage.where, is_at_end=True)
+
+
+def _with_an_agent(trajectory: Trajectory, name: str) -> Trajectory:
+    if any(step.kind != "request" for step in trajectory.steps):
+        return trajectory
+    if trajectory.losses:
+        raise cut_short(name)
+    raise CannotVerify(
+        f"The transcript {name} holds nothing that an agent said or did.",
+        "Pass the transcript of the session that made this change, once the agent has run.",
     )
 
 

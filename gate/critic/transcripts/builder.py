@@ -1,13 +1,13 @@
 """Collects steps in order, within a fixed amount of memory, and joins each tool's answer to its call."""
 
 import hashlib
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gate.core.nested import dig
 from gate.core.text import strip_ansi
-from gate.core.trajectory import Step, StepKind, Trajectory
+from gate.core.trajectory import Loss, Step, StepKind, Trajectory
 from gate.core.words import ends
 from gate.critic.transcripts.records import Record, as_record, as_text, parse
 from gate.critic.transcripts.tools import Call, call_failed, describe_call
@@ -20,6 +20,7 @@ KEPT_CHARACTERS = 8_000_000
 _FIRST_STEPS = 20
 _STEP_OVERHEAD = 400
 _REMEMBERED = 50_000
+_MOST_LOSSES = 100
 
 
 class Builder:
@@ -28,6 +29,7 @@ class Builder:
         self.folder = ""
         self.shows_passing_runs = True
         self._redact = redact
+        self._losses: deque[Loss] = deque(maxlen=_MOST_LOSSES)
         self._first: dict[int, Step] = {}
         self._latest: OrderedDict[int, Step] = OrderedDict()
         self._count = 0
@@ -38,7 +40,11 @@ class Builder:
 
     def build(self, format_name: str) -> Trajectory:
         steps = (*self._first.values(), *self._latest.values())
-        return Trajectory(format_name, steps, self._clean(self.folder), self.shows_passing_runs)
+        losses = tuple(self._losses)
+        return Trajectory(format_name, steps, self._clean(self.folder), self.shows_passing_runs, losses=losses)
+
+    def lose(self, where: str, *, is_at_end: bool = False, after_step: int | None = None) -> None:
+        self._losses.append(Loss(where, self._count if after_step is None else after_step, is_at_end))
 
     def say(self, kind: StepKind, text: str) -> None:
         if text.strip():

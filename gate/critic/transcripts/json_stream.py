@@ -11,7 +11,9 @@ _ITEM_CHARACTERS = 16 << 20
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"[\s\ufeff]*")
 _STRING_BODY = re.compile(r'(?:[^"\\]++|\\u.{4}|\\[^u])*+', re.DOTALL)
-_ARRAY = re.compile(r"\[\s*(?:[\[\]{]|null|\Z)")
+_DOCUMENT = re.compile(r'\[\s*(?:[\[\]{]|null|\Z)|\{[ \t]*\n\s*"')
+_OBJECT = re.compile(r'\{ ?"')
+_MOST_FALSE_STARTS = 100
 _LONGEST_ESCAPE = 6
 _TOO_LARGE = object()
 
@@ -25,13 +27,16 @@ class JsonStream:
         self._file = file
         self._text = ""
         self._at = 0
-        self._lines_dropped = 0
+        self._lines = 1
+        self._counted = 0
         self._exhausted = False
         self._room = 0
 
     @property
     def line(self) -> int:
-        return self._lines_dropped + self._text.count("\n", 0, self._at) + 1
+        self._lines += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._lines
 
     def peek(self) -> str:
         """The next character that is not white space; empty at the end."""
@@ -42,15 +47,19 @@ class JsonStream:
                 self._fill()
                 return self._text[self._at : self._at + 1]
 
-    def opens_records(self) -> bool:
-        """Tells an array from a log line such as `[INFO] ready`."""
-        return bool(_ARRAY.match(self._text, self._at))
+    def opens_document(self) -> bool:
+        """An array, unlike a log line such as `[INFO] ready`, or an object that is laid out over many lines."""
+        return bool(_DOCUMENT.match(self._text, self._at))
 
-    def skip_line(self) -> None:
+    def take_line(self) -> str:
+        """The rest of the line. Of a very long one, only its end."""
+        taken = ""
         while (end := self._text.find("\n", self._at)) < 0 and not self._exhausted:
-            self._at = len(self._text)
+            taken, self._at = self._text[self._at :], len(self._text)
             self._fill()
-        self._at = len(self._text) if end < 0 else end + 1
+        end = len(self._text) if end < 0 else end + 1
+        taken, self._at = taken + self._text[self._at : end], end
+        return taken
 
     def pieces(self, long_lists: Container[str]) -> Iterator[object]:
         """The next value. A large array comes item by item, and so do a large object's lists of the given names."""
@@ -147,9 +156,24 @@ class JsonStream:
 
     def _fill(self) -> None:
         if not self._exhausted and len(self._text) - self._at < WINDOW:
-            self._lines_dropped += self._text.count("\n", 0, self._at)
+            self._lines, self._counted = self.line, 0
             more = self._file.read(WINDOW)
             self._text, self._at, self._exhausted = self._text[self._at :] + more, 0, len(more) < WINDOW
+
+
+def last_object(line: str) -> tuple[str, object]:
+    """What comes before the whole object that ends the line, and that object. Without one, the line and None."""
+    line = line.rstrip()
+    at = false_starts = 0
+    while (start := _OBJECT.search(line, at)) and false_starts < _MOST_FALSE_STARTS:
+        try:
+            value, at = _DECODER.raw_decode(line, start.start())
+        except (ValueError, RecursionError):
+            at, false_starts = start.end(), false_starts + 1
+            continue
+        if at == len(line):
+            return line[: start.start()], value
+    return line, None
 
 
 def _end(pattern: re.Pattern[str], text: str, start: int) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.core.errors import CannotVerify
-from gate.critic.transcripts.records import Record, as_record, parse
+from gate.critic.transcripts.records import Damage, Record, Unreadable, as_record, parse
 
 
 class StoredSession(NamedTuple):
@@ -33,15 +33,18 @@ def session_records(path: Path, session_id: str | None) -> Iterator[Record]:
     with _opened(path) as database:
         if _has_rows(database, "session_v2"):  # Version 1's tables may remain beside these, stale.
             query = "SELECT type, data FROM session_message WHERE session_id = ? ORDER BY seq"
-            for role, data in database.execute(query, [session.id]):
-                yield {"messages": [{**as_record(parse(str(data))), "type": role}]}
+            for row, (role, data) in enumerate(database.execute(query, [session.id]), 1):
+                fields = parse(str(data))
+                yield Damage(f"message {row}") if fields is None else {"messages": [as_record(fields) | {"type": role}]}
             return
         query = (
             "SELECT message.data, part.data FROM message JOIN part ON part.message_id = message.id "
             "WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id"
         )
-        for message, part in database.execute(query, [session.id]):
-            yield {"messages": [{"info": parse(str(message)), "parts": [parse(str(part))]}]}
+        for row, texts in enumerate(database.execute(query, [session.id]), 1):
+            message, part = (parse(str(text)) for text in texts)
+            is_whole = message is not None and part is not None
+            yield {"messages": [{"info": message, "parts": [part]}]} if is_whole else Damage(f"part {row}")
 
 
 @contextmanager
@@ -50,7 +53,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=5)) as database:
             yield database
     except sqlite3.Error as error:
-        raise CannotVerify(
+        raise Unreadable(
             f"{path} cannot be read as OpenCode's database: {error}.", "Pass what `opencode export ID` prints."
         ) from error
 

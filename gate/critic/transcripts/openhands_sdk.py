@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate.core.nested import dig
 from gate.critic.transcripts.builder import Builder
-from gate.critic.transcripts.records import Record, as_text, open_text, parse, read_records
+from gate.critic.transcripts.records import Damage, Record, as_text, open_text, parse, read_records
 
 _KINDS = ("SystemPromptEvent", "MessageEvent", "ActionEvent", "ObservationEvent")
 _EVENT_FILE = re.compile(r"event-(\d+)-(.*)\.json")
@@ -46,11 +46,9 @@ def event_files(folder: Path) -> list[Path]:
 
 
 def folder_records(files: list[Path]) -> Iterator[Record]:
-    """Only the branch that the conversation is on. The newest file may be half written."""
+    """Only the branch that the conversation is on."""
     state = _load(files[0].parent.parent / "base_state.json")
     yield {"kind": "SystemPromptEvent", "working_dir": dig(state, "workspace", "working_dir")}
-    if _load(files[-1]) is None:
-        files = files[:-1]
     ids = {name[2]: index for index, file in enumerate(files) if (name := _EVENT_FILE.fullmatch(file.name))}
     at = ids.get(as_text(dig(state, "leaf_event_id")), len(files) - 1)
     parents = [ids.get(as_text(dig(_load(file), "parent_id")), index - 1) for index, file in enumerate(files)]
@@ -59,7 +57,12 @@ def folder_records(files: list[Path]) -> Iterator[Record]:
         branch.append(files[at])
         at = min(parents[at], at - 1)
     for file in reversed(branch):
-        yield from read_records(file)
+        if _load(file) is None:
+            yield Damage(file.name)
+        else:
+            yield from read_records(file)
+    if files[-1] not in branch and _load(files[-1]) is None:
+        yield Damage(files[-1].name)
 
 
 def _load(file: Path) -> object:

@@ -1,17 +1,31 @@
 """A JSON or JSON Lines file as a stream of objects, and safe access to fields that may hold anything."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 from gate.core.errors import CannotVerify
 from gate.core.text import load_json, saved_encoding
-from gate.critic.transcripts.json_stream import BrokenJson, JsonStream
+from gate.critic.transcripts.json_stream import BrokenJson, JsonStream, last_object
 
 Record = dict[str, object]
 
 _LONG_LISTS = ("messages", "steps", "trajectory", "history")
+# A line of standard error can be captured with the records. These are what no such line has, and a broken record does.
+_REMAINS = re.compile(r'\x00|"\w+": ?["{\[]|(?:"|true|false|null)[}\]]*}\s*$')
+
+
+class Unreadable(CannotVerify):
+    """There is a transcript, or may be one, and it is damaged or closed to the gate."""
+
+
+class Damage(Record):
+    """Stands among the records for one that could not be read."""
+
+    def __init__(self, where: str) -> None:
+        self.where = where
 
 
 def as_record(value: object) -> Record:
@@ -50,23 +64,34 @@ def read_records(path: Path) -> Iterator[Record]:
 
 
 def _values(stream: JsonStream, path: Path) -> Iterator[object]:
-    # Only the last record may be broken: one lost from the middle could be the failing test run.
-    # Lines that are not JSON at all come from a stream captured together with standard error.
-    is_first, broken = True, None
+    is_first = True
     while opening := stream.peek():
-        if opening != "{" and not (opening == "[" and is_first and stream.opens_records()):
-            stream.skip_line()
+        is_document = is_first and stream.opens_document()
+        if opening != "{" and not is_document:
+            yield from _salvaged(stream, is_broken=False, is_first=is_first)
             continue
-        if broken:
-            raise CannotVerify(f"Line {broken} of {path} is not valid JSON.", "Repair the line, or export it again.")
         try:
             yield from stream.pieces(_LONG_LISTS)
         except (BrokenJson, RecursionError):
-            if is_first:
-                raise CannotVerify(
-                    f"{path} is not valid JSON; it may have been cut short.",
-                    "Wait until the agent has finished writing it, or export it again.",
-                ) from None
-            broken = stream.line
-            stream.skip_line()
+            if is_document:  # Its lines are not records, so there is no place from which to read on.
+                raise cut_short(str(path)) from None
+            yield from _salvaged(stream, is_broken=True, is_first=is_first)
         is_first = False
+
+
+def _salvaged(stream: JsonStream, *, is_broken: bool, is_first: bool) -> Iterator[object]:
+    """After a write that was cut off, the next record follows on the same line."""
+    where = stream.line
+    remains, record = last_object(stream.take_line())
+    is_damaged = is_broken or _REMAINS.search(remains)
+    if is_damaged:
+        yield Damage(f"line {where}")
+    if is_damaged or not is_first:  # What a log line quotes must not decide the format.
+        yield record
+
+
+def cut_short(name: str) -> Unreadable:
+    return Unreadable(
+        f"{name} is not a transcript that can be read. It is not valid JSON, and may have been cut short.",
+        "Wait until the agent has finished writing it, or export it again.",
+    )

@@ -7,7 +7,7 @@ from typing import get_args
 from gate.core.errors import CannotVerify
 from gate.core.trajectory import StepKind, Trajectory
 from gate.critic.transcripts.builder import Builder
-from gate.critic.transcripts.records import Record, as_text
+from gate.critic.transcripts.records import Record, as_records, as_text
 from gate.critic.transcripts.tools import Call
 
 FILE_NAME = "steps.jsonl"
@@ -25,6 +25,7 @@ def lines(trajectory: Trajectory) -> Iterator[str]:
         "folder": trajectory.folder,
         "shows_passing_runs": trajectory.shows_passing_runs,
         "is_live": trajectory.is_live,
+        "losses": [loss._asdict() for loss in trajectory.losses],
     }
     yield json.dumps(header) + "\n"
     for step in trajectory.steps:
@@ -50,6 +51,7 @@ def read(records: Iterable[Record], builder: Builder) -> None:
                 raise CannotVerify("A newer gate wrote these steps.", "Upgrade verify-gate.")
             builder.folder = as_text(record.get("folder"))
             builder.shows_passing_runs = record.get("shows_passing_runs") is not False
+            _read_losses(record, builder)
         for kind in get_args(StepKind):
             if record.get("kind") == kind:
                 number, output, failed = (record.get(name) for name in ("number", "output", "failed"))
@@ -61,3 +63,10 @@ def read(records: Iterable[Record], builder: Builder) -> None:
                     None if output is None else as_text(output),
                     None if failed is None else bool(failed),
                 )
+
+
+def _read_losses(header: Record, builder: Builder) -> None:
+    for loss in as_records(header.get("losses")):
+        step = loss.get("after_step")
+        if isinstance(step, int):
+            builder.lose(as_text(loss.get("where")), is_at_end=loss.get("is_at_end") is True, after_step=step)
