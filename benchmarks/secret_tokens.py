@@ -177,7 +177,7 @@ LAYOUTS = {
     "Linear": "lin_api_{a40}",
     "Mailchimp": "{h32}-us14",
     "MailerSend": "mlsn.{h64}",
-    "Mailgun": "key-{h32}",
+    "Mailgun": "MAILGUN_KEY=»key-{h32}",
     "Mapbox": "sk.eyJ1Ijoi{a60}.{u22}",
     "Meta": "EAAM{a180}",
     "Teams": "https://acme.webhook.office.com/webhookb2/{uuid}@{uuid}/IncomingWebhook/»{h32}/{uuid}",

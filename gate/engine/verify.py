@@ -92,7 +92,9 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
             raise Interrupted(store(journal.interrupted, evidence, options.artifacts)) from None
         except Exception as error:
             cache.discard_pending()
-            journal.add(replace(failure(error, evidence, progress, context), name="change"))
+            result = replace(failure(error, evidence, progress, context), name="change")
+            if not set(result.findings) <= set(journal.run.findings):  # A check may have met the same obstacle.
+                journal.add(result)
 
         run = store(journal.run, evidence, options.artifacts)
         if not evidence.failure:

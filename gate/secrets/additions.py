@@ -19,6 +19,7 @@ MOST_SECRETS = 5000
 class Addition(NamedTuple):
     revision: Revision
     line: int
+    """0 for the file's name."""
     secret: Secret | None
     """None for a new comment that covers no new secret."""
     comment: AllowComment | None = None
@@ -37,6 +38,8 @@ class Additions:
         """The files with blocking secrets that there was no room for."""
         self.too_large: dict[str, tuple[Revision, int]] = {}
         """For each path, its first version over the limit, and that one's size."""
+        self.partly_read: dict[str, tuple[Revision, str]] = {}
+        """For each archive, its first version that could not be read in full, and why."""
 
     def collect(self, revisions: Sequence[Revision]) -> None:
         # A version is usually the parent of the next. It is read once, and remembered until its last use.
@@ -60,6 +63,8 @@ class Additions:
                 present = inherited
             else:
                 present = self._examine(revision, blob.windows, inherited)
+            if path and blob.gaps:
+                self.partly_read.setdefault(path, (revision, blob.gaps[0]))
             if uses_left[path, revision.oid]:
                 remembered[path, revision.oid] = present
         next(contents, None)  # Git's exit status is checked at the end of its output.

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import IO, NamedTuple
 
 from gate.core.errors import CannotVerify
+from gate.secrets.archives import MOST_BYTES, TOO_LARGE, Member, Unpacker, is_archive
 from gate.secrets.matching import regex
 from gate.system.git import Repository
 
@@ -29,6 +30,8 @@ class Window(NamedTuple):
     end: int
     first_line: int
     is_text: bool
+    member: str | None = None
+    """For a part of an archive, the name of the file in it. Empty if it has none."""
 
     def owns(self, position: int) -> bool:
         return self.start <= position < self.end
@@ -46,20 +49,41 @@ class Window(NamedTuple):
 class Blob(NamedTuple):
     size: int
     windows: Iterator[Window]
+    gaps: list[str]
+    """Why parts of an archive were not read. It is filled as the windows are."""
 
 
 def read(repo: Repository, oids: Sequence[str]) -> Iterator[Blob]:
     """Each object in the order asked, from one git process. Its windows can be read until the next is taken."""
     if not oids:
         return
+    unpacker = Unpacker()
     with repo.stream("cat-file", "--batch", "--buffer", stdin="\n".join([*oids, ""]).encode()) as output:
         for oid in oids:
             size = _size(oid, output.readline())
             chunks = _chunks(output, oid, size)
-            yield Blob(size, windows(chunks))
+            gaps: list[str] = []
+            yield Blob(size, _with_members(chunks, size, unpacker, gaps), gaps)
             for _ in chunks:  # whatever the caller did not read
                 pass
             output.read(1)
+
+
+def _with_members(chunks: Iterator[bytes], size: int, unpacker: Unpacker, gaps: list[str]) -> Iterator[Window]:
+    opening = next(chunks, b"")
+    if not is_archive(opening):
+        yield from windows(chain([opening], chunks))
+    elif size > MOST_BYTES:
+        gaps.append(TOO_LARGE)
+        yield from windows(chain([opening], chunks))
+    else:
+        yield from member_windows(unpacker.members(b"".join([opening, *chunks]), gaps))
+
+
+def member_windows(members: Iterator[Member]) -> Iterator[Window]:
+    """None counts as text: nobody can act on a guess, or add an allow-list comment, inside an archive."""
+    for name, content in members:
+        yield from (window._replace(is_text=False, member=name) for window in windows_of(content))
 
 
 def windows_of(content: bytes) -> Iterator[Window]:

@@ -34,6 +34,8 @@ class Hit(NamedTuple):
 class Text(NamedTuple):
     data: bytes
     is_decoded: bool = False
+    name: str = ""
+    """Of the file."""
 
 
 Reader = Callable[[Text, Match], Hit | None]
@@ -66,6 +68,8 @@ def _token(known: Format, text: Text, match: Match) -> Hit | None:
     standing = tokens.standing(known, text.data, match, text.is_decoded)
     if standing in ("chance", "stand-in"):
         return None
+    if known.context and standing == "genuine" and not tokens.has_context(known, text.data, match, text.name):
+        standing = "doubtful"
     token = to_text(match[1])
     is_broken = known.checksum and known.checksum(token) is False
     return Hit(

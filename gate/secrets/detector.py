@@ -31,6 +31,8 @@ class Secret(NamedTuple):
     line: str
     """The text around it."""
     is_from_environment: bool = False
+    member: str | None = None
+    """As `Window.member`."""
 
     @property
     def value(self) -> str:
@@ -48,9 +50,9 @@ class SuspectLine(NamedTuple):
 
 
 Sighting = Secret | SuspectLine | AllowComment
-_Scope = Literal["any", "base64", "comment", "source", "config"]
+_Scope = Literal["any", "encoded", "comment", "source", "config"]
 _Use = tuple[_Scope, Reader | None]
-_EVERYWHERE: tuple[_Scope, ...] = ("any", "base64")
+_EVERYWHERE: tuple[_Scope, ...] = ("any", "encoded")
 _IN_TEXT: tuple[_Scope, ...] = (*_EVERYWHERE, "comment")
 
 
@@ -72,7 +74,7 @@ class Detector:
         if not rules:
             return
         scopes = self._scopes(path, window)
-        for hit in _distinct(self._hits(Text(window.data), rules, scopes), len(window.data)):
+        for hit in _distinct(self._hits(Text(window.data, name=_name(path, window)), rules, scopes), len(window.data)):
             if window.owns(hit.start):
                 yield _sighting(path, window, hit)
         if "comment" in scopes and any(scope == "comment" for _, (scope, _) in rules):
@@ -90,7 +92,7 @@ class Detector:
         for pattern, (scope, read) in rules:
             if read and scope in scopes:
                 yield from filter(None, (read(text, match) for match in regex(pattern).finditer(text.data)))
-            elif scope == "base64" and depth < encoded.DEEPEST:
+            elif scope == "encoded" and depth < encoded.DEEPEST:
                 yield from self._hidden(text.data, depth + 1)
 
     def _hidden(self, data: bytes, depth: int) -> Iterator[Hit]:
@@ -98,7 +100,7 @@ class Detector:
             text = narrow(decoded.text)
             for hit in self._hits(Text(text, True), self._matcher.triggered(text), _EVERYWHERE, depth):
                 spans = decoded.sources(hit.start, hit.end)
-                kind = hit.kind.removesuffix(", in base64,") + ", in base64,"
+                kind = f"{hit.kind.removesuffix(',').partition(', in ')[0]}, in {decoded.encoding},"
                 yield hit._replace(kind=kind, start=spans[0][0], end=spans[-1][1])
 
     def _scopes(self, path: str | None, window: Window) -> tuple[_Scope, ...]:
@@ -112,7 +114,7 @@ class Detector:
     def _matcher(self) -> Matcher[_Use]:
         rules: list[tuple[_Scope, tuple[str, str, Reader | None]]] = [
             *(("any", rule) for rule in credentials.rules(self._policy.rules, self._variables)),
-            ("base64", (encoded.CUE, "", None)),
+            ("encoded", (encoded.CUE, "", None)),
             ("comment", (allowlist.CUE, "", None)),
             *(("source", rule) for rule in credentials.doubtful_rules()),
         ]
@@ -152,5 +154,10 @@ def _sighting(path: str | None, window: Window, hit: Hit) -> Secret | SuspectLin
     if not hit.kind:
         return SuspectLine(hit.start, line)
     # Whatever tests TLS or SSH ships such files.
-    is_fixture = hit.kind == credentials.PRIVATE_KEY and re.search(_TEST_KEY_FILE, path or "")
-    return Secret(hit.kind, hit.parts, hit.blocks and not is_fixture, hit.start, line, hit.is_from_environment)
+    is_fixture = hit.kind == credentials.PRIVATE_KEY and re.search(_TEST_KEY_FILE, _name(path, window))
+    blocks = hit.blocks and not is_fixture
+    return Secret(hit.kind, hit.parts, blocks, hit.start, line, hit.is_from_environment, window.member)
+
+
+def _name(path: str | None, window: Window) -> str:
+    return "/".join(filter(None, (path, window.member)))

@@ -1,17 +1,26 @@
-"""Text hidden in base64: at any alignment, in either alphabet, on one line or wrapped."""
+"""Text hidden in percent-encoding, or in base64: at any alignment, in either alphabet, on one line or wrapped."""
 
 import binascii
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate
+from typing import Protocol
+from urllib.parse import unquote_to_bytes
 
 from gate.secrets.matching import regex
 
 # Four characters that decode to three of ASCII. Images, hashes and identifiers all but never hold five in a row,
 # so only text is decoded, and where the groups start gives the alignment.
 _GROUP = "[ACDI-Za-f][AC-HQS-Xgi-nwyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/_-]"
-CUE = f"(?:{_GROUP}){{5}}"
+_BASE64_CUE = f"(?:{_GROUP}){{5}}"
+# What a key, a login or an assignment has to escape: a line break, a space, quotes, and + / : = @ \ or % itself.
+_PERCENT_CUE = "%(?:0[AaDd]|2[0257BbFf]|3[AaDd]|40|5[Cc])"
+_IN_URL = r"[\w%.~+/=:@?&;,$!*-]"
+_PERCENT_RUN = f"{_IN_URL}*{_PERCENT_CUE}{_IN_URL}*"
+_SHORTEST_RUN = 24
+CUE = f"{_BASE64_CUE}|{_PERCENT_CUE}"
 DEEPEST = 3
 """Docker's login is base64 in JSON, which a Kubernetes secret encodes again."""
 
@@ -28,7 +37,36 @@ _SHORTEST_LINE = 32
 Span = tuple[int, int]
 
 
-class Decoded:
+class Decoded(Protocol):
+    text: bytes
+    encoding: str
+
+    def sources(self, start: int, end: int) -> list[Span]:
+        """Where `text[start:end]` stands in what was decoded."""
+
+
+class _FromPercent:
+    encoding = "percent-encoding"
+
+    def __init__(self, run: bytes, start: int) -> None:
+        self.text = unquote_to_bytes(run)
+        self._run = run
+        self._start = start
+
+    @cached_property
+    def _escapes(self) -> list[int]:
+        """Their places in the text."""
+        escapes = re.finditer(rb"%[0-9A-Fa-f]{2}", self._run)
+        return [escape.start() - 2 * earlier for earlier, escape in enumerate(escapes)]
+
+    def sources(self, start: int, end: int) -> list[Span]:
+        low, high = (self._start + at + 2 * bisect_left(self._escapes, at) for at in (start, end))
+        return [(low, high)]
+
+
+class _FromBase64:
+    encoding = "base64"
+
     def __init__(self, text: bytes, pieces: list[Span], skipped: int) -> None:
         self.text = text
         self._pieces = pieces
@@ -48,14 +86,23 @@ class Decoded:
 
 
 def texts(data: bytes) -> Iterator[Decoded]:
+    yield from _base64_texts(data)
+    if regex(_PERCENT_CUE).search(data):
+        for run in regex(_PERCENT_RUN).finditer(data):
+            if run.end() - run.start() >= _SHORTEST_RUN:
+                yield _FromPercent(run[0], run.start())
+
+
+def _base64_texts(data: bytes) -> Iterator[Decoded]:
     position = 0
-    while seed := regex(CUE).search(data, position):
+    while seed := regex(_BASE64_CUE).search(data, position):
         pieces = _run_from(data, position + len(data[position : seed.start()].rstrip(_ALPHABET)))
         position = pieces[-1][1]
         joined = b"".join(data[start:end] for start, end in pieces)
         # Encodings that abut without padding differ in alignment.
-        for skipped in sorted({stretch.start() % 4 for stretch in regex(f"{CUE}(?:{_GROUP})*").finditer(joined)}):
-            yield Decoded(decode(joined[skipped:]), pieces, skipped)
+        stretches = regex(f"{_BASE64_CUE}(?:{_GROUP})*").finditer(joined)
+        for skipped in sorted({stretch.start() % 4 for stretch in stretches}):
+            yield _FromBase64(decode(joined[skipped:]), pieces, skipped)
 
 
 def decode(characters: bytes) -> bytes:

@@ -1,40 +1,90 @@
 """The values in .env files that a suite can read, and so print."""
 
 import io
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 
 from gate.core.change import ABSENT, SUBMODULE, Change
 from gate.core.policy import ENV_FILES
 from gate.core.text import decode
-from gate.system.environment import is_worth_redacting
+from gate.system.environment import is_worth_redacting, looks_secret
 from gate.system.git import Repository
 from gate.system.patterns import Patterns
 
-_FIRST_WORD = re.compile(r"""[=:]\s*["']?([^"'\s]+)""")
+_ASSIGNMENT = re.compile(r"""([\w.-]*)["']?\s*[=:]\s*(.*)""")
+_FIRST_WORD = re.compile(r"""["']?([^"'\s]+)""")
+# A program takes these out of a longer value, and may print them alone.
+_PASSWORDS = (
+    re.compile(r"://[^\s:/@]*:(\S+)@"),  # In a URL, where it may hold an @ itself.
+    re.compile(r"://[^\s:/@]*:([^\s@]+)@"),  # In each of a list of URLs.
+    re.compile(r"^[\w.-]+:(?!//)(\S+)@"),  # In a login with no scheme, as Go's MySQL driver takes it.
+    re.compile(
+        r"""(?i)(?:pass(?:word|wd)?|pwd|secret|token|key|sig)["']?\s*[=:]\s*(?:"([^"]+)"|'([^']+)'|([^\s;&,"']+))"""
+    ),
+    re.compile(r"(?i)(?:password|pwd)=([^;]+);"),  # In a connection string, where it may hold a space.
+)
+_TOKENS = re.compile(r"://([^\s:/@]{16,}):?@|^(?i:bearer|basic|token) +(\S+)")
+_SHORTEST_PASSWORD = 4
+_SWITCHES = ("true", "false", "none", "null")
+_INSTALLED = ("node_modules", "site-packages")
 
 
 def env_file_values(repo: Repository, change: Change, borrowed: list[str]) -> set[str]:
-    changed = [
-        file for file in change.files if ".env" in file.path.lower() and file.new_mode not in (ABSENT, SUBMODULE)
-    ]
-    borrowed = [path for path in borrowed if ".env" in path.lower() and (repo.root / path).is_file()]
-    if not changed and not borrowed:
-        return set()
-    is_env = Patterns(ENV_FILES, ignore_case=True).match
-    contents = [repo.run("cat-file", "blob", file.new_oid) for file in changed if is_env(file.path)]
-    contents += [(repo.root / path).read_bytes() for path in borrowed if is_env(path)]
-    return {value for content in contents for value in _values(decode(content)) if is_worth_redacting(value)}
+    changed = [file for file in change.files if file.new_mode not in (ABSENT, SUBMODULE) and _is_env(file.path)]
+    contents = [repo.run("cat-file", "blob", file.new_oid) for file in changed]
+    for path in filter(_is_env, _files_among(repo, borrowed)):
+        with suppress(OSError):  # Then the suite cannot read it either.
+            if (repo.root / path).is_file():
+                contents.append((repo.root / path).read_bytes())
+    return {value for content in contents for value in values_in(decode(content))}
 
 
-def _values(text: str) -> Iterator[str]:
+def values_in(text: str) -> Iterator[str]:
+    """Each value, and each password inside one. A short one counts only if it is known to be a secret."""
+    for name, value in _settings(text):
+        if is_worth_redacting(value):
+            yield value
+        passwords = [value] if looks_secret(name) else []
+        for pattern in (*_PASSWORDS, _TOKENS):
+            passwords += (group for found in pattern.finditer(value) for group in found.groups() if group)
+        yield from (each for each in passwords if len(each) >= _SHORTEST_PASSWORD and each.lower() not in _SWITCHES)
+
+
+def _is_env(path: str) -> bool:
+    # The first test spares most runs the compiling of the patterns.
+    return ("env" in path.lower() or path.endswith(".vars")) and _env_files().match(path)
+
+
+@cache
+def _env_files() -> Patterns:
+    return Patterns((*ENV_FILES, "*.env", ".envrc", ".flaskenv", ".dev.vars"), ignore_case=True)
+
+
+def _files_among(repo: Repository, borrowed: list[str]) -> Iterator[str]:
+    """With those in a borrowed folder, unless it holds installed packages."""
+    for path in borrowed:
+        yield path
+        for parent, folders, names in os.walk(repo.root / path):
+            if os.path.basename(parent) in _INSTALLED or "pyvenv.cfg" in names or "conda-meta" in folders:
+                folders.clear()
+            else:
+                yield from (os.path.relpath(f"{parent}/{name}", repo.root) for name in names if "env" in name.lower())
+
+
+def _settings(text: str) -> Iterator[tuple[str, str]]:
     # Unlike `dotenv_values`, this keeps a value that is set again further down, and logs nothing.
     from dotenv.parser import parse_stream
 
     for binding in parse_stream(io.StringIO(text)):
-        if binding.value:
-            yield binding.value
-        # Other loaders stop at a space, or accept `NAME: value`, and the suite may use one of those.
+        if binding.key and binding.value:
+            yield binding.key, binding.value
+        # Other loaders keep escapes and comments, stop at a space, or accept `NAME: value`. The suite may use one.
         if binding.key or binding.error:
             for line in binding.original.string.splitlines():
-                yield from _FIRST_WORD.findall(line)[:1]
+                if assignment := _ASSIGNMENT.search(line):
+                    name, written = assignment.groups()
+                    yield name, written.strip().strip("\"'")
+                    yield from (("", word) for word in _FIRST_WORD.findall(written)[:1])

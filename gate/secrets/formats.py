@@ -20,6 +20,8 @@ class Format(NamedTuple):
     """For a token with no prefix: a short pattern that it always holds."""
     blocks: bool = True
     checksum: Callable[[str], bool | None] | None = None
+    context: str = ""
+    """For a shape that ordinary ids have too: a pattern for the provider's name. Without that nearby, it only warns."""
 
     @property
     def pattern(self) -> str:
@@ -222,7 +224,7 @@ _SERVICES = (
     Format("Linear API key", "lin_(?:api|oauth)_", f"{_ALNUM}{{40,}}"),
     Format("Mailchimp API key", "", rf"{_HEX}{{32}}-us\d{{1,2}}", stands_alone=True, mark=r"-us\d"),
     Format("MailerSend token", r"mlsn\.", f"{_ALNUM}{{30,}}"),
-    Format("Mailgun API key", "key-", f"{_HEX}{{32}}", stands_alone=True),
+    Format("Mailgun API key", "key-", f"{_HEX}{{32}}", stands_alone=True, context=r"mail.?gun|\bmg_"),
     Format("Mapbox secret token", r"sk\.eyJ", rf"{_URL_SAFE}{{40,}}\.{_URL_SAFE}{{22}}"),
     Format("Mem0 API key", "m0-", f"{_ALNUM}{{40}}", stands_alone=True),
     Format("Mercury token", "mercury_production_", r"\w{40,}"),

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from gate.secrets.matching import regex
 
-CUE = " PRIVATE KEY|Private-Lines: "
-HEADER = r"BEGIN[ A-Z0-9]* PRIVATE KEY(?: BLOCK)?|Private-Lines: \d+"
-FOOTER = r"END[ A-Z0-9]* PRIVATE KEY"
+# A form's encoding writes a space as `+`.
+CUE = "[ +]PRIVATE[ +]KEY|Private-Lines:[ +]"
+HEADER = r"BEGIN[ +A-Z0-9]*[ +]PRIVATE[ +]KEY(?:[ +]BLOCK)?|Private-Lines:[ +]\d+"
+FOOTER = r"END[ +A-Z0-9]*[ +]PRIVATE[ +]KEY"
 
 # Between the header and the body there may be a cipher's name or comments; between lines, only wrapping.
 _FIRST_GAP = 400

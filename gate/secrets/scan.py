@@ -8,9 +8,10 @@ from gate.core.policy import SecretsPolicy
 from gate.core.words import count
 from gate.secrets import baseline as baselines
 from gate.secrets import history
-from gate.secrets.additions import Additions
+from gate.secrets.additions import Addition, Additions
 from gate.secrets.detector import Detector
 from gate.secrets.environment_values import guarded_values
+from gate.secrets.file_names import in_names
 from gate.secrets.judgement import judge
 from gate.secrets.plausibility import is_plain
 from gate.secrets.sieve import worth_reading
@@ -38,6 +39,7 @@ def scan_change(repo: Repository, change: Change, policy: SecretsPolicy) -> Scan
     exclude = Patterns(policy.exclude)
     scanned: set[str] = set()
     excluded: set[str] = set()
+    named: list[Addition] = []
 
     for batch in history.batches(repo, change):
         paths = {revision.path for revision in batch if revision.path}
@@ -45,16 +47,19 @@ def scan_change(repo: Repository, change: Change, policy: SecretsPolicy) -> Scan
             excluded |= _excluded_among(paths, exclude, baseline)
         scanned |= paths - excluded
         wanted = [each for each in batch if each.path not in excluded and each.oid not in moved_content]
+        named += in_names(detector, [each for each in batch if each.path not in excluded])
         additions.collect(worth_reading(repo, detector, wanted, most_bytes))
 
     wording = Wording(repo, change)
     findings = judge(repo, change, net, baseline, additions.found)
     for revision, size in additions.too_large.values():
         findings.append(wording.too_large(revision, size, policy.max_file_mb))
+    findings += [wording.partly_read(revision, why) for revision, why in additions.partly_read.values()]
+    findings += map(wording.in_name, _new_in_names(repo, change, named))
     findings += notices
     findings += map(wording.too_many, sorted(additions.overflowed, key=str))
     summary = _summary(change, len(scanned - additions.too_large.keys()), len(excluded))
-    return Scan(tuple(findings), _values_to_redact(additions), summary)
+    return Scan(tuple(findings), _values_to_redact([*additions.found, *named]), summary)
 
 
 def _load_baseline(repo: Repository, change: Change, policy: SecretsPolicy) -> tuple[baselines.Baseline, list[Finding]]:
@@ -70,10 +75,22 @@ def _excluded_among(paths: set[str], exclude: Patterns, baseline: baselines.Base
     return {path for path in paths if exclude.match(path) or baseline.excludes("file", path)}
 
 
-def _values_to_redact(additions: Additions) -> frozenset[str]:
+def _new_in_names(repo: Repository, change: Change, named: list[Addition]) -> list[Addition]:
+    """One for each secret, however many files its folder has, and none for one that a name in the base has too."""
+    if not named:
+        return []
+    old_names = "\n".join(path for tree in {change.base, change.start} if tree for path in repo.entries(tree))
+    first: dict[str, Addition] = {}
+    for addition in named:
+        if addition.secret and addition.secret.value not in old_names:
+            first.setdefault(addition.secret.value, addition)
+    return list(first.values())
+
+
+def _values_to_redact(additions: list[Addition]) -> frozenset[str]:
     """Plain words are left out, since redacting each of their uses would shred the evidence."""
     values: set[str] = set()
-    for addition in additions.found:
+    for addition in additions:
         if addition.secret:
             values.update(part for part in addition.secret.parts if not is_plain(part))
     return frozenset(values)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus, unquote
 
 from gate.core.policy import SecretRule
 from gate.secrets import encoded, logins, named_values, private_keys, tokens
@@ -110,7 +110,9 @@ def _rules() -> Matcher[_Finder | None]:
 class Sensitive:
     def __init__(self, values: Iterable[str], own_rules: Iterable[SecretRule] = ()) -> None:
         # A quote or line break at either end is no part of the secret, but may be part of the text around it.
-        stripped = sorted({value.strip(" \t\r\n\"'") for value in values} - {""})
+        given = {value.strip(" \t\r\n\"'") for value in values}
+        # A password that came from a URL is printed as the program uses it, decoded.
+        stripped = sorted((given | {unquote(value, errors="surrogateescape") for value in given}) - {""})
         batches = (stripped[at : at + _VALUES_A_PATTERN] for at in range(0, len(stripped), _VALUES_A_PATTERN))
         self._patterns = [pattern for batch in batches for pattern in _patterns_for(batch)]
         self._patterns += (rule.pattern for rule in own_rules)
@@ -163,7 +165,8 @@ def _spellings(value: str) -> set[bytes]:
     forms = {to_bytes(form) for form in (value, repr(value)[1:-1], in_xml, in_xml.replace('"', "&quot;"), *in_json)}
     raw = to_bytes(value)
     # Longer base64 is noticed, and decoded.
-    return forms | {quote(raw, safe="").encode(), *(encoded.spellings(raw) if 8 <= len(raw) < 20 else ())}
+    in_url = {quote(raw, safe="").encode(), quote_plus(raw).encode()}
+    return forms | {*in_url, *(encoded.spellings(raw) if 8 <= len(raw) < 20 else ())}
 
 
 def _pieces(literal: bytes) -> list[bytes]:

@@ -9,7 +9,7 @@ import os
 import stat
 from collections.abc import Sequence
 
-from gate.secrets import blobs
+from gate.secrets import archives, blobs
 from gate.secrets.detector import Detector
 from gate.secrets.history import Revision
 from gate.system.git import Repository
@@ -42,7 +42,7 @@ def worth_reading(
 
 
 def _is_clean(detector: Detector, revision: Revision, content: bytes | None) -> bool:
-    if content is None:
+    if content is None or archives.is_archive(content):
         return False
     digest = hashlib.new(
         "sha1" if len(revision.oid) == 40 else "sha256", b"blob %d\0" % len(content), usedforsecurity=False

@@ -13,6 +13,10 @@ _AFTER_ESCAPE = rb"(?:\\[nrt]|\\u\w{4}|\\x\w\w|%[0-9A-F]{2}|\[[\d;]*m)\Z"
 # A signed URL shows the id of its key by design, and not the secret half.
 _SIGNED_URL = (b"X-Amz-Credential=", b"&AWSAccessKeyId=", b"?AWSAccessKeyId=")
 _RUN = 24
+# A bundler names a file by its hash, as in `sk-HASH.js` for a Slovak translation.
+_ASSET = re.compile(rb"\.(?:[cm]?js|css|map|png|jpe?g|gif|svg|webp|avif|ico|woff2?|ttf|wasm|html)\b")
+_NAMED_AS_API_KEY = re.compile(rb"(?i)(?:api.?(?:key|token)|\bapi)\W{1,8}\Z")
+_CONTEXT = 1000
 
 
 def standing(known: Format, data: bytes, match: Match, is_decoded: bool = False) -> Standing:
@@ -24,12 +28,22 @@ def standing(known: Format, data: bytes, match: Match, is_decoded: bool = False)
     opens_text = is_decoded and start < 4
     if known.stands_alone and (_runs_on(data, end) or not (opens_text or known.label or _starts_word(data, start))):
         return "chance"
+    if known.stands_alone and re.fullmatch("[0-9a-f]+", rest) and _ASSET.match(data, end):
+        return "chance"
     if is_placeholder(rest):
         return "stand-in"
     if not is_random(rest, strictly=known.stands_alone):
         return "chance" if known.stands_alone else "stand-in"
     is_public = data.endswith(_SIGNED_URL, 0, start)
     return "genuine" if known.blocks and is_intact is None and not is_public else "doubtful"
+
+
+def has_context(known: Format, data: bytes, match: Match, file_name: str) -> bool:
+    """Whether anything besides its shape says that it is this provider's key."""
+    start, end = match.span(1)
+    nearby = to_text(data[max(0, start - _CONTEXT) : end + _CONTEXT])
+    is_named = _NAMED_AS_API_KEY.search(data, max(0, start - _RUN), start)
+    return bool(is_named or re.search(known.context, f"{file_name}\n{nearby}", re.IGNORECASE))
 
 
 def _starts_word(data: bytes, start: int) -> bool:

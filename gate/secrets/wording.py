@@ -27,6 +27,8 @@ class Wording:
     def secret(self, addition: Addition, secret: Secret) -> Finding:
         revision = addition.revision
         message = f"{secret.kind} {self._where(revision)}."
+        if secret.member is not None:
+            message += f"\nIt is packed, at line {addition.line} of {secret.member or 'the content'}."
         if addition.comment:
             message += "\nThe same change adds its allow-list comment. Only one that the base already has counts."
         if secret.blocks:
@@ -35,8 +37,27 @@ class Wording:
         else:
             rule, message = "possible-secret", f"Possible secret: {message}"
             next_step = f"If it is real, rotate it, and {self._removal(revision, False)}"
-        line = addition.line if revision.path else None
+        line = addition.line if revision.path and secret.member is None else None
         return Finding.of(rule, message, next_step, path=revision.path, line=line, content=secret.value)
+
+    def in_name(self, addition: Addition) -> Finding:
+        revision, secret = addition.revision, addition.secret
+        assert secret is not None
+        message = f"{secret.kind} in the name of a file {self._where(revision)}."
+        removal = "rename or delete the file."
+        if revision.commit:
+            removal += f" Stage that, and {history_step(self._repo, self._change, [revision])}"
+        next_step = f"Rotate it, and {removal} {_IF_HARMLESS}"
+        return Finding.of("secret", message, next_step, path=revision.path, content=secret.value)
+
+    def partly_read(self, revision: Revision, why: str) -> Finding:
+        return Finding.of(
+            "archive-not-scanned",
+            f"An archive {self._where(revision)} was not scanned in full: {why}.",
+            f"Check that it holds no credential, or {_EXCLUDE}.",
+            path=revision.path,
+            content=revision.oid,
+        )
 
     def comment(self, addition: Addition, covered: bytes) -> Finding:
         return Finding.of(

@@ -4,6 +4,8 @@ import base64
 import json
 import re
 import textwrap
+from functools import partial
+from urllib.parse import quote, quote_plus, unquote
 
 import pytest
 from hypothesis import given
@@ -239,3 +241,45 @@ def test_long_patch_is_cut_and_the_scan_is_not(project):
     (patch,) = project.path.glob(".git/verify-gate/runs/*/change.patch")
     assert patch.read_text().endswith("[verify-gate: the rest is left out]\n")
     assert patch.stat().st_size < 6e6
+
+
+@pytest.mark.parametrize("encode", [quote, quote_plus, partial(quote, safe=""), lambda text: quote(quote(text))])
+def test_a_percent_encoded_private_key_blocks_and_is_not_stored(project, encode):
+    key = private_key()
+    project.write({"a.py": f'\nURL = "https://acme.test/?pem={encode(key)}&v=1"\n'})
+
+    outcome = scan(project)
+
+    assert places(outcome) == [("a.py", 2)]
+    stored = unquote(unquote(project.stored_bytes().decode(errors="replace")))
+    assert not [line for line in key.splitlines()[1:-1] if line[:16] in stored]
+
+
+@given(st.text("ab%20F/ ", max_size=12), st.text("ab%20F/ ", max_size=12))
+def test_percent_decoded_bytes_lead_back_to_their_source(before, after):
+    data = f"{quote(before)}{'x' * 24}%2Fmark{quote(after)}".encode()
+
+    (decoded,) = (each for each in encoded.texts(data) if each.encoding != "base64")
+
+    start = decoded.text.index(b"/mark")
+    assert [data[low:high] for low, high in decoded.sources(start, start + 5)] == [b"%2Fmark"]
+
+
+def test_key_and_a_hash_blocks_only_where_something_suggests_mailgun(project):
+    first, second, third, fourth = (f"key-{random_text(32, HEX, seed)}" for seed in range(4))
+    project.write({"cache.py": f'entry = "{first}"', "a.py": f'Mailgun("{second}")', "mailgun.txt": third})
+    project.write({"b.py": f'auth = ("api", "{fourth}")', f"assets/sk-{random_text(32, HEX)}.js": ""})
+
+    assert [path for path, _ in places(scan(project))] == ["a.py", "b.py", "mailgun.txt"]
+
+
+def test_a_key_in_a_file_s_name_blocks_once_even_after_a_rename_and_is_not_stored(project):
+    old, new = github_token(1), github_token(2)
+    base = project.commit({f"{old}/a": "a", "b": "b"})
+    project.commit({f"{old}/c": "c", f"{new}/b": "b", f"{new}/empty": "", "b": None})
+    project.commit({f"{new}/b": None, f"{new}/empty": None, "b": "b"})
+
+    outcome = scan(project, base)
+
+    assert places(outcome) == [("[REDACTED]/b", None)]
+    assert new not in outcome.stdout + outcome.stderr + project.stored_bytes().decode(errors="replace")

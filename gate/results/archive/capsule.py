@@ -13,7 +13,7 @@ from gate.core.change import ABSENT, SUBMODULE, Change, FileChange
 from gate.core.errors import CannotVerify
 from gate.core.policy import ENV_FILES, SecretsPolicy
 from gate.repo.base import USUAL_DEFAULTS, default_branch
-from gate.secrets import blobs
+from gate.secrets import archives, blobs
 from gate.secrets.baseline import Baseline
 from gate.secrets.detector import Detector, Secret
 from gate.secrets.fakes import Faker
@@ -41,6 +41,7 @@ class Capsule:
         self._faker = Faker(redactor)
         self._detector = Detector(policy, Baseline(), {})
         self._is_env_file = Patterns(ENV_FILES, ignore_case=True).match
+        self._unpacker = archives.Unpacker()
         self._bytes = self._files = 0
         self._altered = False
         self._lifelike: set[str | None] = set()
@@ -132,6 +133,10 @@ class Capsule:
     def _pieces(self, file: FileChange) -> list[str | list[int]]:
         old = b"" if file.old_mode in (ABSENT, SUBMODULE) else self._repo.run("cat-file", "blob", file.old_oid)
         new = self._repo.run("cat-file", "blob", file.new_oid)
+        if archives.is_archive(new) and self._may_hide_a_secret(new):
+            # No fake can be put inside an archive. A replay carries its findings over instead.
+            self._altered = True
+            return ["[verify-gate: an archive that may hold a secret is left out]"]
         old_lines = old.split(b"\n")
         known = {line: number for number, line in reversed(list(enumerate(old_lines)))} if old else {}
 
@@ -145,6 +150,11 @@ class Capsule:
             rows = zip(new.split(b"\n"), faked.split(b"\n"), strict=True)
             faked = b"\n".join(fake if row in known or fake != row else self._env_line(row) for row, fake in rows)
         return list(_delta(old_lines, known, self._noted(file.path, new, faked).split(b"\n")))
+
+    def _may_hide_a_secret(self, archive: bytes) -> bool:
+        gaps: list[str] = []
+        windows = blobs.member_windows(self._unpacker.members(archive, gaps))
+        return any(gaps or self._redactor.spans(window.data) for window in windows) or bool(gaps)
 
     def _env_line(self, line: bytes) -> bytes:
         name = re.match(rb"\s*(?:export\s+)?[A-Za-z_][\w.-]{0,60}\s*=(?!=*\s*$)|\s*#?", line)
