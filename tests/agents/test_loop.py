@@ -229,3 +229,10 @@ def test_nothing_that_an_agent_prints_upsets_its_account(lines):
             preset.read_line(line, account)
         assert min(account.input_tokens, account.output_tokens, account.cost) >= 0
         assert account.session not in ("../x", "--flag")
+
+
+def test_a_token_given_as_the_model_is_not_stored(broken):
+    status, loop = Player(broken, FIX).loop("--model", fake_aws_key())
+
+    assert (status, loop["model"]) == (0, "[REDACTED]")
+    assert fake_aws_key().encode() not in broken.stored_bytes()

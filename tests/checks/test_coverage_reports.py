@@ -110,6 +110,15 @@ def packages(repo):
     return repo
 
 
+def test_a_later_line_of_python_counts_with_its_statement_in_cobertura(repo):
+    report = "<coverage><class filename='a.py'><line number='1' hits='0'/></class></coverage>"
+    repo.write({".gitignore": "out\n", "report.txt": report, "a.py": "max(\n    4 // 2, 1)\n"})
+    repo.set_policy("[tests]\ncommand = 'cp report.txt out'\n[coverage]\nminimum = 100\nreport = 'out'")
+    repo.write({"a.py": "max(\n    6 // 2, 1)\n"})
+
+    assert repo.run("--only", "coverage").rules == ["coverage-low"]
+
+
 @pytest.mark.parametrize(
     ("files", "rules"),
     [

@@ -401,6 +401,10 @@ def test_a_log_line_is_no_damage_and_the_tail_of_a_record_is(read, noise, lost):
     assert (outline(trajectory), len(trajectory.losses)) == (EXPECTED, lost)
 
 
+def test_zeros_that_join_two_records_into_a_valid_one_are_damage(read):
+    assert read(lines(STREAM).replace("Done.", "Do\0\0\0.")).losses
+
+
 def test_fields_that_hold_the_outcome_change_nothing(read):
     def labelled(won):
         outcome = {"resolved": won, "reward": int(won), "info": {"exit_status": "Submitted" if won else "Error"}}

@@ -36,7 +36,8 @@ class Job:
 
 
 def run_loop(repo: Repository, job: Job, report: Callable[[Attempt], None]) -> Outcome:
-    outcome = Outcome(new_run_id(), job.agent.name, job.agent.model, job.base)
+    redact = Redactor(secret_values({})).text
+    outcome = Outcome(new_run_id(), redact(job.agent.name), job.agent.model and redact(job.agent.model), job.base)
     logs = repo.state_dir / "loops" / outcome.id
     temp = Path(tempfile.mkdtemp(prefix="verify-gate-loop-")).resolve()
     holds_work = False

@@ -20,13 +20,17 @@ _NOT_CODE = re.compile(
     r"|^(?:[.].*rc|[.]env|dockerfile|containerfile|makefile|license|licence|copying)[.-](?![cm]?[jt]s$)",
     re.IGNORECASE,
 )
+# A report names one of these only if it holds code too.
+_DECLARATIONS = re.compile(r"[.](?:d[.][cm]?ts|h|hh|hpp|hxx)$")
 _OPENING = 8000
 
 
 def may_be_code(layout: Layout, path: str) -> bool:
     name = posixpath.basename(path)
+    if _DECLARATIONS.search(name):
+        return False
     if name.endswith(layout.ecosystem_of(path).suffixes):
-        return not re.search(r"[.]d[.][cm]?ts$", name)
+        return True
     if _NOT_CODE.search(name):
         return False
     opening = (layout.read(layout.new, path) or b"")[:_OPENING]

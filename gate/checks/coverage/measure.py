@@ -77,8 +77,12 @@ def _from_reports(changed: ChangedLines, runs: list[SuiteRun], pattern: str | No
 
     found: Hits = {}
     for path, added in changed.added(reported).items():
-        text = decode(changed.layout.read(changed.layout.new, path) or b"")
-        found[path] = {line: reported[path][line] for line in listed_lines_for(added, reported[path], text)}
+        listed = reported[path]
+        if path in changed.traced:  # Its own language's parser has said where each statement starts.
+            lines = listed.keys() & {*added, *changed.traced[path].statements.values()}
+        else:
+            lines = listed_lines_for(added, listed, decode(changed.layout.read(changed.layout.new, path) or b""))
+        found[path] = {line: listed[line] for line in lines}
     return found
 
 

@@ -24,6 +24,8 @@ class BrokenJson(ValueError):
 
 class JsonStream:
     def __init__(self, file: TextIO) -> None:
+        self.holes = 0
+        """How many values had a raw NUL. A crash leaves runs of them, which can join two records into a valid one."""
         self._file = file
         self._text = ""
         self._at = 0
@@ -105,6 +107,7 @@ class JsonStream:
 
     def _small(self) -> object:
         opening = self.peek()
+        start = self._at
         try:
             value, self._at = _DECODER.raw_decode(self._text, self._at)
         except RecursionError as error:
@@ -115,6 +118,7 @@ class JsonStream:
             if self._exhausted or not ran_out or opening not in '"[{':
                 raise BrokenJson from error
             return _TOO_LARGE
+        self.holes += self._text.find("\0", start, self._at) >= 0
         return value
 
     def _members(self, closing: str) -> Iterator[str]:

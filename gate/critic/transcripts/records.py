@@ -70,8 +70,11 @@ def _values(stream: JsonStream, path: Path) -> Iterator[object]:
         if opening != "{" and not is_document:
             yield from _salvaged(stream, is_broken=False, is_first=is_first)
             continue
+        holes = stream.holes
         try:
             yield from stream.pieces(_LONG_LISTS)
+            if stream.holes > holes:
+                yield Damage(f"line {stream.line}")
         except (BrokenJson, RecursionError):
             if is_document:  # Its lines are not records, so there is no place from which to read on.
                 raise cut_short(str(path)) from None
