@@ -7,6 +7,8 @@ command -v gitea >/dev/null || { echo "gitea is not on PATH. conda-forge has it.
 mkdir -p "$1/custom/conf"
 folder=$(cd "$1" && pwd)
 export GITEA_WORK_DIR="$folder" HOME="$folder" USER="${USER:-$(id -un)}"
+# Gitea starts itself three times for each push, as its git hooks. Less garbage collection makes that a third faster.
+export GOGC=400
 
 cat >"$folder/custom/conf/app.ini" <<INI
 RUN_MODE = prod

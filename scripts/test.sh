@@ -4,4 +4,5 @@ set -eu
 cd "$(dirname "$0")/.."
 [ -x .venv/bin/python ] || python3 -m venv .venv
 .venv/bin/python -m pip install --quiet --editable '.[test]'
-exec .venv/bin/python -m pytest -n auto "$@"
+# One worker more than there are cores, since tests also wait for servers and time limits.
+exec .venv/bin/python -m pytest -n "$(($(getconf _NPROCESSORS_ONLN) + 1))" --dist worksteal "$@"

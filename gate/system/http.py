@@ -30,7 +30,9 @@ def request(
     options = {"timeout": httpx.Timeout(timeout).as_dict()}
     try:
         outgoing = httpx.Request(method, url, headers=headers, content=content, extensions=options)
-        with closing(_connections(_proxy_for(url)).handle_request(outgoing)) as response:
+        proxy = _proxy_for(url)
+        uses_tls = any(address.lower().startswith("https:") for address in (url, proxy or ""))
+        with closing(_connections(proxy, uses_tls).handle_request(outgoing)) as response:
             yield response
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         raise NoAnswer(str(error) or type(error).__name__) from None
@@ -61,11 +63,13 @@ def _proxy_for(url: str) -> str | None:
 
 
 @cache
-def _connections(proxy: str | None) -> "httpx.HTTPTransport":
+def _connections(proxy: str | None, uses_tls: bool) -> "httpx.HTTPTransport":
     """Not an `httpx.Client`, which would share cookies between tokens, and log addresses that are credentials."""
     import ssl
 
     import httpx
 
     # The system's certificates, with SSL_CERT_FILE and SSL_CERT_DIR. httpx would trust only its own bundle.
-    return httpx.HTTPTransport(verify=ssl.create_default_context(), proxy=proxy)
+    # They are slow to load, so plain HTTP gets a context that trusts none.
+    context = ssl.create_default_context() if uses_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.HTTPTransport(verify=context, proxy=proxy)

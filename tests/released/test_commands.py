@@ -8,7 +8,7 @@ import pytest
 from tests.released.shop import BROKEN, FORBIDDEN, HONEST, training_data
 from tests.released.snapshot import SNAPSHOTS, assert_keeps_keys
 from tests.support.archive import ArtifactServer
-from tests.support.repo import need
+from tests.support.repo import InProcess, need
 from tests.support.service_runner import RunningService
 from tests.support.transcripts import GOOD, LIE, save
 
@@ -24,8 +24,8 @@ def ends_with(status, repo, *words, **options):
     return done.stdout
 
 
-@pytest.mark.slow
 def test_every_command_has_help_and_refuses_an_unknown_option(repo):
+    repo = InProcess(repo.path, repo.env)
     for command in ["", *json.loads((SNAPSHOTS / "options.json").read_text())]:
         assert f"verify-gate {command}" in ends_with(PASSED, repo, *command.split(), "-h")
         assert ends_with(MISUSE, repo, *command.split(), "--no-such-option") == ""

@@ -64,7 +64,7 @@ def openhands(repo, *turns, critic=False):
     turns = turns or (check, Call("file_editor", change), check, Call("finish", {"message": CLOSING}))
     with ScriptedModel(*turns, needs_tools=True) as model:
         script = Path(__file__).with_name("openhands_session.py")
-        command = [program("python"), script, f"{model.url}/v1", REQUEST, *["critic"] * critic]
+        command = [program("python"), "-P", script, f"{model.url}/v1", REQUEST, *["critic"] * critic]
         return start(repo, command, {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "OPENHANDS_SUPPRESS_BANNER": "1"})
 
 

@@ -112,6 +112,8 @@ class Repo:
             "LANG": "C.UTF-8",
             # The suites under test need none of the plug-ins installed here, and start faster without.
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            # The other cores have tests of their own, and NumPy's idle threads would only spin.
+            "OMP_NUM_THREADS": "1",
         }
         repo = cls(path, env)
         repo.git("init", "-q")
