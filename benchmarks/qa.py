@@ -22,8 +22,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from gate.system.processes import shell
 from gate.system.sandbox import require_sandbox
+from gate.system.shell import shell
 
 COMMAND = "sh app.sh"
 SERVER = f"{sys.executable} -m http.server --bind 127.0.0.1"

@@ -28,7 +28,7 @@ class CommandCheck(Check[CommandPolicy]):
         return digest(given.change.tree, given.change.commits, environment)
 
     def run(self, given: CheckInput[CommandPolicy]) -> CheckResult:
-        from gate.system.processes import shell
+        from gate.system.shell import shell
 
         commands = given.context.commands
         text, limit = given.settings.run, given.settings.timeout

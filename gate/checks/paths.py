@@ -12,6 +12,7 @@ from gate.core.findings import CheckResult, Finding
 from gate.core.policy import ENV_FILES, FORBIDDEN_PATHS, PathsPolicy
 from gate.core.rules import BUILT_IN_RULES
 from gate.core.words import count
+from gate.repo.shallow import unseen_history
 from gate.system.git import RAW_DIFF, split_nul
 from gate.system.patterns import Patterns
 
@@ -34,6 +35,7 @@ class Paths(Check[PathsPolicy]):
             *_policy_edits(context),
             *filter(None, (_judge(context, rules, file) for file in files)),
             *_env_files_in_history(context, rules),
+            *unseen_history(context.repo, given.change),
         ]
         return CheckResult.of(findings, count(len(files), "changed path")).without_repeats()
 

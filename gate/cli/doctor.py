@@ -118,7 +118,7 @@ def _examine_surroundings(
         for command in commands:
             require_program(command, project)
             checkup.say(stage, command)
-    reason = why_not_in_place(repo, change, project.machine.ignored, temp)
+    reason = why_not_in_place(repo, change, project.machine.ignored, temp, project.read_from_above())
     checkup.say("where", f"a scratch checkout, as {reason}" if reason else "in place")
     if project.machine.ignored.borrowed:
         checkup.say("borrowed", some_of(project.machine.ignored.borrowed))

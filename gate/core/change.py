@@ -48,6 +48,8 @@ class Change:
     """The annotated tag objects that are leaving."""
     extends: str | None = None
     """The one commit, already at the destination, that the change builds on."""
+    is_base_private: bool = False
+    """The destination does not have the base, which then gives the policy and excuses no secret."""
 
     @property
     def before(self) -> str:

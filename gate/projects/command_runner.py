@@ -91,7 +91,9 @@ class CommandRunner:
 
         if self._workspace is None:
             self.take_turn()
-            self._workspace = open_workspace(self.repo, self.change, self.ignored, self.output.temp)
+            self._workspace = open_workspace(
+                self.repo, self.change, self.ignored, self.output.temp, self.project().read_from_above()
+            )
         return self._workspace
 
     @property

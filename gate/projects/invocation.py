@@ -14,7 +14,6 @@ from gate.core.text import decode, strip_ansi
 from gate.projects.protocol import Runner, Suite
 from gate.projects.results import Selection, Watch
 from gate.system.git import Repository, TreeEntry
-from gate.system.processes import shell
 
 _PLACE = re.compile(r"(?:file://|(?<![^\s(]))([^\s():]{1,500}):(\d{1,9})")
 _STACK_FRAME = re.compile(r"\s+at ")
@@ -99,7 +98,10 @@ class Invocation:
 
     def recorded(self, command: list[str]) -> list[str]:
         """The command, with all that it prints copied to the report."""
-        return shell(f"{shlex.join(command)} 2>&1 | tee {shlex.quote(str(self.report))}")
+        report, status = shlex.quote(str(self.report)), shlex.quote(str(self.report.with_suffix(".status")))
+        # The status goes through a file, since a plain `sh` has no `pipefail`.
+        script = f'{{ {shlex.join(command)} 2>&1; echo $? >{status}; }} | tee {report}; exit "$(cat {status})"'
+        return ["/bin/sh", "-c", script]
 
     def need(self, program: str) -> None:
         if not shutil.which(program, path=self.env.get("PATH")):

@@ -48,6 +48,12 @@ class Project:
     def awaits_setup(self) -> bool:
         return bool(self.machine.policy.setup) and self.machine.set_up_in is None
 
+    def read_from_above(self) -> list[str]:
+        """The names that the tools of this tree's languages also look for in the folders above it."""
+        files = self.repo.entries(self.machine.tree)
+        present = [each for each in self.machine.ecosystems if any(path.endswith(each.suffixes) for path in files)]
+        return [name for ecosystem in present for name in ecosystem.read_from_above]
+
     @cached_property
     def checkouts(self) -> list[Path]:
         """The folders that may hold an environment. A linked worktree may share the main one's."""
@@ -81,18 +87,29 @@ class Project:
     def fingerprint(self, commands: Iterable[str]) -> str:
         """Changes when a variable, an installed package, a borrowed file or one of the commands' programs does."""
         words = {word for command in commands for word in command.split()}
+        user_settings = [path for ecosystem in self.machine.ecosystems for path in ecosystem.user_settings]
         programs = [shutil.which(word, path=self.variables["PATH"]) for word in sorted(words)]
         return digest(
             stable_part(self.variables),
             [environment.fingerprint() for environment in self.environments],
             [stamps(program, deep=False) for program in programs if program and os.path.isabs(program)],
+            [stamps(os.path.expanduser(f"~/{path}"), deep=False) for path in user_settings],
             [self._borrowed_stamps(path) for path in self.machine.ignored.borrowed],
         )
 
     def _borrowed_stamps(self, path: str) -> object:
         place = self.repo.root / path
-        holds_packages = place.name in ("node_modules", ".pixi") or is_environment(place)
+        if place.name == "node_modules":
+            return path, stamps(str(place), deep=False), list(map(source_stamps, self._linked_packages(place)))
+        holds_packages = place.name == ".pixi" or is_environment(place)
         return path, stamps(str(place), deep=not holds_packages)
+
+    def _linked_packages(self, node_modules: Path) -> list[Path]:
+        """Those that `npm link` or a `file:` dependency takes from a folder outside the repository."""
+        links = [entry for pattern in ("*", "@*/*") for entry in node_modules.glob(pattern) if entry.is_symlink()]
+        targets = sorted(link.resolve() for link in links)
+        outside = [target for target in targets if not target.is_relative_to(self.repo.root)]
+        return [target for target in outside if "node_modules" not in target.parts]
 
 
 class IsolatedProject(NamedTuple):
@@ -106,6 +123,11 @@ class IsolatedProject(NamedTuple):
         for isolation in self.isolations:
             variables |= isolation.variables()
         return variables
+
+    def program(self, path: str) -> str:
+        for isolation in self.isolations:
+            path = isolation.program(path)
+        return path
 
     def prove(self, modules: Mapping[str, str]) -> None:
         for isolation in self.isolations:
@@ -121,6 +143,20 @@ def stamps(path: str, *, deep: bool) -> object:
         entries = sorted((entry for entry in os.scandir(path) if entry.name != "__pycache__"), key=lambda e: e.name)
         return [(entry.name, _entry_stamp(entry, deep)) for entry in entries]
     return None
+
+
+def source_stamps(folder: Path) -> object:
+    """Of every file of another project that is installed by a link, and so changes with each edit."""
+    found = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if _may_hold_source(Path(parent, name)))
+        found += [(parent, name, stamps(f"{parent}/{name}", deep=False)) for name in sorted(files)]
+    return found
+
+
+def _may_hold_source(folder: Path) -> bool:
+    is_cache = folder.name.startswith(".") or folder.name in ("__pycache__", "node_modules")
+    return not is_cache and not is_environment(folder)
 
 
 def _entry_stamp(entry: os.DirEntry[str], deep: bool) -> object:

@@ -75,6 +75,19 @@ class Isolation(Protocol):
     def prove(self, modules: Mapping[str, str]) -> None:
         """Raises `CannotVerify` unless each of these loaded files is the checkout's own."""
 
+    def program(self, path: str) -> str:
+        """The program to start in place of one of the environment's."""
+
+
+class Observer(Protocol):
+    """Watches for one ecosystem's runners inside a command that the gate does not know."""
+
+    def variables(self) -> dict[str, str]:
+        """The variables to add for the command."""
+
+    def require_complete(self, output: str) -> None:
+        """For a command that exited with 0. Raises `CannotVerify` if a runner in it did not come to its end."""
+
 
 class Environment(Protocol):
     """What is installed for a project beside its sources, such as a virtualenv."""
@@ -104,6 +117,11 @@ class Ecosystem(Protocol):
     """The paths that are tests in any project, whichever suite looks at them."""
     test_settings: Mapping[str, tuple[str, ...]] = {}
     """By file name, the tables or sections that say how tests are chosen and measured."""
+
+    read_from_above: tuple[str, ...] = ()
+    """The names that its tools also look for in the folders above the project."""
+    user_settings: tuple[str, ...] = ()
+    """Its tools' settings in the home folder. An edit of one voids a cached pass."""
 
     is_traced: bool = False
     """The gate runs inside the test process, so it can choose, trace and alter single tests."""
@@ -150,6 +168,10 @@ class Ecosystem(Protocol):
 
     def read_results(self, invocation: Invocation) -> SuiteResult | None:
         """None where the runner gives no report, and only its exit status counts."""
+
+    def observer(self, invocation: Invocation) -> Observer | None:
+        """It is asked for each run of an opaque suite, whose command may start this ecosystem's runners."""
+        return None
 
     def explain_no_start(self, run: SuiteRun) -> Finding | None:
         """Why the runner ended before it looked for tests, if the ecosystem can tell."""

@@ -59,6 +59,6 @@ class Services:
         self._failed_teardown = [command for command in commands if self._fails(command, _TEARDOWN_SECONDS)]
 
     def _fails(self, command: str, timeout: float) -> bool:
-        from gate.system.processes import shell
+        from gate.system.shell import shell
 
         return self._supervisor.run(shell(command), self._folder, self._env, timeout, label=command) != 0

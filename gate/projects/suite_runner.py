@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING
 
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
+from gate.projects import ECOSYSTEMS
 from gate.projects.command_runner import CommandRunner
 from gate.projects.discovery import find_suites
 from gate.projects.project import IsolatedProject
-from gate.projects.protocol import Runner, Suite
+from gate.projects.protocol import Observer, Runner, Suite
 from gate.projects.services import Services
 from gate.repo.ignored import ignored_files
 from gate.system.files import remove_tree
@@ -109,14 +110,21 @@ class SuiteRunner:
 
         suite.ecosystem.check_environment(invocation)
         launch = suite.ecosystem.prepare(invocation)
+        observers = _observers(invocation)
+        variables = {**env, **launch.variables}
+        for observer in observers:
+            variables |= observer.variables()
+        command = [project.program(launch.command[0]), *launch.command[1:]]
+
         output = self.commands.output
         log_name = output.evidence.unused_name(log_name, ".log")
         started = time.time()
         with self.commands.supervised(log_name) as (supervisor, log):
             output.progress.watch(launch.progress)
-            variables = {**env, **launch.variables}
-            status = supervisor.run(launch.command, invocation.folder, variables, limit, label=runner.display)
+            status = supervisor.run(command, invocation.folder, variables, limit, label=runner.display)
         result, obstacle = _read_results(invocation, project)
+        if status == 0 and obstacle is None:
+            obstacle = _early_end(observers, log.recent_text())
 
         run = SuiteRun(
             suite=suite,
@@ -154,6 +162,22 @@ class SuiteRunner:
                 lend(subject.folder, other.folder, [*built.borrowed, *(path.rstrip("/") for path in built.foreign)])
             self._workspaces[tree] = other
         return self._workspaces[tree]
+
+
+def _observers(invocation: Invocation) -> list[Observer]:
+    if not invocation.suite.ecosystem.is_opaque:
+        return []
+    observers = (ecosystem.observer(invocation) for ecosystem in ECOSYSTEMS)
+    return [observer for observer in observers if observer]
+
+
+def _early_end(observers: list[Observer], output: str) -> CannotVerify | None:
+    try:
+        for observer in observers:
+            observer.require_complete(output)
+    except CannotVerify as obstacle:
+        return obstacle
+    return None
 
 
 def _read_results(invocation: Invocation, project: IsolatedProject) -> tuple[SuiteResult | None, CannotVerify | None]:

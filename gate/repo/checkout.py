@@ -28,11 +28,47 @@ def check_out(repo: Repository, tree: str, head: str | None, folder: Path) -> No
         shutil.copy(repo.common_dir / "shallow", git_dir)
     # Run by the real repository, so that its filters (LFS, line endings) apply as in the user's own checkout.
     whole = ("-c", "core.bare=false", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
-    command = ("-C", str(folder), *PLAIN_INDEX, *whole, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+    exact = ("-c", "core.symlinks=true", "-c", "core.ignoreCase=false")
+    command = (
+        "-C",
+        str(folder),
+        *PLAIN_INDEX,
+        *whole,
+        *exact,
+        "read-tree",
+        "--reset",
+        "-u",
+        "--no-recurse-submodules",
+        tree,
+    )
     repo.run(*command, env=checkout_variables(repo, folder))
-    for path, entry in repo.entries(tree).items():
-        if entry.mode == SUBMODULE and (repo.root / path / ".git").exists():
-            _check_out_submodule(Repository.nested_at(repo.root / path), entry.oid, folder / path, path)
+    _require_distinct_names(repo.entries(tree), folder)
+    for path, commit in registered_submodules(repo, tree).items():
+        if (repo.root / path / ".git").exists():
+            _check_out_submodule(Repository.nested_at(repo.root / path), commit, folder / path, path)
+
+
+def registered_submodules(repo: Repository, tree: str) -> dict[str, str]:
+    """Each one's commit, by path. A repository that .gitmodules does not name is an empty folder in every clone."""
+    entries = repo.entries(tree)
+    commits = {path: entry.oid for path, entry in entries.items() if entry.mode == SUBMODULE}
+    if not commits or ".gitmodules" not in entries:
+        return {}
+    listing = repo.ask("config", "--blob", entries[".gitmodules"].oid, "-z", "--get-regexp", r"^submodule\..*\.path$")
+    paths = {setting.partition("\n")[2].rstrip("/") for setting in (listing or "").split("\0")}
+    return {path: commit for path, commit in commits.items() if path in paths}
+
+
+def _require_distinct_names(paths: Iterable[str], folder: Path) -> None:
+    """On a file system that ignores case, two such files become one."""
+    seen: dict[str, str] = {}
+    for path in paths:
+        twin = seen.setdefault(path.casefold(), path)
+        if twin != path and os.path.samestat((folder / twin).lstat(), (folder / path).lstat()):
+            raise CannotVerify(
+                f"{twin} and {path} differ only in case, and this file system cannot hold both.",
+                "Rename one with `git mv`, or set TMPDIR to a folder on a file system that tells them apart.",
+            )
 
 
 def checkout_variables(repo: Repository, folder: Path) -> dict[str, str]:

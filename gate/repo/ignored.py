@@ -8,20 +8,21 @@ from pathlib import Path
 from gate.system.git import Repository, split_nul
 from gate.system.patterns import Patterns
 
+_PACKAGE_FOLDERS = ("node_modules", "*.egg-info", "*.dist-info", ".eggs", "__pypackages__", ".pixi")
 # Built from the sources or installed; a fresh checkout would have to make them again before its tests could run.
 _BUILD_PRODUCTS = (
-    *("node_modules", "*.egg-info", "*.dist-info", ".eggs", "__pypackages__", ".pixi", ".python-version"),
+    *_PACKAGE_FOLDERS,
+    ".python-version",
     *("*.so", "*.so.*", "*.dylib", "*.pyd", "*.node", "*.mo"),
     *("_version.py", "version.py", "__version__.py", "_version_meson.py", "*_pb2.py", "*_pb2_grpc.py"),
 )
 # Caches, reports, editors' files and hooks, which no suite reads.
 _INERT = (
-    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache", ".hypothesis", ".tox", ".nox", ".cache"),
-    *(".benchmarks", ".coverage", ".coverage.*", "coverage.xml", "htmlcov", "*.o"),
+    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache", ".hypothesis", ".tox", ".nox"),
+    *(".benchmarks", ".coverage", ".coverage.*", "coverage.xml", "htmlcov"),
     *(".idea", ".vscode", ".DS_Store", "*.swp", "*~", ".ipynb_checkpoints", ".claude", ".cursor", ".aider*"),
     *(".husky", "pre-push", "*.chained"),
 )
-_INERT_FOLDERS = ("build/", "dist/", "target/", "site/", "docs/_build/", "doc/_build/")
 
 
 @dataclass
@@ -51,9 +52,17 @@ def ignored_files(repo: Repository, borrow: tuple[str, ...]) -> IgnoredFiles:
         elif borrow and entry.endswith("/") and (inside := _matching_files(repo.root, path, wanted)):
             found.borrowed += inside
             found.foreign.append(entry)
-        elif entry not in _INERT_FOLDERS and not any(_named(part, _INERT) for part in path.split("/")):
+        elif not any(map(is_inert, path.split("/"))):
             found.foreign.append(entry)
     return found
+
+
+def is_inert(name: str) -> bool:
+    return name == "__pycache__" or _named(name, _INERT)
+
+
+def holds_packages(folder: Path) -> bool:
+    return is_environment(folder) or _named(folder.name, _PACKAGE_FOLDERS)
 
 
 def is_environment(folder: Path) -> bool:

@@ -1,13 +1,17 @@
 """A `Change` for one ref of a push, as the sender or the receiver sees it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from gate.core.change import Change, FileChange
 from gate.core.errors import CannotVerify
-from gate.repo.base import default_branch
+from gate.core.policy import SecretsPolicy
 from gate.repo.changes import commits_between, diff_start, tree_of
+from gate.repo.policy.files import USUAL_FILES
 from gate.system.git import Repository
+
+_RULE_FILES = (*USUAL_FILES, SecretsPolicy().baseline)
 
 
 class RefUpdate(NamedTuple):
@@ -22,6 +26,10 @@ class Destination:
     default_tip: str | None
     tips: tuple[str, ...]
     """Everything reachable from these is there already."""
+    refs: Mapping[str, str] | None = None
+    """Its branches and tags, where it was asked and has answered."""
+    is_default_stale: bool = False
+    """The default branch is a tracking ref that its remote no longer has. It gives the policy, and nothing else."""
 
 
 def parse_updates(text: str, *, receiving: bool) -> list[RefUpdate]:
@@ -42,27 +50,6 @@ def parse_updates(text: str, *, receiving: bool) -> list[RefUpdate]:
     return updates
 
 
-def remote_destination(repo: Repository, remote: str, url: str) -> Destination:
-    """The policy can come from another remote, as for a new fork. What this one holds cannot be guessed from that."""
-    names = repo.remotes()
-    tips = _tips(repo, f"refs/remotes/{remote}/") if remote in names else ()
-    default = default_branch(repo, sorted(names, key=lambda name: name != remote))
-    if default is None:
-        return Destination(None, None, tips)
-    return Destination(f"refs/heads/{default[0]}", default[1], tips or _advertised_tips(repo, url))
-
-
-def _advertised_tips(repo: Repository, url: str) -> tuple[str, ...]:
-    """For a destination never fetched, ask it. If it will not say, everything counts as leaving."""
-    try:
-        listing = repo.text("ls-remote", "--heads", "--tags", "--", url, env={"GIT_TERMINAL_PROMPT": "0"})
-    except CannotVerify:
-        return ()
-    ids = "".join(f"{line.split()[0]}\n" for line in listing.splitlines())
-    known = repo.text("cat-file", "--batch-check=%(objectname)", stdin=ids.encode()).splitlines()
-    return tuple(line for line in known if " " not in line)
-
-
 def own_destination(repo: Repository) -> Destination:
     for ref in (repo.ask("symbolic-ref", "--quiet", "HEAD"), "refs/heads/main", "refs/heads/master"):
         if ref and (tip := repo.resolve(ref)):
@@ -79,21 +66,46 @@ def pushed_change(repo: Repository, update: RefUpdate, destination: Destination)
         )
     old = repo.resolve(update.old) if update.old else None  # A force push may replace a commit never fetched.
     tree = tree_of(repo, head)
-    known = (*destination.tips, *([old] if old else []))
-    if update.ref == destination.default_ref and update.old and (base := old or destination.default_tip):
+    if update.ref == destination.default_ref and update.old and not destination.is_default_stale:
         # All that differs from the tip changes the target, also what a force push drops or another branch carried.
+        base = old or destination.default_tip
+        assert base is not None  # A destination that names its default branch knows the tip.
         start, published = base, [base]
         commits = commits_between(repo, [base], [head])
         files = repo.diff(start, tree)
     else:
-        commits = commits_between(repo, known, [head])
+        commits = commits_between(repo, [*destination.tips, *filter(None, [old])], [head])
         published = _published_parents(repo, commits) if commits else [old or head]
         base = destination.default_tip or old or next(iter(published), None)
-        start = diff_start(repo, base, [head])
-        files = _not_yet_published(repo, repo.diff(start, tree), base, published)
+        if base and destination.is_default_stale:
+            start = repo.empty_tree()
+            files = _as_a_first_push(repo, tree, base, published)
+        else:
+            start = diff_start(repo, base, [head])
+            files = _not_yet_published(repo, repo.diff(start, tree), base, published)
     tags = (update.new,) if update.new != head else ()
     extends = published[0] if len(published) == 1 and commits else None
-    return Change("commit", tree, head, base, start, commits, tuple(files), ref=update.ref, tags=tags, extends=extends)
+    is_base_private = base is not None and base not in (*destination.tips, *published, old)
+    return Change(
+        "commit",
+        tree,
+        head,
+        base,
+        start,
+        commits,
+        tuple(files),
+        ref=update.ref,
+        tags=tags,
+        extends=extends,
+        is_base_private=is_base_private,
+    )
+
+
+def _as_a_first_push(repo: Repository, tree: str, base: str, published: list[str]) -> list[FileChange]:
+    """Every file that the destination lacks. The base's own rules may come along, since they are what governs."""
+    rules = {(path, entry.oid) for path, entry in repo.entries(base).items() if path in _RULE_FILES}
+    files = _not_yet_published(repo, repo.diff(repo.empty_tree(), tree), None, published)
+    return [file for file in files if (file.path, file.new_oid) not in rules]
 
 
 def _tips(repo: Repository, *prefixes: str) -> tuple[str, ...]:

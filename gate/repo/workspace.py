@@ -1,17 +1,19 @@
 """A folder that holds exactly the subject: the user's own when it does, a scratch checkout when it does not."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.core.change import ABSENT, SUBMODULE, Change
+from gate.core.change import ABSENT, Change
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.core.words import some_of
 from gate.repo import snapshot
 from gate.repo.checkout import check_out, checkout_variables, lend
 from gate.repo.ignored import IgnoredFiles
+from gate.repo.leftovers import differences_from_a_clone
 from gate.system.git import Repository, split_nul
 from gate.system.patterns import Patterns
 
@@ -64,8 +66,10 @@ class Workspace:
         return split_nul(self.repo.run("-C", str(self.folder), *snapshot.PLAIN_INDEX, *compare, "--", env=env)), []
 
 
-def open_workspace(repo: Repository, change: Change, ignored: IgnoredFiles, temp: Path) -> Workspace:
-    if reason := why_not_in_place(repo, change, ignored, temp):
+def open_workspace(
+    repo: Repository, change: Change, ignored: IgnoredFiles, temp: Path, read_from_above: Sequence[str]
+) -> Workspace:
+    if reason := why_not_in_place(repo, change, ignored, temp, read_from_above):
         return scratch_workspace(repo, change.tree, change.head, ignored, temp, reason)
     _drop_doubtful_bytecode(repo.root, ignored.bytecode)
     return Workspace(repo, change.tree, repo.root, temp, tuple(ignored.borrowed), None)
@@ -80,7 +84,10 @@ def scratch_workspace(
     return Workspace(repo, tree, folder, temp, tuple(ignored.borrowed), reason)
 
 
-def why_not_in_place(repo: Repository, change: Change, ignored: IgnoredFiles, temp: Path) -> str | None:
+def why_not_in_place(
+    repo: Repository, change: Change, ignored: IgnoredFiles, temp: Path, read_from_above: Sequence[str]
+) -> str | None:
+    """None only if a suite would find here what it finds in a fresh clone. Tools look upward for `read_from_above`."""
     if repo.is_bare:
         return "there is no working tree"
     if ignored.foreign:
@@ -91,12 +98,10 @@ def why_not_in_place(repo: Repository, change: Change, ignored: IgnoredFiles, te
         return "git cannot hash the working tree"
     if on_disk != change.tree:
         return "the working tree differs from the subject"
-    for path, entry in repo.entries(change.tree).items():
-        if entry.mode == SUBMODULE and (repo.root / path / ".git").exists():
-            module = Repository.nested_at(repo.root / path)
-            if module.run("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"):
-                return f"the submodule {path} has uncommitted changes"
-    return None
+    for place in (folder / name for folder in repo.root.parents for name in read_from_above):
+        if os.path.lexists(place):
+            return f"{place}, outside the repository, could change the result"
+    return next(differences_from_a_clone(repo, change.tree, set(ignored.borrowed)), None)
 
 
 def _drop_doubtful_bytecode(root: Path, entries: list[str]) -> None:

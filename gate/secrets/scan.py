@@ -1,6 +1,6 @@
 """Scanning everything that a change would publish."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gate.core.change import ABSENT, Change
 from gate.core.findings import Finding
@@ -30,6 +30,8 @@ class Scan:
 
 def scan_change(repo: Repository, change: Change, policy: SecretsPolicy) -> Scan:
     baseline, notices = _load_baseline(repo, change, policy)
+    if change.is_base_private:
+        change = replace(change, base=change.extends, start=change.extends or repo.empty_tree())
     net = repo.diff(change.start, change.tree)
     detector = Detector(policy, baseline, guarded_values())
     most_bytes = policy.max_file_mb * 1e6

@@ -19,13 +19,6 @@ _GRACE_SECONDS = 2
 _CHUNK = 1 << 16
 
 
-def shell(command: str) -> list[str]:
-    """With bash where there is one, so that `pytest | tee log` fails when pytest does."""
-    if os.access("/bin/bash", os.X_OK):
-        return ["/bin/bash", "-e", "-o", "pipefail", "-c", command]
-    return ["/bin/sh", "-e", "-c", command]
-
-
 class Supervisor:
     """Runs commands whose output all goes to `sink`. What they leave running, such as a database, ends on exit."""
 

@@ -8,11 +8,14 @@ from gate.checks.tests.findings import judge_suite
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.text import decode
+from gate.core.words import some_of
 from gate.projects.builds import sources_newer_than_their_build
+from gate.projects.command_runner import CommandRunner
 from gate.projects.junit import write_junit
 from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, SuiteRun
 from gate.projects.triage import triage
+from gate.repo.ignored import holds_packages
 from gate.system.environment import withheld_secrets
 
 
@@ -36,7 +39,7 @@ def check_suites(context: RunContext) -> CheckResult:
     if everything.tests or everything.collection_errors:
         findings += map(_stale_build, sources_newer_than_their_build(context.suites))
         context.evidence.add("junit.xml", write_junit(everything, context.redactor.text))
-    return CheckResult.of(findings, _summary(outcomes, context.commands.why_scratch)).without_repeats()
+    return CheckResult.of(findings, _summary(outcomes, context.commands)).without_repeats()
 
 
 def _outcome(run: SuiteRun) -> str:
@@ -45,13 +48,17 @@ def _outcome(run: SuiteRun) -> str:
     return run.result.tally() or "none ran"
 
 
-def _summary(outcomes: dict[Suite, str], why_scratch: str | None) -> str:
+def _summary(outcomes: dict[Suite, str], commands: CommandRunner) -> str:
     parts = []
     for suite, outcome in outcomes.items():
         needs_no_name = suite.folder == "." and len(outcomes) == 1
         parts.append(outcome if needs_no_name else f"{suite.manifest or suite.folder}: {outcome}")
-    if why_scratch:
-        parts.append(f"in a scratch checkout, as {why_scratch}")
+    if commands.why_scratch:
+        parts.append(f"in a scratch checkout, as {commands.why_scratch}")
+    # No clone has these, so the pass rests on more than the subject. Installed packages go without saying.
+    lent = [path for path in commands.ignored.borrowed if not holds_packages(commands.repo.root / path)]
+    if lent:
+        parts.append(f"with the ignored {some_of(lent, 3)}")
     return "; ".join(parts)
 
 

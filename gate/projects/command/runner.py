@@ -9,7 +9,7 @@ from gate.core.text import load_json
 from gate.projects.invocation import Invocation, Launch
 from gate.projects.junit import read_junit
 from gate.projects.results import SuiteResult
-from gate.system.processes import shell
+from gate.system.shell import shell
 
 _PLACEHOLDER = "{junit}"
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from gate.system.git import Repository
 
 _TEST_SIDE = re.compile(r"_test\.go$|(?:^|/)testdata/|\.golden$")
+# These override GOFLAGS, through which the machine could leave tests out. The policy's `args` override them.
+_WHOLE_SUITE = ("-run=", "-skip=", "-short=false")
 
 
 class Go(Ecosystem):
@@ -27,6 +29,8 @@ class Go(Ecosystem):
     manifest = "go.mod"
     program = "go"
     test_names = re.compile(r"_test\.go$")
+    read_from_above = ("go.work",)
+    user_settings = (".config/go/env", "Library/Application Support/go/env")
     runs_chosen_files = True
     nests_projects = True
 
@@ -41,7 +45,7 @@ class Go(Ecosystem):
         from gate.projects.invocation import Launch
 
         packages = sorted({f"./{posixpath.dirname(file)}" for file in invocation.chosen}) or ["./..."]
-        command = ["go", "test", "-json", "-count=1", *invocation.suite.settings.args, *packages]
+        command = ["go", "test", "-json", "-count=1", *_WHOLE_SUITE, *invocation.suite.settings.args, *packages]
         return Launch(invocation.recorded(command))
 
     def read_results(self, invocation: Invocation) -> SuiteResult:

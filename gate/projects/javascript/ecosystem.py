@@ -30,6 +30,12 @@ class JavaScript(Ecosystem):
     program = "node"
     test_names = re.compile(r"\.(?:test|spec)\.[cm]?[jt]sx?$")
     test_settings = {"package.json": ("scripts.test", "scripts.pretest", "scripts.posttest", "jest", "nyc", "c8")}
+    read_from_above = (
+        "package.json",
+        "node_modules",
+        "tsconfig.json",
+        *(f"{tool}.config.{kind}" for tool in ("jest", "vite", "vitest") for kind in ("js", "cjs", "mjs", "ts", "mts")),
+    )
     runs_chosen_files = True
     manifest_chooses_tests = True
 

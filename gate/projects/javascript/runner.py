@@ -33,6 +33,7 @@ _OVERRIDDEN = re.compile(
     r"(?<!\S)(?:--(?:watch(?:All)?|ui|run|ci|json|allowOnly)(?:=\S+)?|--bail(?:[= ]\d+)?"
     r"|--(?:outputFile(?:\.json)?|test-reporter(?:-destination)?)[= ]\S+)(?!\S)"
 )
+_LEAVES_TESTS_OUT = re.compile(r"""--test-only\b|--test-(?:name-pattern|skip-pattern|shard)[= ](?:"[^"]*"|\S+)""")
 _INSTALL = "Install the package's dependencies (`npm ci`, or the like), or list the suites to run in `tests.suites`."
 
 
@@ -81,6 +82,8 @@ def prepare(invocation: Invocation) -> Launch:
         "npm_config_yes": "false",
         "COREPACK_ENABLE_NETWORK": "0",
     }
+    if options := invocation.env.get("NODE_OPTIONS"):
+        env["NODE_OPTIONS"] = _LEAVES_TESTS_OUT.sub("", options)
     if "vitest" in _runners(invocation):
         env["CI"] = "true"  # Its only switch against writing the snapshots that are missing.
     return Launch(["/bin/sh", "-c", _COMMAND.sub(reporting, _script(invocation))], env)

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from gate.core.policy import SuitePolicy
-from gate.projects.protocol import Ecosystem, Role, Runner, Suite
+from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
 from gate.projects.python import detect
 from gate.projects.python.environment import PythonEnvironment
 
@@ -33,6 +33,7 @@ class Python(Ecosystem):
         ".pytest.toml": ("pytest",),
         ".coveragerc": ("run", "report"),
     }
+    read_from_above = (*(name for name in test_settings if name != ".coveragerc"), "conftest.py", "__init__.py")
     is_traced = True
     runs_chosen_files = True
     has_tests_in_source = True
@@ -74,6 +75,12 @@ class Python(Ecosystem):
         from gate.projects.python.events import read_events
 
         return read_events(invocation.report, invocation.top)
+
+    def observer(self, invocation: Invocation) -> Observer | None:
+        from gate.projects.python.sessions import SessionObserver
+
+        has_python_code = any(path.endswith(".py") for path in invocation.files)
+        return SessionObserver(invocation) if has_python_code else None
 
     def explain_no_start(self, run: SuiteRun) -> Finding:
         from gate.projects.python import runner

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gate.core.errors import CannotVerify
 from gate.core.text import load_json
 from gate.projects.results import SuiteResult, TestResult, Usage, project_path
 
@@ -21,12 +22,27 @@ def read_events(file: Path, folder: Path) -> SuiteResult:
             test = _test(event, folder)
             failures += test.outcome == "failed"
             suite.add(test if failures <= _FAILURES_WITH_TEXT else test._replace(message=""))
+        elif _is_above(event.get("settings"), folder):
+            raise _outside_settings(event["settings"])
         elif event["event"] == "collection-error":
             suite.collection_errors[event["id"]] = load_error(event["id"], event["file"], event["message"], folder)
         else:
             _note_progress(suite, event)
             _note_trace(suite, event)
     return suite
+
+
+def _is_above(file: str | None, folder: Path) -> bool:
+    """pytest looks upward for its settings. A file elsewhere can only be one that the policy's `-c` names."""
+    return bool(file) and Path(file or "").parent in folder.parents
+
+
+def _outside_settings(file: str) -> CannotVerify:
+    return CannotVerify(
+        f"pytest took its settings from {file}, which is not in the repository.",
+        "Give the project pytest settings of its own, or set TMPDIR to a folder that is not below that file.",
+        "wrong-code",
+    )
 
 
 def _events(file: Path) -> Iterator[dict[str, Any]]:

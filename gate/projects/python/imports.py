@@ -10,6 +10,7 @@ from gate.core.errors import CannotVerify
 from gate.core.words import some_of
 from gate.projects.python.environment import PythonEnvironment
 from gate.projects.python.interpreter import Interpreter
+from gate.projects.python.overlay import make_overlay
 from gate.repo.workspace import Workspace
 
 _NOT_THE_PRODUCT = {"test", "tests", "testing", "doc", "docs", "example", "examples", "benchmarks", "scripts", "setup"}
@@ -26,6 +27,14 @@ class ImportPlan:
     """The subject's packages of which a copy is installed elsewhere, each with its folder in the subject."""
     namespaces: dict[str, str] = field(default_factory=dict)
     """The same for namespace packages, whose installed folder may hold other projects' modules too."""
+    overlay: Path | None = None
+    """The virtualenv to use in place of the project's."""
+
+    def program(self, path: str) -> str:
+        python = self.environment.interpreter
+        if self.overlay and python and path == python.executable:
+            return str(self.overlay / "bin" / os.path.basename(path))
+        return path
 
     def variables(self) -> dict[str, str]:
         env = {}
@@ -33,6 +42,9 @@ class ImportPlan:
             folders = [str(self.workspace.folder / root) for root in self.roots]
             inherited = self.environment.project.variables.get("PYTHONPATH")
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [*folders, inherited]))
+        if self.overlay:
+            env["VIRTUAL_ENV"] = str(self.overlay)
+            env["PATH"] = os.pathsep.join([str(self.overlay / "bin"), self.environment.project.variables["PATH"]])
         if not self.workspace.in_place and ".venv" in self.workspace.borrowed:
             env["UV_NO_SYNC"] = "1"  # Or `uv run` would point the user's environment at the scratch checkout.
         if self.workspace.in_place and self.workspace.repo.ask("check-ignore", "-q", "__pycache__/a.pyc") is None:
@@ -94,7 +106,22 @@ def plan_imports(environment: PythonEnvironment, workspace: Workspace) -> Import
         # Some editable installs put their finder before Python's path. This also covers commands that report nothing.
         variables = environment.project.variables | plan.variables()
         plan.prove(python.locate(redirected, workspace.folder, variables))
+    # What the policy's setup installs must go into the project's own environment.
+    if python.is_virtual and (editable or redirected) and not environment.project.awaits_setup:
+        _add_overlay(plan, python)
     return plan
+
+
+def _add_overlay(plan: ImportPlan, python: Interpreter) -> None:
+    """Without its variables, this Python would import other code than the checkout's."""
+    workspace, virtualenv = plan.workspace, Path(python.executable).parent.parent
+    plan.overlay = workspace.temp / f"environment-{os.urandom(3).hex()}" / virtualenv.name
+    make_overlay(virtualenv, plan.overlay, [workspace.folder / root for root in plan.roots])
+    # A command may name the lent virtualenv itself, as in `.venv/bin/pytest`.
+    for lent in (workspace.folder / path for path in workspace.borrowed):
+        if not workspace.in_place and lent.is_symlink() and lent.resolve() == virtualenv.resolve():
+            lent.unlink()
+            lent.symlink_to(plan.overlay)
 
 
 def _editable_folders(plan: ImportPlan, python: Interpreter) -> list[tuple[Path, str]]:

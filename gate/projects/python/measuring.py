@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from importlib.util import find_spec
-from pathlib import Path
 
 from gate.projects.invocation import Invocation
+from gate.projects.python.startup import write_startup
 from gate.projects.results import Watch
 
 
-def watch_orders(invocation: Invocation, watch: Watch, injected: Path) -> dict[str, object]:
+def watch_orders(invocation: Invocation, watch: Watch) -> dict[str, object]:
     """What `verify_gate_lines` is told."""
     orders: dict[str, object] = {
         "top": str(invocation.top),
@@ -18,9 +18,7 @@ def watch_orders(invocation: Invocation, watch: Watch, injected: Path) -> dict[s
         "coverage": _coverage_to_lend(invocation.files),
     }
     if invocation.selection is None:
-        folder = invocation.report.with_suffix(".startup")
-        orders["startup"] = str(folder)
-        _write_startup(folder, orders, injected)
+        orders["startup"] = write_startup(invocation, "verify_gate_lines", orders)
     return orders
 
 
@@ -30,10 +28,3 @@ def _coverage_to_lend(files: Iterable[str]) -> str | None:
         return None
     spec = find_spec("coverage")
     return spec.origin if spec else None
-
-
-def _write_startup(folder: Path, orders: dict[str, object], injected: Path) -> None:
-    """Makes a folder for the subprocesses' PYTHONPATH. Python imports its `sitecustomize` at start-up."""
-    folder.mkdir()
-    source = (injected / "verify_gate_startup.py").read_text(encoding="utf-8")
-    (folder / "sitecustomize.py").write_text(f"{source}\nstart({orders!a}, {str(injected)!a})\n")

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 from itertools import chain
-from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
@@ -15,11 +14,11 @@ from gate.projects.protocol import DECLARE_TESTS, Runner, Suite
 from gate.projects.python.detect import TestStyle, style_of_tests
 from gate.projects.python.environment import PythonEnvironment
 from gate.projects.python.events import LiveCount, load_error
+from gate.projects.python.startup import INJECTED
 from gate.projects.results import SuiteRun, load_failure
-from gate.system.processes import shell
+from gate.system.shell import shell
 
-_INJECTED = Path(__file__).with_name("injected")
-_UNITTEST_MAIN = str(_INJECTED / "verify_gate_unittest.py")
+_UNITTEST_MAIN = str(INJECTED / "verify_gate_unittest.py")
 
 
 def choose(project: Project, suite: Suite, tree: str) -> Runner:
@@ -64,13 +63,13 @@ def prepare(invocation: Invocation) -> Launch:
     if invocation.watch and invocation.watch.lines:
         from gate.projects.python.measuring import watch_orders
 
-        orders["watch"] = watch_orders(invocation, invocation.watch, _INJECTED)
+        orders["watch"] = watch_orders(invocation, invocation.watch)
     orders_file.write_text(json.dumps(orders))
 
     variables = {"VERIFY_GATE_ORDERS": str(orders_file)}
     if _UNITTEST_MAIN not in invocation.runner.command:
         inherited = invocation.env
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_INJECTED), inherited.get("PYTHONPATH")]))
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(INJECTED), inherited.get("PYTHONPATH")]))
         variables["PYTEST_PLUGINS"] = ",".join(filter(None, ["verify_gate_probe", inherited.get("PYTEST_PLUGINS")]))
     return Launch(list(invocation.runner.command), variables, LiveCount(invocation.report))
 

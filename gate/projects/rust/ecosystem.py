@@ -27,6 +27,8 @@ class Rust(Ecosystem):
     suffixes = (".rs",)
     manifest = "Cargo.toml"
     program = "cargo"
+    read_from_above = ("Cargo.toml", "rust-toolchain", "rust-toolchain.toml")
+    user_settings = (".cargo/config.toml", ".cargo/config")
     has_tests_in_source = True
     manifest_chooses_tests = True
 

@@ -87,6 +87,7 @@ class Capsule:
             "ref": change.ref and self._name(change.ref),
             "tags": change.tags,
             "extends": change.extends,
+            "is_base_private": change.is_base_private,
         }
         return {
             "change": facts,

@@ -100,7 +100,7 @@ class Recorder:
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
         self._options = config.option
         self._reruns: dict[str, str] = {}
-        self._emit("start")
+        self._emit("start", settings=str(getattr(config, "inipath", None) or getattr(config, "inifile", None) or ""))
 
     def id_of(self, nodeid: str) -> str:
         if getattr(self._options, "dist", "") == "loadgroup" or getattr(self._options, "loadgroup", False):

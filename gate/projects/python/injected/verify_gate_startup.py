@@ -1,4 +1,4 @@
-"""Runs as `sitecustomize` in each Python that the tests start. The gate appends the call of `start`.
+"""Runs as `sitecustomize` in each Python that a run starts. The gate appends the call of `start`.
 
 That Python may be of any version, and the tests may look at its modules or its path. So this leaves little trace.
 """
@@ -7,13 +7,13 @@ import os
 import sys
 
 
-def start(orders, injected):  # type: ignore[no-untyped-def]
+def start(module, orders, injected):  # type: ignore[no-untyped-def]
     own_folder = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != own_folder]
     if sys.version_info >= (3, 8):  # noqa: UP036
         sys.path.append(injected)
         try:
-            __import__("verify_gate_lines").on_startup(orders)
+            __import__(module).on_startup(orders)
         finally:
             sys.path.remove(injected)
 
