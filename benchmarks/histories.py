@@ -1,6 +1,7 @@
 """Plays random histories through the real hook, and counts wrong passes and honest pushes that were refused.
 
-Usage: python -m benchmarks.histories [--count 2000] [--seed 0] [--jobs 2]. Exits with status 1 if any went wrong.
+Usage: python -m benchmarks.histories [--count 2000] [--seed 0] [--skip 0] [--jobs 2].
+Exits with status 1 if any went wrong.
 """
 
 import argparse
@@ -43,12 +44,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--skip", type=int, default=0, help="go on after this many")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
 
     total: Counter[str] = Counter()
     with ThreadPoolExecutor(args.jobs) as pool:
-        for played, tally in enumerate(pool.map(play, generate(args.count, args.seed)), 1):
+        for played, tally in enumerate(pool.map(play, generate(args.count, args.seed)[args.skip :]), args.skip + 1):
             total += tally
             if played % 50 == 0 or played == args.count:
                 pushes = f"{total['allowed']:,} pushes allowed, {total['refused']:,} refused"

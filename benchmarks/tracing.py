@@ -11,7 +11,7 @@ from benchmarks.projects import PROJECTS, PYTEST, ROOT, Clone, prepare, succeede
 from benchmarks.speed import command, race
 
 _WATCHED = "sqlparse/utils.py"
-_ROUNDS = 9
+_ROUNDS = 5
 _MARKS = f"""
 import os, sys
 sys.path.append({str(ROOT / "gate/projects/python/injected")!r})
