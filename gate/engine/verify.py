@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -88,6 +88,9 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
         except UsageError:
             raise
         except KeyboardInterrupt:
+            if context and journal.run.verdict == "blocked" and not options.replaying:
+                with suppress(CannotVerify):
+                    keep_capsule(context)
             # No pass of it is cached: nothing has shown yet that the tests left the files as they were.
             raise Interrupted(store(journal.interrupted, evidence, options.artifacts)) from None
         except Exception as error:

@@ -150,7 +150,7 @@ def _patterns_for(values: list[str]) -> Iterator[str]:
         return
     lines = [line for value in distinct if "\n" in value for line in value.split() if len(line) >= 16]
     whole = any_of(piece for value in distinct + lines for form in _spellings(value) for piece in _pieces(form))
-    long = [to_bytes(value) for value in distinct if re.fullmatch(r"[\w+/=.:-]{16,}", value, re.ASCII)]
+    long = [to_bytes(value) for value in distinct if re.fullmatch("[ -~]{16,}", value)]
     if not long:
         yield f"({whole})"
         return

@@ -19,6 +19,7 @@ TREE = ["src/index.js", "a/src/index.js", "a/src/only.js", "b/src/index.js", "b/
         ("coverage/lcov", [], {"./src/index.js": "src/index.js", "b\\src\\index.js": "b/src/index.js"}),
         ("a/lcov", [], {"../b/src/index.js": "b/src/index.js", "TOP/src/index.js": "src/index.js"}),
         ("coverage/a/lcov", [], {"src/index.js": None, "src/only.js": "a/src/only.js"}),
+        ("b/lcov", [], {"main/com/Cart.java": "b/main/com/Cart.java", "src/only.js": None}),
         ("lcov", [], {"index.js": None, "com/Cart.java": "b/main/com/Cart.java"}),
         ("lcov", [], {"node_modules/x/src/index.js": None}),
         ("lcov", [], {"other/src/index.js": None}),

@@ -51,6 +51,8 @@ def test_an_interrupted_run_is_archived_with_what_it_had_found(project, tmp_path
     assert (gate.returncode, run["verdict"], "interrupted" in run["rules"]) == (status, verdict, True)
     assert project.gate("archive", "verify").returncode == 0
     assert not (project.path / ".git/verify-gate/cache").exists()
+    if number == signal.SIGTERM:
+        assert project.gate("archive", "replay", "last", "--only", "secrets").returncode == 1
     assert number == signal.SIGKILL or b"\nso far\n" in project.stored_bytes()
 
 

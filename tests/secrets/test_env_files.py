@@ -25,6 +25,7 @@ WORD = random_text(14)
         (f"""LOGIN='{{"user": "a", "password": "{WORD}"}}'""", WORD),
         (f'export MAIL="an {WORD}" # for the relay', f"an {WORD}"),
         (f'MAIL="an\\t{WORD}"', f"an\\t{WORD}"),
+        (f'MAIL="an! {WORD}"', f"an! {WORD[:4]}...{WORD[-7:]}"),
         (f"MAIL: an {WORD}", f"an {WORD}"),
         ("DB_PASSWORD=swordfish", "swordfish"),
     ],

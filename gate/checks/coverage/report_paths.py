@@ -61,7 +61,10 @@ class _Places:
         likeliest = [home for home in self._homes if home in roots and self._votes[home] == most]
         if likeliest:
             return _joined(likeliest[0], name)
-        return _joined(roots[0], name) if len(roots) == 1 else None
+        # A package's report does not speak for a file of another package.
+        package = next((home for home in self._homes if self._votes[home]), ".")
+        is_in_reach = package == "." or roots[0].startswith(f"{package}/")
+        return _joined(roots[0], name) if len(roots) == 1 and is_in_reach else None
 
     def _possible_roots(self, name: str) -> list[str]:
         homes = [home for home in self._homes if os.path.isfile(os.path.join(self._top, _joined(home, name)))]
