@@ -30,7 +30,7 @@ def differences_from_a_clone(repo: Repository, tree: str, borrowed: Container[st
                 yield from _tracked_differences(repo, tree, path, item, entries)
             elif path in folders and item.is_dir(follow_symlinks=False):
                 unvisited.append(f"{path}/")
-            elif path != ".git" and path not in borrowed and not is_inert(item.name):
+            elif path != ".git" and path not in borrowed and not any(map(is_inert, path.split("/"))):
                 yield f"{path} is on disk and not in the subject"
 
 

@@ -58,6 +58,7 @@ class Repository:
         self.is_bare = is_bare
         self.env = dict(env)
         self._trees: dict[str, dict[str, TreeEntry]] = {}
+        self._git_paths: dict[str, Path] = {}
         self._diffs: dict[tuple[str, str], list[FileChange]] = {}
 
     @classmethod
@@ -65,17 +66,21 @@ class Repository:
         env = {name: value for name, value in environ.items() if name not in _UNWANTED_VARIABLES} | _FIXED_VARIABLES
         # Hooks are given paths relative to where they start, and every later command runs from the top.
         env |= {name: str(folder / env[name]) for name in _PATH_VARIABLES if env.get(name)}
-        query = ["rev-parse", "--is-inside-work-tree", "--git-common-dir", "--show-cdup"]
+        # Nearly every run needs these two paths, and asking now spares it two processes.
+        paths = ["--git-path", "index", "--git-path", "MERGE_HEAD"]
+        query = ["rev-parse", "--is-inside-work-tree", "--git-common-dir", *paths, "--show-cdup"]
         done = _spawn(query, folder, env)
         if done.returncode and b"not a git repository" in done.stderr:
             raise UsageError(f"{folder} is not in a git repository.", "Change to the project's folder, or `git init`.")
         if done.returncode:
             raise _failure(query, done.stderr)
-        inside, common, *way_up = os.fsdecode(done.stdout).splitlines()
+        inside, common, index, merge_head, *way_up = os.fsdecode(done.stdout).splitlines()
         common_dir = (folder / common).resolve()
         if inside != "true":
             return cls(common_dir, common_dir, True, env | {"GIT_DIR": str(common_dir)})
-        return cls(folder.joinpath(*way_up).resolve(), common_dir, False, env)
+        repo = cls(folder.joinpath(*way_up).resolve(), common_dir, False, env)
+        repo._git_paths = {"index": folder / index, "MERGE_HEAD": folder / merge_head}
+        return repo
 
     @classmethod
     def nested_at(cls, folder: Path) -> "Repository":
@@ -130,7 +135,7 @@ class Repository:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
 
     def git_path(self, name: str) -> Path:
-        return self.root / self.text("rev-parse", "--git-path", name)
+        return self._git_paths.get(name) or self.root / self.text("rev-parse", "--git-path", name)
 
     def empty_tree(self) -> str:
         return self.text("hash-object", "-t", "tree", "--stdin")

@@ -37,7 +37,8 @@ def test_a_suite_cannot_lean_on_what_no_clone_has(project, leave, needs):
 
 def test_caches_keep_the_suite_in_place_and_borrowed_files_are_named(project):
     project.write({".gitignore": "__pycache__/\n.idea/\n_version.py\n", "_version.py": "", ".idea/a": ""})
-    project.write({"__pycache__/a.pyc": ""})
+    project.write({"__pycache__/a.pyc": "", ".idea/shared": ""})
+    project.git("add", "--force", ".idea/shared")
     project.set_policy('[tests]\ncommand = "true"\n')
 
     summary = project.run("--only", "tests").checks["tests"]["summary"]
