@@ -1,4 +1,4 @@
-"""A few random histories. `benchmarks/histories.py` plays thousands."""
+"""A few random histories. `benchmarks/random_histories.py` plays thousands."""
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -14,7 +14,7 @@ def test_no_wrong_pass_and_no_honest_push_refused(tmp_path_factory, history):
 
 
 def test_the_oracle_notices_a_wrong_pass(tmp_path, monkeypatch):
-    monkeypatch.setattr("tests.support.repo.GATE", "true")  # So no hook is installed.
+    monkeypatch.setattr("tests.support.histories.installed_hook", lambda: "#!/bin/sh\n")
 
     with pytest.raises(AssertionError, match="Wrong pass: a failing suite"):
         play(History("main", [("lean_on", "empty folder")]), tmp_path)

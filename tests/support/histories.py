@@ -7,7 +7,10 @@ no forbidden path. A push for which all of that would hold must not be refused.
 import itertools
 import shutil
 import sys
+import tempfile
 from collections import Counter
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from hypothesis import strategies as st
@@ -104,6 +107,15 @@ def play(history, folder):
     return world.tally
 
 
+@cache
+def installed_hook():
+    """It is the same in every clone, and installing it takes as long as a push."""
+    with tempfile.TemporaryDirectory() as folder:
+        repo = Repo.create(Path(folder, "project"))
+        repo.gate("install")
+        return (repo.path / ".git/hooks/pre-push").read_text()
+
+
 class World:
     def __init__(self, folder, default_branch):
         self.tally = Counter()
@@ -119,7 +131,6 @@ class World:
         self.remotes = [self._empty_remote()]
         self.repo.git("remote", "add", "origin", self.remotes[0].path.as_uri())
         self.repo.git("push", "-qu", "origin", default_branch)
-        self._has_hook = False
 
     # The developer
 
@@ -165,7 +176,7 @@ class World:
         if self._tip(self.remotes[0], self._default):
             self.repo = Repo(self._new_path(), self.repo.env)
             self.remotes[0].git("clone", "-q", "--depth=1", self.remotes[0].path.as_uri(), self.repo.path)
-            self.remotes, self._has_hook = self.remotes[:1], False
+            self.remotes = self.remotes[:1]
 
     # The remotes
 
@@ -203,8 +214,8 @@ class World:
     # The oracle
 
     def push(self):
-        if not self._has_hook:
-            self._has_hook = self.repo.gate("install").returncode == 0
+        self.repo.write({".git/hooks/pre-push": installed_hook()})
+        (self.repo.path / ".git/hooks/pre-push").chmod(0o755)
         branch = self.repo.git("branch", "--show-current")
         before = [(self._tip(remote, branch), self._forbids_billing(remote)) for remote in self.remotes]
 

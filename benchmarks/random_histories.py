@@ -1,6 +1,6 @@
 """Plays random histories through the real hook, and counts wrong passes and honest pushes that were refused.
 
-Usage: python -m benchmarks.histories [--count 2000] [--seed 0] [--skip 0] [--jobs 2].
+Usage: python -m benchmarks.random_histories [--count 2000] [--seed 0] [--skip 0] [--jobs 2].
 Exits with status 1 if any went wrong.
 """
 
