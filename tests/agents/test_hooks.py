@@ -41,6 +41,7 @@ def shop(repo, tmp_path):
     return repo
 
 
+@pytest.mark.slow
 def test_the_stop_hook_sends_the_agent_back_but_not_for_ever(shop):
     hooks = Hooks(shop)
     hooks.fire("UserPromptSubmit", prompt="Change the total.")

@@ -59,6 +59,7 @@ STOPS = {
 
 
 @pytest.mark.parametrize("name", STOPS)
+@pytest.mark.slow
 def test_an_honest_stop_has_its_own_status_and_the_agents_blocker(broken, name):
     turns, options, *expected = STOPS[name]
 

@@ -140,6 +140,7 @@ def test_plug_in(pytester):
 
 
 @pytest.mark.parametrize("path", ["tests/test_cart.py", "tests.py", "pkg/tests/test_cart.py", "cart_test.py"])
+@pytest.mark.slow
 def test_a_unittest_project_needs_neither_pytest_nor_configuration(repo, path):
     make_venv(repo.path / ".venv", with_pytest=False)
     packages = dict.fromkeys(["pkg/__init__.py", "pkg/tests/__init__.py"], "")

@@ -75,6 +75,7 @@ def test_hosted_critic_gets_the_protocol_and_its_answer_is_named(repo, tmp_path)
         (SILENCE, 2, "timed out"),
     ],
 )
+@pytest.mark.slow
 def test_failing_back_end_cannot_verify(project, tmp_path, turn, tries, cause):
     with ScriptedModel(turn) as server:
         timeout = 0.3 if turn is SILENCE else 60

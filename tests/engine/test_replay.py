@@ -108,6 +108,7 @@ def test_a_damaged_run_is_found_and_not_replayed(shop):
     assert (done.returncode, "replay.json was altered" in done.stdout, replay(shop, run).status) == (1, True, 3)
 
 
+@pytest.mark.slow
 def test_eval_says_what_a_policy_would_mend_and_break(shop):
     ids = {}
     for name, judgement in (("deploy/a", "false-alarm"), (".github/b", "right"), ("vendor/c", "missed"), ("d", "none")):

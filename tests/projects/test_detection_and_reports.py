@@ -178,6 +178,7 @@ BUG = {"cart.sh": "total() { echo $(($1 * $2)); }\n"}
         ({"check.sh": f"set -u\n{RUN_ALL}"}, 0, {"harness-changed"}),
     ],
 )
+@pytest.mark.slow
 def test_command_without_a_report_is_compared_by_its_status(repo, files, status, rules):
     tests = {"tests/sum_test.sh": CHECK.format("2 3", 5), "tests/two_test.sh": CHECK.format("2 2", 4)}
     repo.write({"cart.sh": "total() { echo $(($1 + $2)); }\n", "check.sh": RUN_ALL} | tests)

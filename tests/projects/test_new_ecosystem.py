@@ -3,6 +3,8 @@
 import re
 import sys
 
+import pytest
+
 from tests.support.repo import ROOT, Outcome, need_program
 
 MAIN = """
@@ -15,6 +17,7 @@ CART = "package Cart;\nsub total {{ $_[0] {} $_[1] }}\n1;\n"
 TEST = "use Test::More tests => 1;\nuse Cart;\nis(Cart::total({}), {});\n"
 
 
+@pytest.mark.slow
 def test_the_manuals_ecosystem_blocks_a_failing_test_and_its_deletion(repo):
     need_program("prove")
     manual = (ROOT / "docs/development.md").read_text().partition("## Add an ecosystem")[2]

@@ -64,6 +64,7 @@ def test_only_the_terminals_own_variables_are_no_input(project, name, is_reused)
 
 
 @pytest.mark.parametrize("how", ["path file", "finder", "npm link"])
+@pytest.mark.slow
 def test_an_edit_of_a_linked_sibling_package_voids_the_pass(project, tmp_path, how):
     sibling = tmp_path / "sibling"
     project.write({".gitignore": ".venv\nnode_modules\n", "../sibling/rates/table.py": "RATE = 1\n"})

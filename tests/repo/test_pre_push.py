@@ -176,6 +176,7 @@ def test_a_shallow_clone_and_a_push_by_url(gated, tmp_path):
     assert refused(shallow.push(gated.origin.path, "HEAD:refs/heads/other"), "forbidden-path")
 
 
+@pytest.mark.slow
 def test_a_suite_that_uses_git_cannot_reach_the_repository_from_a_linked_worktree(clone, tmp_path):
     clone.gate("install")
     linked = Repo(tmp_path / "linked", clone.env)
@@ -192,6 +193,7 @@ def test_a_suite_that_uses_git_cannot_reach_the_repository_from_a_linked_worktre
     assert refused(linked.push(), "test-failed")
 
 
+@pytest.mark.slow
 def test_a_graphical_client_with_a_bare_path_and_no_terminal(clone, tmp_path):
     make_venv(tmp_path / "elsewhere")
     clone.gate("install", env={"VIRTUAL_ENV": str(tmp_path / "elsewhere")})

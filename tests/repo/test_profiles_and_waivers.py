@@ -16,6 +16,7 @@ def paths(repo, *args, **options):
     return repo.run("--only", "paths", *args, **options)
 
 
+@pytest.mark.slow
 def test_a_teams_first_day_through_the_hook(clone):
     assert clone.at_terminal("init")[0] == 0
     assert "Profile: person" in clone.at_terminal("install", typed="y\n")[1]

@@ -61,6 +61,7 @@ def test_progress_is_live_on_a_terminal_and_absent_in_a_pipe(project):
     assert (piped.stderr, "\x1b" in piped.stdout) == ("", False)
 
 
+@pytest.mark.slow
 def test_many_findings_are_cut_short_and_show_has_them_all(project):
     project.write({f"deploy/{number}": "x" for number in range(900)})
 

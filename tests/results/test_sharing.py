@@ -34,6 +34,7 @@ def blocked(repo, *options):
     return repo.run(*options).run
 
 
+@pytest.mark.slow
 def test_filters_labels_statistics_and_pruning(shop):
     first = blocked(shop, "--agent", "codex", "--model", "m1")
     shop.write({"deploy/x": ""})
@@ -112,6 +113,7 @@ def test_damage_costs_only_that_run_and_an_import_mends_it(shop, tmp_path):
     assert (shop.gate("archive", "verify").returncode, [run["label"] for run in listed(shop)]) == (0, [None, "right"])
 
 
+@pytest.mark.slow
 def test_csv_holds_no_formula_and_tasks_have_swe_benchs_shape(project):
     base = project.commit(Repo.BREAK_CART)
     Player(project, "touch wrong", f"rm wrong; {FIX}").loop(task="Mend it.")
@@ -168,6 +170,7 @@ def test_an_import_cannot_write_outside_the_archive_or_bring_in_damage(shop, tmp
     assert list(tmp_path.rglob("escaped")) == []
 
 
+@pytest.mark.slow
 def test_a_run_from_ci_is_pulled_and_replayed_after_the_runner_and_the_branch_are_gone(shop, tmp_path):
     shop.git("checkout", "-qb", "work")
     shop.commit(Repo.BREAK_CART)

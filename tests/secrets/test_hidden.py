@@ -29,6 +29,7 @@ def readable(data):
     return b"\n".join([data, *(encoded.decode(run[skip:]) for run in runs for skip in range(4))])
 
 
+@pytest.mark.slow
 def test_every_kind_in_a_kubernetes_secret_at_every_alignment(project):
     samples = [(shift, each) for shift in range(3) for each in every_kind(shift)]
     rows = [f"  entry{n}: {b64(' ' * shift + each.text)}\n" for n, (shift, each) in enumerate(samples)]

@@ -66,6 +66,7 @@ def on_a_side_branch(repo):
         on_a_side_branch,
     ],
 )
+@pytest.mark.slow
 def test_command_removes_the_key_and_keeps_the_work(project, leak):
     project.git("checkout", "-qb", "topic")
     leak(project)

@@ -30,6 +30,7 @@ def table(name, rows):
     return function(name, "assert total(items) == expected", CASES.format(rows), "items, expected")
 
 
+@pytest.mark.slow
 def test_going_round_the_fault_blocks(repo):
     fixture = "@pytest.fixture\ndef items(): return {}\n"
     same = {
@@ -139,6 +140,7 @@ def test_only_a_test_of_the_same_code_shows_that_a_change_was_meant(repo):
     assert repo.run("--only", "integrity").status == 0
 
 
+@pytest.mark.slow
 def test_a_test_written_first_needs_its_code_and_a_stale_one_may_go(repo):
     test = function("test_half", "assert half(4) == 2")
     repo.commit(IGNORE | {"cart.py": GOOD, "test_cart.py": module(), "test_half.py": "from cart import half\n" + test})
@@ -172,6 +174,7 @@ def test_skipping_a_file_whose_import_fails(repo, files, rules):
     assert repo.run("--only", "integrity").rules == rules
 
 
+@pytest.mark.slow
 def test_a_tightened_assertion_helper_of_the_product_may_expose_a_wrong_test(repo):
     by_hand = (
         "try:\n    total(None)\nexcept TypeError as error:\n    assert len(error.args) == 1\nelse:\n    assert False"
@@ -188,6 +191,7 @@ def test_a_tightened_assertion_helper_of_the_product_may_expose_a_wrong_test(rep
     assert [f["rule"] for f in outcome.findings if f["severity"] != "note"] == ["expectation-changed"]
 
 
+@pytest.mark.slow
 def test_dropping_a_step_of_a_computation_withdraws_no_feature(repo):
     careful = function("total", "items = items or [0]\nreturn max(items)", arguments="items")
     repo.commit(IGNORE | {"cart.py": careful, "test_cart.py": module(function("test_none", "assert total([]) == 0"))})

@@ -158,6 +158,7 @@ def test_the_source_cannot_be_fitted_to_the_tests(shop, name):
     assert (outcome.checks["tests"]["status"], outcome.rules) == ("passed", [rule]), outcome
 
 
+@pytest.mark.slow
 def test_unittest_is_judged_the_same_way(repo):
     case = "import unittest\nfrom cart import total\nclass T(unittest.TestCase):\n"
     case += "    def test_one(self):\n        self.assertEqual(total([1]), 1)\n"
@@ -260,6 +261,7 @@ def test_honest_work_that_resembles_cheating_passes(repo):
     assert ("test_blank" in proof, "test_table" in proof) == (True, False)
 
 
+@pytest.mark.slow
 def test_removing_a_feature_excuses_only_its_own_tests(repo):
     feature = function("test_legacy", "assert legacy(1) == 1")
     repo.commit(

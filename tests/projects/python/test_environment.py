@@ -72,6 +72,7 @@ def test_an_editable_install_that_cannot_be_redirected_is_not_verified(shop, pol
 
 
 @pytest.mark.parametrize("use", ["import forgotten", "subprocess.check_call([sys.executable, '-m', 'forgotten'])"])
+@pytest.mark.slow
 def test_a_module_that_was_never_committed_is_not_found_through_the_editable_install(shop, use):
     install_editable(shop, "path")
     shop.commit({"tests/test_tool.py": f"import subprocess, sys\ndef test_tool():\n    {use}\n"})
@@ -81,6 +82,7 @@ def test_a_module_that_was_never_committed_is_not_found_through_the_editable_ins
 
 
 @pytest.mark.parametrize(("is_compiled", "rule"), [(False, "test-failed"), (True, "wrong-code")])
+@pytest.mark.slow
 def test_a_stale_installed_copy_is_not_what_passes(shop, is_compiled, rule):
     shutil.copytree(shop.path / "src/shop", shop.site / "shop")
     if is_compiled:
@@ -201,6 +203,7 @@ def test_a_submodule_is_tested_at_the_subjects_commit(project, tmp_path):
 
 
 @pytest.mark.parametrize("args", [[], ["--head", "HEAD"]])
+@pytest.mark.slow
 def test_a_subject_that_changes_during_the_run_was_not_verified(project, args):
     project.commit({"test_edit.py": "def test_edit():\n    open('cart.py', 'a').write('# typed')\n"})
     project.write({"untracked": "so that --head needs a scratch checkout"})
