@@ -52,7 +52,7 @@ def doctor(base_name: str | None, config: Path | None) -> int:
         _describe_policy(checkup, change, effective)
         ignored = ignored_files(repo, policy.tests.borrow)
         machine = Machine(ECOSYSTEMS, repo, change.tree, policy.tests, ignored, effective.clone.virtualenv)
-        project = Project(machine, policy.tests.top_suite())
+        project = Project(machine)
         for name, command in policy.commands.items():
             with checkup.of(name):
                 require_program(command.run, project)

@@ -82,6 +82,10 @@ class TestsPolicy:
     may_change: tuple[str, ...] = ()
     """Tracked files that the suite is known to rewrite."""
     skip_branches: tuple[str, ...] = ()
+    match_dependencies: bool = True
+    """Whether the installed packages must be those that the tree locks or requires."""
+    allow_downloads: bool = False
+    """Whether the gate may download packages to build a tree's environment."""
 
     def top_suite(self) -> SuitePolicy:
         return SuitePolicy(".", self.command, self.junit, self.python, self.args)

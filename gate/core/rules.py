@@ -111,6 +111,7 @@ OBSTACLES: dict[str, Rule] = {
     "setup-failed": Rule("A setup command failed."),
     "timeout": Rule("A command ran past its time limit."),
     "wrong-code": Rule("The tests imported code that is not the subject's."),
+    "wrong-dependencies": Rule("The installed packages are not the subject's, and those could not be installed."),
     "subject-changed": Rule("Files changed while they were being checked."),
     "evidence-lost": Rule("The evidence could not be stored."),
     "interrupted": Rule("The run was interrupted or killed."),

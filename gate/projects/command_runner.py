@@ -1,5 +1,6 @@
 """Runs the project's commands on the subject: in its workspace, one gate at a time, and into a redacted log."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -48,11 +49,13 @@ class CommandRunner:
         self.policy = policy
         self.output = output
         self.cleanup = ExitStack()
+        self.started = time.time()
         self._installed_in = installed_in
         self._lock: IO[bytes] | None = None
         self._workspace: Workspace | None = None
+        self._left_workspace: Workspace | None = None
         self._set_up_in: Path | None = None
-        self._projects: dict[object, Project] = {}
+        self._projects: dict[Suite | None, Project] = {}
         self._reported: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -69,16 +72,13 @@ class CommandRunner:
 
     def project(self, suite: Suite | None = None) -> Project:
         """A suite's environment, or the one at the top of the repository."""
-        settings = suite.settings if suite else self.policy.top_suite()
-        has_own_toolchain = bool(suite and suite.manifest)
-        key = settings, has_own_toolchain
-        if key not in self._projects:
+        if suite not in self._projects:
             tree = self.change.tree
             machine = Machine(
                 ECOSYSTEMS, self.repo, tree, self.policy, self.ignored, self._installed_in, self._set_up_in
             )
-            self._projects[key] = Project(machine, settings, has_own_toolchain=has_own_toolchain)
-        return self._projects[key]
+            self._projects[suite] = Project(machine, suite)
+        return self._projects[suite]
 
     def note_setup(self) -> None:
         """The setup may have made an environment or installed a runner, so they are all looked for again."""
@@ -95,6 +95,24 @@ class CommandRunner:
                 self.repo, self.change, self.ignored, self.output.temp, self.project().read_from_above()
             )
         return self._workspace
+
+    def scratch_checkout(self, tree: str, reason: str) -> "Workspace":
+        from gate.repo.checkout import lend
+        from gate.repo.workspace import scratch_workspace
+
+        subject = self.workspace
+        other = scratch_workspace(self.repo, tree, self.change.head, self.ignored, self.output.temp, reason)
+        if self.policy.setup:
+            # The setup ran only in the subject's folder, so bring along what it built there.
+            built = ignored_files(Repository.nested_at(subject.folder), ())
+            lend(subject.folder, other.folder, [*built.borrowed, *(path.rstrip("/") for path in built.foreign)])
+        return other
+
+    def leave_working_tree(self, reason: str) -> None:
+        """From now on, the subject is tested in a scratch checkout."""
+        if self.workspace.in_place:
+            self._left_workspace, self._workspace = self.workspace, self.scratch_checkout(self.change.tree, reason)
+            vars(self).pop("variables", None)
 
     @property
     def why_scratch(self) -> str | None:
@@ -139,6 +157,8 @@ class CommandRunner:
     def workspace_changes(self) -> list[Finding]:
         """What the commands did to the subject's files. A warning is given once; an obstacle each time."""
         found = self.workspace.changes_since(self.policy.may_change)
+        if self._left_workspace:
+            found += self._left_workspace.changes_since(self.policy.may_change)
         fresh = [finding for finding in found if finding.is_obstacle or finding.id not in self._reported]
         self._reported.update(finding.id for finding in found)
         return fresh

@@ -14,7 +14,7 @@ from gate.projects.protocol import Suite
 
 def examine_suite(machine: Machine, suite: Suite) -> Iterator[tuple[str, str]]:
     """Facts by topic, until the first trouble, which it raises as `CannotVerify`."""
-    project = Project(machine, suite.settings, has_own_toolchain=bool(suite.manifest))
+    project = Project(machine, suite)
     if not project.has_own_toolchain:
         for environment in project.environments:
             yield from environment.describe().items()

@@ -1,5 +1,6 @@
 """What a suite finds on this machine: its variables, its installed packages and its ignored build products."""
 
+import copy
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from gate.core.digest import digest
-from gate.core.policy import SuitePolicy, TestsPolicy
-from gate.projects.protocol import Ecosystem, Environment, Isolation
+from gate.core.policy import TestsPolicy
+from gate.projects.protocol import Ecosystem, Environment, Isolation, Suite
 from gate.repo.ignored import IgnoredFiles, is_environment
 from gate.system.environment import project_environment, stable_part
 from gate.system.git import Repository
@@ -36,13 +37,17 @@ class Machine(NamedTuple):
 
 
 class Project:
-    def __init__(self, machine: Machine, settings: SuitePolicy, *, has_own_toolchain: bool = False) -> None:
-        """`has_own_toolchain` is true of a suite that a manifest describes, which needs no other language."""
+    def __init__(self, machine: Machine, suite: Suite | None = None) -> None:
+        """With no suite, it serves the policy's own commands, at the top of the repository."""
         self.machine = machine
         self.repo = machine.repo
-        self.settings = settings
-        self.has_own_toolchain = has_own_toolchain
+        self.suite = suite
+        self.settings = suite.settings if suite else machine.policy.top_suite()
+        self.has_own_toolchain = bool(suite and suite.manifest)
+        """A suite that a manifest describes needs no other language."""
         self.inherited = project_environment(machine.policy)
+        self.mismatches: tuple[str, ...] = ()
+        """For each environment that stands in for the user's, the reason."""
 
     @property
     def awaits_setup(self) -> bool:
@@ -72,6 +77,13 @@ class Project:
     def environment(self, kind: type[Kind]) -> Kind:
         """An ecosystem's own, as its `find_environment` made it."""
         return next(environment for environment in self.environments if isinstance(environment, kind))
+
+    def with_environment(self, users: Environment, other: Environment, reason: str) -> "Project":
+        project = copy.copy(self)
+        project.environments = [other if each is users else each for each in self.environments]
+        project.mismatches = (*self.mismatches, reason)
+        vars(project).pop("variables", None)  # They are worked out again, for the new environment.
+        return project
 
     @cached_property
     def variables(self) -> dict[str, str]:

@@ -6,12 +6,15 @@ Every cached run loads each ecosystem's class. So a class imports its runner and
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from gate.core.policy import POLICY_FILE, SuitePolicy
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gate.core.errors import CannotVerify
     from gate.core.findings import Finding
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
@@ -85,8 +88,43 @@ class Observer(Protocol):
     def variables(self) -> dict[str, str]:
         """The variables to add for the command."""
 
+    def results(self) -> SuiteResult | None:
+        """What those runners reported. None if the command started none."""
+
     def require_complete(self, output: str) -> None:
         """For a command that exited with 0. Raises `CannotVerify` if a runner in it did not come to its end."""
+
+
+class Installer(Protocol):
+    """What the gate lends to a mismatch's `install`."""
+
+    folder: Path
+    """Empty at first. All that is in it is kept for later runs."""
+    allows_downloads: bool
+
+    def check_out(self, folder: Path) -> None:
+        """Puts the tree there, with none of the user's ignored files. Its `.git` works only as long as this run."""
+
+    def run(self, command: Sequence[str], folder: Path, variables: Mapping[str, str] | None = None) -> None:
+        """Raises `CannotVerify` if the command fails. Unless downloads are allowed, its proxy refuses them."""
+
+    def failure(self, details: str) -> CannotVerify:
+        """The error to raise for any other trouble. It has the remedy."""
+
+
+class Mismatch(NamedTuple):
+    """How the installed packages differ from a tree's dependencies, and how to get those."""
+
+    reason: str
+    """Such as "packaging is 21.3, and uv.lock has 25.0"."""
+    remedy: str
+    """What the user can do about it, as a sentence with no full stop: "Run `uv sync`"."""
+    key: str
+    """A digest of all that decides what is installed. It names the gate's folder for the environment."""
+    install: Callable[[Installer], None] | None
+    """Fills that folder, once. None if the user has another environment that suits the tree."""
+    open: Callable[[Path], Environment]
+    """Given that folder, the environment to use. Its `isolate` only ever gets a scratch checkout."""
 
 
 class Environment(Protocol):
@@ -100,6 +138,12 @@ class Environment(Protocol):
 
     def describe(self) -> dict[str, str]:
         """Facts for `doctor`, by topic."""
+
+    def compare(self, tree: str, before: str) -> Mismatch | None:
+        """None if it suits the tree, or the suite does not use it. `before` is the code before the change.
+
+        It is asked for every tree that is run, and never for a cached pass.
+        """
 
     def isolate(self, workspace: Workspace) -> Isolation: ...
 

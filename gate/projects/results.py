@@ -138,6 +138,22 @@ class SuiteResult:
         return ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in reversed(_WEIGHT) if counts[outcome])
 
 
+def combined(results: Iterable[SuiteResult | None]) -> SuiteResult | None:
+    """Of several runners that one command started. None if it started none."""
+    reported = [result for result in results if result is not None]
+    if not reported:
+        return None
+    whole, *others = reported
+    for other in others:
+        whole.add_distinct(other.tests.values())
+        whole.collection_errors |= other.collection_errors
+        whole.collected |= other.collected
+        whole.modules |= other.modules
+        whole.started |= other.started
+        whole.finished &= other.finished
+    return whole
+
+
 class SuiteRun(NamedTuple):
     """One run of a suite, on the subject or on another tree."""
 

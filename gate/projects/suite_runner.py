@@ -17,12 +17,10 @@ from gate.core.findings import Finding
 from gate.projects import ECOSYSTEMS
 from gate.projects.command_runner import CommandRunner
 from gate.projects.discovery import find_suites
-from gate.projects.project import IsolatedProject
+from gate.projects.project import IsolatedProject, Project
 from gate.projects.protocol import Observer, Runner, Suite
 from gate.projects.services import Services
-from gate.repo.ignored import ignored_files
 from gate.system.files import remove_tree
-from gate.system.git import Repository
 
 if TYPE_CHECKING:
     from gate.projects.invocation import Invocation
@@ -45,6 +43,7 @@ class SuiteRunner:
         self._full_runs: dict[Suite, SuiteRun] = {}
         self._isolated: dict[tuple[Suite, Path], IsolatedProject] = {}
         self._workspaces: dict[str, Workspace] = {}
+        self._projects: dict[tuple[Suite, str], Project | CannotVerify] = {}
 
     @cached_property
     def suites(self) -> list[Suite]:
@@ -62,8 +61,25 @@ class SuiteRunner:
         self._watches_each_test |= per_test
 
     def choose_runner(self, suite: Suite, tree: str) -> Runner:
-        self._services.start()  # The setup may install the runner.
-        return suite.ecosystem.choose_runner(self.commands.project(suite), suite, tree)
+        return suite.ecosystem.choose_runner(self.project(suite, tree), suite, tree)
+
+    def project(self, suite: Suite, tree: str) -> Project:
+        """With that tree's own dependencies. Raises `CannotVerify` if they cannot be had."""
+        from gate.projects.dependencies import with_dependencies_of
+
+        self._services.start()  # The setup may install them, and the runner.
+        project = self.commands.project(suite)
+        if not self.policy.match_dependencies:
+            return project
+        if (suite, tree) not in self._projects:
+            try:
+                self._projects[suite, tree] = with_dependencies_of(self.commands, project, tree)
+            except CannotVerify as error:
+                self._projects[suite, tree] = error  # Each further check would wait for the same failure.
+        found = self._projects[suite, tree]
+        if isinstance(found, CannotVerify):
+            raise found
+        return found
 
     def full_run(self, suite: Suite) -> SuiteRun:
         """Made once, however many checks ask."""
@@ -101,8 +117,7 @@ class SuiteRunner:
         from gate.projects.results import SuiteRun, Watch
 
         runner = self.choose_runner(suite, tree)
-        workspace = self._workspace(tree)
-        project = self._isolated_project(suite, workspace)
+        workspace, project = self._isolate(suite, tree)
         report = workspace.temp / f"suite-{os.urandom(3).hex()}.report"
         watch = selection.watch if selection else Watch(self._statements_to_watch(), self._watches_each_test)
         env = project.variables()
@@ -122,7 +137,7 @@ class SuiteRunner:
         with self.commands.supervised(log_name) as (supervisor, log):
             output.progress.watch(launch.progress)
             status = supervisor.run(command, invocation.folder, variables, limit, label=runner.display)
-        result, obstacle = _read_results(invocation, project)
+        result, obstacle = _read_results(invocation, project, observers)
         if status == 0 and obstacle is None:
             obstacle = _early_end(observers, log.recent_text())
 
@@ -142,26 +157,21 @@ class SuiteRunner:
         self.commands.note(f"{run.log}: `{runner.display}` on tree {tree[:7]}: status {status}, {run.seconds:.2f} s")
         return run
 
-    def _isolated_project(self, suite: Suite, workspace: Workspace) -> IsolatedProject:
+    def _isolate(self, suite: Suite, tree: str) -> tuple[Workspace, IsolatedProject]:
+        """A folder that holds the tree, and the project set up to load its code from there."""
+        project = self.project(suite, tree)
+        if tree == self.change.tree:
+            if project.mismatches:
+                self.commands.leave_working_tree("the packages in the working tree are not the subject's")
+            self._workspaces[tree] = self.commands.workspace
+        elif tree not in self._workspaces:
+            self._workspaces[tree] = self.commands.scratch_checkout(tree, "for comparison")
+
+        workspace = self._workspaces[tree]
         key = suite, workspace.folder
         if key not in self._isolated:
-            self._isolated[key] = self.commands.project(suite).in_workspace(workspace)
-        return self._isolated[key]
-
-    def _workspace(self, tree: str) -> Workspace:
-        from gate.repo.checkout import lend
-        from gate.repo.workspace import scratch_workspace
-
-        subject = self._workspaces.setdefault(self.change.tree, self.commands.workspace)
-        if tree not in self._workspaces:
-            ignored, temp = self.commands.ignored, self.commands.output.temp
-            other = scratch_workspace(self.repo, tree, self.change.head, ignored, temp, "for comparison")
-            if self.policy.setup:
-                # The setup ran only in the subject's folder, so bring along what it built there.
-                built = ignored_files(Repository.nested_at(subject.folder), ())
-                lend(subject.folder, other.folder, [*built.borrowed, *(path.rstrip("/") for path in built.foreign)])
-            self._workspaces[tree] = other
-        return self._workspaces[tree]
+            self._isolated[key] = project.in_workspace(workspace)
+        return workspace, self._isolated[key]
 
 
 def _observers(invocation: Invocation) -> list[Observer]:
@@ -180,11 +190,17 @@ def _early_end(observers: list[Observer], output: str) -> CannotVerify | None:
     return None
 
 
-def _read_results(invocation: Invocation, project: IsolatedProject) -> tuple[SuiteResult | None, CannotVerify | None]:
+def _read_results(
+    invocation: Invocation, project: IsolatedProject, observers: list[Observer]
+) -> tuple[SuiteResult | None, CannotVerify | None]:
     """The report, and the reason not to believe it, if there is one."""
+    from gate.projects.results import combined
+
     result = None
     try:
         result = invocation.suite.ecosystem.read_results(invocation)
+        if result is None:
+            result = combined([observer.results() for observer in observers])
         project.prove(result.modules if result else {})
     except CannotVerify as obstacle:
         return result, obstacle

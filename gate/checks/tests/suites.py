@@ -32,6 +32,8 @@ def check_suites(context: RunContext) -> CheckResult:
             continue
         findings += _judge(context, run)
         outcomes[suite] = _outcome(run)
+        for reason in context.suites.project(suite, context.change.tree).mismatches:
+            outcomes[suite] += f", with the subject's own dependencies, as {reason}"
         if run.result:
             everything.tests |= run.result.tests
             everything.collection_errors |= run.result.collection_errors

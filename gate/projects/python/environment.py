@@ -12,7 +12,7 @@ from gate.core.errors import CannotVerify
 from gate.core.nested import dig
 from gate.core.text import load_json
 from gate.projects.project import Project, source_stamps, stamps
-from gate.projects.protocol import Isolation
+from gate.projects.protocol import Isolation, Mismatch
 from gate.projects.python.interpreter import Interpreter, find_in_environments, find_on_path
 
 if TYPE_CHECKING:
@@ -64,6 +64,9 @@ class PythonEnvironment:
         if python is None:
             return {}
         return {"python": f"{python.executable} ({python.version}; chosen by: {python.found_by})"}
+
+    def compare(self, tree: str, before: str) -> Mismatch | None:
+        return None
 
     def isolate(self, workspace: "Workspace") -> Isolation:
         from gate.projects.python.imports import plan_imports

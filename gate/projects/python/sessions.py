@@ -14,6 +14,7 @@ from gate.core.text import load_json, strip_ansi
 from gate.core.words import count
 from gate.projects.invocation import Invocation
 from gate.projects.python.startup import write_startup
+from gate.projects.results import SuiteResult
 
 # A command such as `PYTHONPATH=src pytest` drops the start-up folder. A stand-in for each of these puts it back.
 _PROGRAMS = ("pytest", "python", "python3")
@@ -46,6 +47,9 @@ class SessionObserver:
             "PYTHONPATH": os.pathsep.join(filter(None, [startup, invocation.env.get("PYTHONPATH")])),
             "PATH": os.pathsep.join([str(stand_ins), invocation.env["PATH"]]),
         }
+
+    def results(self) -> SuiteResult | None:
+        return None
 
     def require_complete(self, output: str) -> None:
         events = [load_json(line) for line in self._record.read_bytes().splitlines()]
