@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from typing import TYPE_CHECKING
 
@@ -22,11 +21,6 @@ _TASK_RUNNER_FILE = (
 )
 # Python loads these unasked, whichever command starts it.
 _PYTHON_HOOK = r"(?:^|/)(?:site|user)customize\.py$|\.pth$|^(?:src/)?_?(?:pytest|unittest|pluggy)(?:\.py$|/)"
-# A program, an interpreter's script, or a settings file. Other words may be the product's own files.
-_STARTED_BY_COMMAND = (
-    r"""(?m)(?:(?:^|[;&|(])\s*(?:\w+=\S*\s+)*|(?:\b(?:(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php|run|exec|source)"""
-    r"""(?: -(?!m\b)[\w-]+)*| -[cf]| --(?:config|file|require)[\w-]*)[ =]+)(?=["']?([\w./-]+))"""
-)
 
 
 class Command(Ecosystem):
@@ -63,5 +57,8 @@ class Command(Ecosystem):
         return "test" if TEST_FILE_NAME.search(inner) or re.search(_PYTHON_HOOK, inner) else None
 
     def loaded_by_runner(self, layout: Layout) -> set[str]:
-        started = re.findall(_STARTED_BY_COMMAND, layout.suite.command)
-        return {posixpath.normpath(layout.suite.prefix + word) for word in started}
+        from gate.projects.tasks import follow, started_files
+
+        suite = layout.suite
+        task = follow(layout.repo, layout.old_tree, suite.prefix, suite.command)
+        return {*started_files(suite.prefix, suite.command), *task.files}
