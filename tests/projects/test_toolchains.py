@@ -174,6 +174,17 @@ def test_wholly_skipped_suite_does_not_pass(shop, language):
     assert (outcome.status, outcome.rules) == (3, ["no-tests"]), outcome
 
 
+def test_go_tests_of_one_name_in_a_package_and_its_external_tests_stay_apart(shop):
+    external = 'package cart_test\n\nimport "testing"\n\nfunc Test_case_sum(t *testing.T) {}\n'
+    shop.commit(GO.manifest() | GO.files([GO.test("sum")]) | {"outside_test.go": external})
+    shop.write(GO.files([GO.test("sum")], "*"))
+
+    outcome = shop.run("--only", "tests")
+
+    assert outcome.checks["tests"]["summary"].startswith("1 failed, 1 passed"), outcome
+    assert outcome.errors[0]["message"].startswith("cart_test.go::Test_case_sum (a new failure: it passes")
+
+
 def broken(language, *tests):
     return language.files(tests or [kept(language), language.test("sum")], "*")
 

@@ -12,6 +12,10 @@ from gate.projects.results import Outcome, SuiteResult, TestResult
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|PASS$|exit status )")
 _FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.M)
+_EXTERNAL_PACKAGE = re.compile(r"^package \w+_test\b", re.M)
+# The packages `x` and `x_test` can each have a test of one name, and Go's events do not tell them apart.
+# The one of `x_test` starts second, and has this after its name here.
+_TWIN = " (external)"
 _MAX_TEXT = 8000
 
 
@@ -47,12 +51,23 @@ class GoReport:
             return
         self._suite.started = True
         tests = self._outcomes.setdefault(package, {})
+        test = self._told_from_its_twin(package, test, action)
         if action == "output":
             self._note(package, test, output)
         elif test and (action == "run" or action in _OUTCOMES):
             tests[test] = _OUTCOMES.get(action)
         elif action in _OUTCOMES:
             self._end(package, failed=action == "fail")
+
+    def _told_from_its_twin(self, package: str, test: str, action: str) -> str:
+        function, slash, case = test.partition("/")
+        tests, twin = self._outcomes[package], function + _TWIN
+        if twin in tests and tests[twin] is None:
+            return twin + slash + case
+        starts_again = action == "run" and not slash and test in tests
+        if starts_again and (self._folder(package), twin) in self._functions:
+            return twin
+        return test
 
     def _note(self, package: str, test: str, text: str) -> None:
         if not _FRAMING.match(text):
@@ -97,6 +112,7 @@ class GoReport:
         function, _, case = name.partition("/")
         folder = self._folder(package)
         path, _ = self._functions.get((folder, function), (folder or ".", None))
+        function = function.removesuffix(_TWIN)
         return f"{path}::{function}[{case}]" if case else f"{path}::{function}"
 
     def _folder(self, package: str) -> str:
@@ -110,10 +126,16 @@ class GoReport:
     @cached_property
     def _functions(self) -> dict[tuple[str, str], tuple[str, int]]:
         """Go's events name no files."""
-        found = {}
+        found: dict[tuple[str, str], tuple[str, int]] = {}
+        external: dict[tuple[str, str], tuple[str, int]] = {}
         for path in self._invocation.files:
             if path.endswith("_test.go") and path.startswith(self._invocation.suite.prefix):
                 text = self._invocation.text(path)
+                places = external if _EXTERNAL_PACKAGE.search(text) else found
                 for function in _FUNCTION.finditer(text):
-                    found[posixpath.dirname(path), function[1]] = path, text.count("\n", 0, function.start()) + 1
+                    places[posixpath.dirname(path), function[1]] = path, text.count("\n", 0, function.start()) + 1
+        for (folder, name), place in external.items():
+            if (folder, name) in found:
+                name += _TWIN
+            found[folder, name] = place
         return found
