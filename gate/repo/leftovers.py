@@ -1,7 +1,8 @@
 """How the working tree differs from a fresh clone in ways that git does not show.
 
 Git compares the content of tracked files. A test can also see a folder with no tracked file in it, a mode or a
-spelling that git was told to overlook, another repository, or a link that leads out of this one.
+spelling that git was told to overlook, what a filter takes out on the way to a commit, another repository,
+or a link that leads out of this one.
 """
 
 import os
@@ -12,7 +13,7 @@ from pathlib import Path
 from gate.core.change import SUBMODULE, SYMLINK
 from gate.repo.checkout import registered_submodules
 from gate.repo.ignored import is_inert
-from gate.system.git import Repository, TreeEntry
+from gate.system.git import Repository, TreeEntry, split_nul
 
 _EXECUTABLE = "100755"
 
@@ -32,6 +33,19 @@ def differences_from_a_clone(repo: Repository, tree: str, borrowed: Container[st
                 unvisited.append(f"{path}/")
             elif path != ".git" and path not in borrowed and not any(map(is_inert, path.split("/"))):
                 yield f"{path} is on disk and not in the subject"
+    yield from _filtered_files(repo, entries)
+
+
+def _filtered_files(repo: Repository, entries: Mapping[str, TreeEntry]) -> Iterator[str]:
+    """Git compares such a file after the filter, so its content on disk can be anything. LFS loses nothing."""
+    settings = repo.ask("config", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$") or ""
+    filters = {name.removeprefix("filter.").rpartition(".")[0] for name in settings.splitlines()} - {"lfs"}
+    if not filters:
+        return
+    fields = split_nul(repo.run("check-attr", "-z", "--stdin", "filter", stdin=os.fsencode("\0".join(entries))))
+    for path, name in zip(fields[::3], fields[2::3], strict=True):
+        if name in filters:
+            yield f"git holds {path} as the filter `{name}` rewrites it"
 
 
 def _tracked_differences(

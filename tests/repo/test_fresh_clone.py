@@ -8,6 +8,7 @@ import pytest
 from tests.support.repo import make_venv
 
 EMBEDDED = "git init -q inner && touch inner/a && git -C inner add a && git -C inner commit -qm a"
+FILTERED = "git config filter.f.clean 'sed /local/d' && echo 'notes filter=f' >.gitattributes && echo local >notes"
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,7 @@ EMBEDDED = "git init -q inner && touch inner/a && git -C inner add a && git -C i
         ("mkdir empty", "test -d empty"),
         ("mkdir -p old/__pycache__ && touch old/__pycache__/a.pyc", "test -d old"),
         ("git config core.fileMode false && chmod +x cart.py", "test -x cart.py"),
+        (FILTERED, "grep -q local notes"),
         (EMBEDDED, "test -e inner/a"),
         ("touch ../outside && ln -s ../outside link", "test -e link"),
     ],
