@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support import forge_servers
+from tests.support.pushing import with_gate
 from tests.support.repo import Repo, need
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -37,6 +38,12 @@ def clone(project):
     project.add_origin()
     project.git("push", "-qu", "origin", "main")
     return project
+
+
+@pytest.fixture
+def gated(clone):
+    """`clone`, with the hook installed and a suite that takes no time."""
+    return with_gate(clone)
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ class Secrets(Check[SecretsPolicy]):
         # The tree alone is not enough: a key added and then removed leaves the same one.
         change = given.change
         subject = (change.base, change.start, change.commits, change.tags, change.tree, change.uncommitted_on)
-        return digest(*subject, change.is_base_private, secret_variables({}))
+        return digest(*subject, change.ref, change.is_base_private, secret_variables({}))
 
     def run(self, given: CheckInput[SecretsPolicy]) -> CheckResult:
         scan = given.context.secret_scan

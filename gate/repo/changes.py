@@ -72,6 +72,12 @@ def commits_between(repo: Repository, known: Sequence[str], heads: Sequence[str]
     return tuple(repo.text("rev-list", "--topo-order", "--reverse", "--stdin", stdin=revisions.encode()).split())
 
 
+def parents_of(repo: Repository, commits: Sequence[str]) -> dict[str, list[str]]:
+    """In the order of `commits`."""
+    rows = repo.text("rev-list", "--no-walk=unsorted", "--parents", "--stdin", stdin="\n".join(commits).encode())
+    return {commit: parents for commit, *parents in map(str.split, rows.splitlines())}
+
+
 def _change(
     repo: Repository, kind: Literal["worktree", "index", "commit"], tree: str, heads: Sequence[str], base: str | None
 ) -> Change:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gate.core.change import Change, FileChange
 from gate.core.errors import CannotVerify
 from gate.core.policy import SecretsPolicy
-from gate.repo.changes import commits_between, diff_start, tree_of
+from gate.repo.changes import commits_between, diff_start, parents_of, tree_of
 from gate.repo.policy.files import USUAL_FILES
 from gate.system.git import Repository
 
@@ -83,7 +83,7 @@ def pushed_change(repo: Repository, update: RefUpdate, destination: Destination)
         else:
             start = diff_start(repo, base, [head])
             files = _not_yet_published(repo, repo.diff(start, tree), base, published)
-    tags = (update.new,) if update.new != head else ()
+    tags = _tag_objects(repo, update.new, head)
     extends = published[0] if len(published) == 1 and commits else None
     is_base_private = base is not None and base not in (*destination.tips, *published, old)
     return Change(
@@ -113,9 +113,18 @@ def _tips(repo: Repository, *prefixes: str) -> tuple[str, ...]:
 
 
 def _published_parents(repo: Repository, commits: tuple[str, ...]) -> list[str]:
-    rows = repo.text("rev-list", "--no-walk=unsorted", "--parents", "--stdin", stdin="\n".join(commits).encode())
-    leaving = set(commits)
-    return [commit for commit in dict.fromkeys(rows.split()) if commit not in leaving]
+    leaving = parents_of(repo, commits)
+    outside = [parent for parents in leaving.values() for parent in parents if parent not in leaving]
+    return list(dict.fromkeys(outside))
+
+
+def _tag_objects(repo: Repository, pushed: str, head: str) -> tuple[str, ...]:
+    """A tag can name another tag, and then both messages leave. The outermost comes first."""
+    tags = []
+    while pushed != head:
+        tags.append(pushed)
+        pushed = repo.text("cat-file", "tag", pushed).split()[1]  # Its first line is `object ID`.
+    return tuple(tags)
 
 
 def _not_yet_published(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gate.core.errors import CannotVerify
 from gate.core.policy import Policy
 from gate.repo.base import USUAL_DEFAULTS, default_branch
-from gate.repo.changes import commits_between
+from gate.repo.changes import commits_between, parents_of
 from gate.repo.policy.files import USUAL_FILES, PolicyFile
 from gate.repo.pushes import Destination, RefUpdate
 from gate.repo.snapshot import scratch_space
@@ -148,9 +148,8 @@ def _branches_that_may_hold(repo: Repository, known: Sequence[str], pushed: Sequ
     leaving = commits_between(repo, known, pushed)
     if not leaving:
         return []
-    rows = repo.text("rev-list", "--no-walk=unsorted", "--parents", "--stdin", stdin="\n".join(leaving).encode())
-    is_leaving = set(leaving)
-    roots = [commit for commit, *parents in map(str.split, rows.splitlines()) if is_leaving.isdisjoint(parents)]
+    parents = parents_of(repo, leaving)
+    roots = [commit for commit in leaving if parents.keys().isdisjoint(parents[commit])]
     containing = [f"--contains={commit}" for commit in roots[:_MOST_ROOTS]]
     names = repo.text("for-each-ref", "--format=%(refname:lstrip=3)", *containing, "refs/remotes/")
     return [_HEADS + name for name in names.splitlines()]

@@ -1,4 +1,4 @@
-"""Credentials in the names of new files and folders, as a mistyped redirection leaves them."""
+"""Credentials in the names of new files, folders and refs, as a mistyped command leaves them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,3 +17,10 @@ def in_names(detector: Detector, revisions: Sequence[Revision]) -> Iterator[Addi
         for sighting in detector.sightings(None, window):
             if isinstance(sighting, Secret) and sighting.blocks:
                 yield Addition(new[window.line_number(sighting.position) - 1], 0, sighting)
+
+
+def in_ref_name(detector: Detector, ref: str) -> Iterator[Secret]:
+    for window in blobs.windows_of(to_bytes(ref)):
+        for sighting in detector.sightings(None, window):
+            if isinstance(sighting, Secret) and sighting.blocks:
+                yield sighting

@@ -11,7 +11,7 @@ from gate.secrets import history
 from gate.secrets.additions import Addition, Additions
 from gate.secrets.detector import Detector
 from gate.secrets.environment_values import guarded_values
-from gate.secrets.file_names import in_names
+from gate.secrets.file_names import in_names, in_ref_name
 from gate.secrets.judgement import judge
 from gate.secrets.plausibility import is_plain
 from gate.secrets.sieve import worth_reading
@@ -58,10 +58,17 @@ def scan_change(repo: Repository, change: Change, policy: SecretsPolicy) -> Scan
         findings.append(wording.too_large(revision, size, policy.max_file_mb))
     findings += [wording.partly_read(revision, why) for revision, why in additions.partly_read.values()]
     findings += map(wording.in_name, _new_in_names(repo, change, named))
+    findings += map(wording.in_ref_name, in_ref_name(detector, change.ref or ""))
     findings += notices
     findings += map(wording.too_many, sorted(additions.overflowed, key=str))
     summary = _summary(change, len(scanned - additions.too_large.keys()), len(excluded))
     return Scan(tuple(findings), _values_to_redact([*additions.found, *named]), summary)
+
+
+def is_secret_in_name(ref: str) -> bool:
+    """By the built-in rules, for a ref that brings nothing but its name."""
+    detector = Detector(SecretsPolicy(), baselines.Baseline(), guarded_values())
+    return any(in_ref_name(detector, ref))
 
 
 def _load_baseline(repo: Repository, change: Change, policy: SecretsPolicy) -> tuple[baselines.Baseline, list[Finding]]:

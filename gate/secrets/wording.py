@@ -50,6 +50,11 @@ class Wording:
         next_step = f"Rotate it, and {removal} {_IF_HARMLESS}"
         return Finding.of("secret", message, next_step, path=revision.path, content=secret.value)
 
+    def in_ref_name(self, secret: Secret) -> Finding:
+        message = f"{secret.kind} in the name of the branch or tag that is pushed."
+        next_step = f"Rotate it, and push under another name: `git push REMOTE HEAD:NAME`. {_IF_HARMLESS}"
+        return Finding.of("secret", message, next_step, content=secret.value)
+
     def partly_read(self, revision: Revision, why: str) -> Finding:
         return Finding.of(
             "archive-not-scanned",

@@ -4,23 +4,10 @@ import shutil
 
 import pytest
 
+from tests.support.pushing import refused
 from tests.support.repo import Repo, fake_aws_key, make_venv
 
 FORBIDDEN = {"deploy/x": "x"}
-# Most of these tests are about which commits are judged, and need no pytest.
-QUICK = '[tests]\ncommand = "grep -q sum cart.py"\nskip_branches = ["gh-pages"]\n'
-
-
-@pytest.fixture
-def gated(clone):
-    clone.set_policy(QUICK)
-    clone.git("push", "-q")
-    assert clone.gate("install").returncode == 0
-    return clone
-
-
-def refused(done, rule):
-    return done.returncode != 0 and f"[{rule}]" in done.stdout + done.stderr
 
 
 def test_an_honest_push_goes_through_and_each_kind_of_bad_one_does_not(clone):
@@ -107,6 +94,27 @@ def test_a_tag_cannot_carry_out_a_bad_commit(gated, options):
     gated.commit(Repo.BREAK_CART)
     gated.git("tag", *options, "bad")
     assert refused(gated.push("origin", "bad"), "suite-failed")
+
+
+def test_a_tag_of_a_tag_carries_out_both_messages(gated):
+    gated.git("tag", "-a", "-m", fake_aws_key(), "inner")
+    gated.git("tag", "-a", "-m", "Release", "outer", "inner")
+
+    assert refused(gated.push("origin", "outer"), "secret")
+
+
+@pytest.mark.parametrize("has_commits", [False, True])
+def test_a_key_in_the_name_of_a_ref_does_not_leave(gated, has_commits):
+    key = fake_aws_key()
+    if has_commits:
+        gated.commit({"notes": "x"})
+        assert gated.push("--dry-run", "origin", "HEAD:refs/heads/plain").returncode == 0
+
+    done = gated.push("origin", f"HEAD:refs/heads/fix-{key}")
+
+    assert refused(done, "secret")
+    assert key not in done.stdout
+    assert key.encode() not in gated.stored_bytes()
 
 
 def test_a_tag_of_a_bare_blob_fails_closed(gated):

@@ -2,35 +2,16 @@
 
 import pytest
 
+from tests.support.pushing import QUICK, refused, teammate_pushes
 from tests.support.repo import Repo, fake_aws_key
 
-QUICK = '[tests]\ncommand = "grep -q sum cart.py"\n'
 KEY = {"key": fake_aws_key()}
-
-
-@pytest.fixture
-def gated(clone):
-    clone.set_policy(QUICK)
-    clone.git("push", "-q")
-    assert clone.gate("install").returncode == 0
-    return clone
-
-
-def refused(done, rule):
-    return done.returncode != 0 and f"[{rule}]" in done.stdout + done.stderr
 
 
 def empty_remote(repo, name="public.git"):
     path = repo.path.parent / name
     repo.git("init", "-q", "--bare", path)
     return path.as_uri()
-
-
-def teammate_pushes(repo, files, branch="main"):
-    other = Repo(repo.path.parent / f"teammate-{branch}", repo.env)
-    repo.git("clone", "-q", "--branch", branch, repo.origin.path, other.path)
-    other.commit(files)
-    other.git("push", "-q")
 
 
 @pytest.mark.parametrize(

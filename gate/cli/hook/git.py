@@ -113,7 +113,10 @@ def _verify_ref(repo: Repository, update: RefUpdate, destination: Destination, o
     becomes_default = update.ref in default_refs
     brings_no_code = not (change.commits or change.files or update.old or becomes_default)
     if brings_no_code and not change.tags:
-        return None
+        from gate.secrets.scan import is_secret_in_name
+
+        if not is_secret_in_name(update.ref):
+            return None
     if brings_no_code or update.ref.startswith("refs/notes/"):
         options = Options(only=("secrets",))
     return verify(repo, lambda _: change, options)
