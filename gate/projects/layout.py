@@ -89,7 +89,7 @@ class Layout:
         """The ecosystem of a manifest that chooses tests. None for any other file."""
         name = path.rpartition("/")[2]
         owners = (language for language in self.languages if language.manifest_chooses_tests)
-        return next((owner for owner in owners if owner.manifest == name), None)
+        return next((owner for owner in owners if name in (owner.manifest, *owner.other_manifests)), None)
 
     def inner(self, path: str) -> str:
         """The path from the suite's folder."""

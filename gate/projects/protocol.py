@@ -37,6 +37,8 @@ class Suite(NamedTuple):
 
     ecosystem: Ecosystem
     settings: SuitePolicy
+    marker: str = ""
+    """The name of its manifest, where that is not the ecosystem's usual one."""
 
     @property
     def folder(self) -> str:
@@ -50,7 +52,8 @@ class Suite(NamedTuple):
     @property
     def manifest(self) -> str:
         """The path of the file that marks the project, or "" where there is none."""
-        return self.ecosystem.manifest and self.prefix + self.ecosystem.manifest
+        name = self.marker or self.ecosystem.manifest
+        return name and self.prefix + name
 
     @property
     def command(self) -> str:
@@ -155,6 +158,8 @@ class Ecosystem(Protocol):
     """The endings of its source files."""
     manifest: str = ""
     """The name of the file that marks a project."""
+    other_manifests: tuple[str, ...] = ()
+    """The names that another build tool of the language uses for it."""
     program: str = ""
     """The toolchain's program. An upgrade of it voids a cached pass."""
     test_names: re.Pattern[str] | None = None

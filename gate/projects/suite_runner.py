@@ -125,10 +125,8 @@ class SuiteRunner:
 
         suite.ecosystem.check_environment(invocation)
         launch = suite.ecosystem.prepare(invocation)
-        observers = _observers(invocation)
         variables = {**env, **launch.variables}
-        for observer in observers:
-            variables |= observer.variables()
+        observers = _start_observers(invocation, variables)
         command = [project.program(launch.command[0]), *launch.command[1:]]
 
         output = self.commands.output
@@ -174,11 +172,19 @@ class SuiteRunner:
         return workspace, self._isolated[key]
 
 
-def _observers(invocation: Invocation) -> list[Observer]:
+def _start_observers(invocation: Invocation, variables: dict[str, str]) -> list[Observer]:
+    """Adds to the variables. Each observer is given those of the ones before it, since several extend PATH."""
+    from dataclasses import replace
+
     if not invocation.suite.ecosystem.is_opaque:
         return []
-    observers = (ecosystem.observer(invocation) for ecosystem in ECOSYSTEMS)
-    return [observer for observer in observers if observer]
+    observers = []
+    for ecosystem in ECOSYSTEMS:
+        observer = ecosystem.observer(replace(invocation, env=dict(variables)))
+        if observer:
+            variables |= observer.variables()
+            observers.append(observer)
+    return observers
 
 
 def _early_end(observers: list[Observer], output: str) -> CannotVerify | None:
