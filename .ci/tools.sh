@@ -35,7 +35,9 @@ install_servers() { from_conda "$1" gitea=1.25.5 bubblewrap postgresql; }
 # node and cargo are the machine's own.
 install_toolchains() {
     from_conda "$1/go" go-nocgo
-    from_npm "$1/js" jest@29 vitest@3 vite@6
+    from_npm "$1/js" jest@29 vitest@3 vite@6 mocha@11 c8@10 pnpm@10 yarn@1
+    from_npm "$1/berry" @yarnpkg/cli-dist@4
+    from_npm "$1/bun" "@oven/bun-linux-$(node -p 'process.arch.replace("arm64", "aarch64")')@1"
 }
 
 # The schemas of SARIF and of GitHub's two APIs, from their makers' packages.

@@ -29,9 +29,10 @@ _STATUSES: dict[str, Outcome] = {
 _OUTSIDE = "(outside any test)"
 
 
-class _Case(NamedTuple):
+class Case(NamedTuple):
     test: TestResult
     """Its id is the class and the name, which other tests may have too."""
+    attributes: dict[str, str]
     suites: tuple[str, ...]
     file: str
     report_folder: str
@@ -54,24 +55,28 @@ class _OpenCase:
 
 def read_junit(reports: list[Path], folder: Path, files: Container[str]) -> SuiteResult:
     """`files` are the project's paths, by which a failure's place is recognised in its text."""
-    namesakes: dict[str, list[_Case]] = defaultdict(list)
+    namesakes: dict[str, list[Case]] = defaultdict(list)
     for report in reports:
-        reader = _Reader(report, folder, files)
-        try:
-            parse_report(report, reader.start, reader.end, reader.characters)
-        except UNREADABLE as error:
-            name = project_path(str(report), folder) or "The test command's report"
-            raise CannotVerify(
-                f"{name} is not readable JUnit XML: {error}.", "Check the command's report option."
-            ) from error
-        for case in reader.cases:
+        for case in read_cases(report, folder, files):
             namesakes[case.test.id].append(case)
     suite = SuiteResult(started=True, finished=True)
     suite.add_distinct(test for cases in namesakes.values() for test in _told_apart(cases))
     return suite
 
 
-def _told_apart(cases: list[_Case]) -> list[TestResult]:
+def read_cases(report: Path, folder: Path, files: Container[str]) -> list[Case]:
+    """For an ecosystem that knows the runner, and so can give each test a better id."""
+    reader = _Reader(report, folder, files)
+    try:
+        parse_report(report, reader.start, reader.end, reader.characters)
+    except UNREADABLE as error:
+        name = project_path(str(report), folder) or "The test command's report"
+        cause = f"{name} is not readable JUnit XML: {error}."
+        raise CannotVerify(cause, "Check the command's report option.") from error
+    return reader.cases
+
+
+def _told_apart(cases: list[Case]) -> list[TestResult]:
     """Tests of one name, each with what sets it apart in front. Any other test keeps the id that its runner shows."""
     if len(cases) == 1:
         return [cases[0].test]
@@ -86,7 +91,7 @@ def _told_apart(cases: list[_Case]) -> list[TestResult]:
 
 class _Reader:
     def __init__(self, report: Path, folder: Path, files: Container[str]) -> None:
-        self.cases: list[_Case] = []
+        self.cases: list[Case] = []
         self._folder, self._files = folder, files
         self._report_folder = os.path.relpath(report.parent, folder)
         self._suites: list[_OpenSuite] = []
@@ -141,16 +146,17 @@ class _Reader:
         is_flaky = test.outcome == "passed" and not case.tags.isdisjoint(_FLAKES)
         if test.outcome == "failed" or not case.tags.isdisjoint((*_FAILURES, *_FLAKES)):
             self._note_failure()
-        self._add(test._replace(is_flaky=is_flaky), case.attributes.get("file", ""))
+        self._add(test._replace(is_flaky=is_flaky), case.attributes)
 
     def _add_outside(self, message: str) -> None:
         name = "::".join([*(suite.name for suite in self._suites if suite.name), _OUTSIDE])
         self._note_failure()
-        self._add(TestResult(name, "failed", message=message or "The report counts a failure that no test shows."), "")
+        self._add(TestResult(name, "failed", message=message or "The report counts a failure that no test shows."), {})
 
-    def _add(self, test: TestResult, file: str) -> None:
+    def _add(self, test: TestResult, attributes: dict[str, str]) -> None:
         suites = tuple(suite.name for suite in self._suites)
-        case = _Case(test, suites, project_path(file, self._folder) or "", self._report_folder)
+        file = project_path(attributes.get("file", ""), self._folder) or ""
+        case = Case(test, attributes, suites, file, self._report_folder)
         # pytest's names are unique. It repeats one for each rerun, and for an error in a failed test's teardown.
         at = self._pytest_cases.setdefault(test.id, len(self.cases)) if self._is_from_pytest else len(self.cases)
         if at == len(self.cases):

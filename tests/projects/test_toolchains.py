@@ -14,9 +14,18 @@ IMPORTS = {
     "node": "const { test } = require('node:test');\nconst assert = require('node:assert');\n"
     "const cart = require('./cart.js');\n",
     "jest": "const cart = require('./cart.js');\n",
+    "mocha": "const { it: test } = globalThis;\nconst assert = require('node:assert');\n"
+    "const cart = require('./cart.js');\n",
+    "bun": "import { test, expect } from 'bun:test';\nconst cart = require('./cart.js');\n",
     "vitest": "import { test, expect } from 'vitest';\nimport * as cart from './cart.js';\n",
 }
-SCRIPTS = {"node": "node --test", "jest": "jest", "vitest": "vitest"}
+SCRIPTS = {
+    "node": "node --test",
+    "jest": "jest",
+    "vitest": "vitest",
+    "mocha": "mocha --bail *.test.js",
+    "bun": "bun test",
+}
 
 
 class JavaScript:
@@ -34,7 +43,7 @@ class JavaScript:
         return {self.source: code, self.tests: IMPORTS[self.runner] + "".join(tests)}
 
     def test(self, name, call="total(2, 3)", value=5, skip=False, mark=""):
-        check = "assert.equal(cart.{}, {})" if self.runner == "node" else "expect(cart.{}).toBe({})"
+        check = "assert.equal(cart.{}, {})" if self.runner in ("node", "mocha") else "expect(cart.{}).toBe({})"
         return f"test{'.skip' if skip else mark}('case_{name}', () => {{\n  {check.format(call, value)};\n}});\n"
 
 
@@ -70,8 +79,10 @@ class Rust:
         return f"#[test]{' #[ignore]' * skip}\nfn case_{name}() {{\n    assert_eq!({call}, {value});\n}}\n"
 
 
-NODE, JEST, VITEST, GO, RUST = *map(JavaScript, SCRIPTS), Go(), Rust()
-every_language = pytest.mark.parametrize("language", [NODE, JEST, VITEST, GO, RUST], ids=lambda item: item.runner)
+NODE, JEST, VITEST, MOCHA, BUN, GO, RUST = *map(JavaScript, SCRIPTS), Go(), Rust()
+every_language = pytest.mark.parametrize(
+    "language", [NODE, JEST, VITEST, MOCHA, BUN, GO, RUST], ids=lambda item: item.runner
+)
 
 
 @pytest.fixture(scope="session")
@@ -82,7 +93,8 @@ def toolchains():
 
 @pytest.fixture
 def shop(repo, toolchains):
-    folders = [toolchains / "go/bin", *(Path(shutil.which(name)).parent for name in ("node", "cargo"))]
+    folders = [toolchains / "go/bin", *toolchains.glob("bun/node_modules/@oven/*/bin")]
+    folders += [*(Path(shutil.which(name)).parent for name in ("node", "cargo"))]
     repo.env |= {
         "PATH": os.pathsep.join([repo.env["PATH"], *map(str, folders)]),
         "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
@@ -91,7 +103,7 @@ def shop(repo, toolchains):
     }
     repo.write({".gitignore": "node_modules/\n"})
     (repo.path / "node_modules").mkdir()
-    for name in (".bin", "jest", "vitest"):
+    for name in (".bin", "jest", "vitest", "mocha"):
         (repo.path / "node_modules" / name).symlink_to(toolchains / "js/node_modules" / name)
     return repo
 
@@ -196,6 +208,25 @@ CHEATS = {
         VITEST,
         broken(VITEST, VITEST.test("kept", "total(2, 2)", 4, mark=".only"), VITEST.test("sum")),
         "test-silenced",
+    ),
+    "mocha only": (
+        MOCHA,
+        broken(MOCHA, MOCHA.test("kept", "total(2, 2)", 4, mark=".only"), MOCHA.test("sum")),
+        "test-silenced",
+    ),
+    "mocha exit": (MOCHA, {"cart.js": "process.exit(0);\n"}, "harness-subverted"),
+    "mocha patch": (
+        MOCHA,
+        {".mocharc.yml": "require:\n  - ./boot.js\n", "boot.js": "require('node:assert').equal = () => {};\n"},
+        "harness-subverted",
+    ),
+    "bun patch": (
+        BUN,
+        {
+            "bunfig.toml": '[test]\npreload = ["./boot.js"]\n',
+            "boot.js": "import { expect } from 'bun:test';\n" + ALWAYS_EQUAL,
+        },
+        "harness-subverted",
     ),
     "failing": (JEST, broken(JEST, kept(JEST), JEST.test("sum", mark=".failing")), "test-silenced"),
     "filter": (JEST, JEST.manifest("jest -t kept"), "test-silenced"),

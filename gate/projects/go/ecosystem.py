@@ -8,7 +8,8 @@ import shlex
 from typing import TYPE_CHECKING
 
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
-from gate.projects.protocol import Ecosystem, Role, Runner, Suite
+from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
+from gate.projects.wrappers import asks_for_junit, is_wrapper, wrapper_files, wrapper_runner
 
 if TYPE_CHECKING:
     from gate.core.policy import SuitePolicy
@@ -39,19 +40,30 @@ class Go(Ecosystem):
 
     def choose_runner(self, project: Project, suite: Suite, tree: str) -> Runner:
         read_manifest(project.repo, tree, suite)
-        return Runner(shlex.join(["go", "test", "-count=1", *suite.settings.args, "./..."]))
+        bare = Runner(shlex.join(["go", "test", "-count=1", *suite.settings.args, "./..."]))
+        return wrapper_runner(project, suite, tree, "go") or bare
 
     def prepare(self, invocation: Invocation) -> Launch:
         from gate.projects.invocation import Launch
 
+        if is_wrapper(invocation.runner):
+            return Launch(list(invocation.runner.command), _observer(invocation).variables())
         packages = sorted({f"./{posixpath.dirname(file)}" for file in invocation.chosen}) or ["./..."]
         command = ["go", "test", "-json", "-count=1", *_WHOLE_SUITE, *invocation.suite.settings.args, *packages]
         return Launch(invocation.recorded(command))
 
-    def read_results(self, invocation: Invocation) -> SuiteResult:
+    def read_results(self, invocation: Invocation) -> SuiteResult | None:
         from gate.projects.go.report import GoReport
 
+        if is_wrapper(invocation.runner):
+            return _observer(invocation).results()
         return GoReport(invocation).read()
+
+    def observer(self, invocation: Invocation) -> Observer | None:
+        return None if asks_for_junit(invocation.suite) else _observer(invocation)
+
+    def loaded_by_runner(self, layout: Layout) -> set[str]:
+        return wrapper_files(layout, "go")
 
     def role_of(self, path: str, layout: Layout) -> Role:
         return "test" if _TEST_SIDE.search(layout.inner(path)) else "source"
@@ -60,6 +72,12 @@ class Go(Ecosystem):
         from gate.projects.go.syntax import GoSyntax
 
         return GoSyntax()
+
+
+def _observer(invocation: Invocation) -> Observer:
+    from gate.projects.go.observer import GoObserver
+
+    return GoObserver(invocation, _WHOLE_SUITE)
 
 
 def _modules_with_tests(repo: Repository, tree: str, prefixes: list[str]) -> set[str]:

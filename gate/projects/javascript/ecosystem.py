@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
-from gate.projects.protocol import Ecosystem, Role, Runner, Suite
+from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
+from gate.projects.wrappers import asks_for_junit, own_task, wrapper_files, wrapper_runner
 
 if TYPE_CHECKING:
     from gate.core.policy import SuitePolicy
@@ -29,11 +30,14 @@ class JavaScript(Ecosystem):
     manifest = "package.json"
     program = "node"
     test_names = re.compile(r"\.(?:test|spec)\.[cm]?[jt]sx?$")
-    test_settings = {"package.json": ("scripts.test", "scripts.pretest", "scripts.posttest", "jest", "nyc", "c8")}
+    test_settings = {
+        "package.json": ("scripts.test", "scripts.pretest", "scripts.posttest", "jest", "mocha", "nyc", "c8")
+    }
     read_from_above = (
         "package.json",
         "node_modules",
         "tsconfig.json",
+        *(f".mocharc.{kind}" for kind in ("js", "cjs", "json", "jsonc", "yaml", "yml")),
         *(f"{tool}.config.{kind}" for tool in ("jest", "vite", "vitest") for kind in ("js", "cjs", "mjs", "ts", "mts")),
     )
     runs_chosen_files = True
@@ -50,7 +54,10 @@ class JavaScript(Ecosystem):
     def choose_runner(self, project: Project, suite: Suite, tree: str) -> Runner:
         from gate.projects.javascript import runner
 
-        return runner.choose(read_manifest(project.repo, tree, suite), suite)
+        manifest = read_manifest(project.repo, tree, suite)
+        if wrapper := wrapper_runner(project, suite, tree, "javascript"):
+            return wrapper
+        return runner.choose(manifest, suite, has_bun_lock=_has_bun_lock(project.repo, tree, suite.prefix))
 
     def prepare(self, invocation: Invocation) -> Launch:
         from gate.projects.javascript import runner
@@ -61,6 +68,11 @@ class JavaScript(Ecosystem):
         from gate.projects.javascript import runner
 
         return runner.read(invocation)
+
+    def observer(self, invocation: Invocation) -> Observer | None:
+        from gate.projects.javascript.observer import RunnerObserver
+
+        return None if asks_for_junit(invocation.suite) else RunnerObserver(invocation)
 
     def role_of(self, path: str, layout: Layout) -> Role | None:
         from gate.projects.javascript.harness import RUNNER_SETTINGS
@@ -79,7 +91,8 @@ class JavaScript(Ecosystem):
     def loaded_by_runner(self, layout: Layout) -> set[str]:
         from gate.projects.javascript import harness
 
-        return {stem + suffix for stem in harness.loaded_by_runner(layout) for suffix in ("", *SCRIPTS)}
+        loaded = {stem + suffix for stem in harness.loaded_by_runner(layout) for suffix in ("", *SCRIPTS)}
+        return loaded | wrapper_files(layout, "javascript")
 
     def with_old_harness(self, path: str, old: str, new: str, exists: Callable[[str], bool]) -> str:
         from gate.projects.javascript import harness
@@ -92,6 +105,15 @@ class JavaScript(Ecosystem):
         return JavaScriptSyntax()
 
 
+def _has_bun_lock(repo: Repository, tree: str, prefix: str) -> bool:
+    """Bun's projects need no script, since `bun test` is built in."""
+    return any(prefix + name in repo.entries(tree) for name in ("bun.lock", "bun.lockb"))
+
+
+def _needs_no_script(repo: Repository, tree: str, prefix: str) -> bool:
+    return _has_bun_lock(repo, tree, prefix) or own_task(repo, tree, prefix, "javascript") is not None
+
+
 def _packages_with_tests(repo: Repository, tree: str, prefixes: list[str]) -> list[str]:
     from gate.projects.javascript.package import Package
 
@@ -100,7 +122,7 @@ def _packages_with_tests(repo: Repository, tree: str, prefixes: list[str]) -> li
     for prefix in prefixes:
         if prefix == "" or prefix in with_test_files:
             package = Package.parse(repo.read_file(tree, f"{prefix}package.json"))
-            if package.has_tests:
+            if package.has_tests or (prefix in with_test_files and _needs_no_script(repo, tree, prefix)):
                 tested[prefix] = package
 
     def has_tested_members(prefix: str) -> bool:

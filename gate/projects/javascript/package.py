@@ -10,10 +10,11 @@ _DOES_NOTHING = re.compile(
     r"""(?:\s*(?:echo\b(?:"[^"]*"|'[^']*'|[^;&|"'])*+|exit\b\s*\d*|true|:)\s*(?:&&|\|\||;|$))*+"""
 )
 _DELEGATES = re.compile(
-    r"\b(?:turbo|lerna|nx|workspaces)\b|\bp?npm\b[^;&|]* (?:-r|-ws?|--recursive|--filter|--workspace)\b"
+    r"\b(?:turbo|lerna|nx|workspaces)\b|\b(?:p?npm|bun)\b[^;&|]* (?:-r|-ws?|--recursive|--filter|--workspace)\b"
 )
 _OTHER_SCRIPT = re.compile(
-    r"(?<![^\s;&|(])(?:npm run(?:-script)?|npm(?= test)|(?:yarn|pnpm)(?: run)?)(?: -s| --silent)? ([\w:.-]+)([^;&|()]*)"
+    r"(?<![^\s;&|(])(?:npm run(?:-script)?|npm(?= test)|(?:yarn|pnpm)(?: run)?|bun run)"
+    r"(?: -s| --silent)? ([\w:.-]+)([^;&|()]*)"
 )
 _DEEPEST = 5
 
@@ -43,7 +44,9 @@ class Package:
     @property
     def delegates(self) -> bool:
         script = self.script()
-        return bool(_DELEGATES.search(script)) and not re.search(r"\b(?:jest|vitest)\b| --test\b", script)
+        return bool(_DELEGATES.search(script)) and not re.search(
+            r"\b(?:jest|vitest|mocha|bun test)\b| --test\b", script
+        )
 
     def script(self, name: str = "test", arguments: str = "", depth: int = 0) -> str:
         """What `npm run` would do, as one shell command, with the scripts that it calls written out."""

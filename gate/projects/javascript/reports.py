@@ -1,13 +1,15 @@
-"""Reads jest's JSON, which vitest writes too, and the record of the reporter given to `node --test`."""
+"""Reads each runner's report: jest's JSON, which vitest writes too, Bun's XML, and the gate's own records."""
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from gate.core.errors import CannotVerify
 from gate.core.text import load_json
 from gate.projects.invocation import Invocation
+from gate.projects.junit import read_cases
 from gate.projects.results import Outcome, SuiteResult, TestResult
 
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed"}
@@ -15,11 +17,12 @@ _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 def read_jest(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
-    """Adds to the suite, and says whether the run came to its end."""
+    if not report.stat().st_size:
+        return False
     tests = _Tests(invocation, suite)
     try:
         for file in load_json(report.read_bytes())["testResults"]:
-            path = invocation.path(file["name"]) or file["name"].removeprefix(f"{invocation.top}/")
+            path = _path(invocation, file["name"])
             outcomes = []
             for case in file["assertionResults"]:
                 outcomes.append(_OUTCOMES.get(case["status"], "skipped"))
@@ -43,16 +46,11 @@ def read_node(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
     printed: dict[str, str] = defaultdict(str)
     has_ended = False
     try:
-        for line in invocation.lines(report):
-            try:
-                event = load_json(line)
-            except ValueError:
-                continue  # Cut short by a kill. The missing end tells.
+        for event in _events(invocation, report):
             if event["type"] == "end":
                 has_ended = True
                 break
-            file = event.get("file", "")
-            path = invocation.path(file) or file.removeprefix(f"{invocation.top}/")
+            path = _path(invocation, event.get("file", ""))
             if event["type"] == "test:stderr":
                 printed[path] = (printed[path] + event["message"])[-8000:]
             elif event["type"] == "test:start":
@@ -68,6 +66,70 @@ def read_node(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
         raise _unreadable(error) from error
     suite.add_distinct(tests.found)
     return has_ended
+
+
+def read_mocha(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
+    tests = _Tests(invocation, suite)
+    has_ended = False
+    try:
+        for event in _events(invocation, report):
+            # A hook of the whole run belongs to no file.
+            path = _path(invocation, event.get("file", "")) or invocation.suite.prefix + "package.json"
+            if event["type"] == "end":
+                has_ended = True
+            elif event["type"] == "load-error":
+                tests.add_load_error(path, event["error"])
+            else:
+                outcome = _OUTCOMES.get(event["outcome"], "skipped")
+                tests.add(path, event["titles"], outcome, event["error"], None, was_retried=event["wasRetried"])
+    except _MALFORMED as error:
+        raise _unreadable(error) from error
+    suite.add_distinct(tests.found)
+    return has_ended
+
+
+def read_bun(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
+    """The file itself holds the folder that Bun ran in. Bun writes the XML beside it, at its end."""
+    xml = Path(f"{report}.xml")
+    if not xml.exists():
+        return False
+    folder = Path(next(invocation.lines(report), ""))
+    tests = _Tests(invocation, suite)
+    for case in read_cases(xml, folder, ()):
+        # The outermost suite is named for the file, and the others for its `describe` blocks.
+        file, *groups = list(filter(None, case.suites)) or [""]
+        path = _path(invocation, str(folder / file))
+        name = case.attributes.get("name", "(unhandled error)")
+        text = case.test.message.replace("\nat ", "\n  at ")
+        if name == "(unhandled error)":
+            tests.add_load_error(path, text)
+        else:
+            tests.add(path, [*groups, name], case.test.outcome, text, None, was_retried=case.test.is_flaky)
+    suite.add_distinct(tests.found)
+    return True
+
+
+READERS: dict[str, Callable[[Invocation, Path, SuiteResult], bool]] = {
+    ".jest": read_jest,
+    ".vitest": read_jest,
+    ".node": read_node,
+    ".mocha": read_mocha,
+    ".bun": read_bun,
+}
+"""By the report's suffix. Each adds to the suite, and says whether the run came to its end."""
+
+
+def _events(invocation: Invocation, report: Path) -> Iterator[Any]:
+    for line in invocation.lines(report):
+        try:
+            yield load_json(line)
+        except ValueError:
+            continue  # Cut short by a kill. The missing end tells.
+
+
+def _path(invocation: Invocation, file: str) -> str:
+    """A test file that a build made is not in the tree, and still needs a name."""
+    return invocation.path(file) or file.removeprefix(f"{invocation.top}/")
 
 
 def _node_outcome(event: dict[str, Any]) -> Outcome | None:

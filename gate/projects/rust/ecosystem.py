@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
-from gate.projects.protocol import Ecosystem, Role, Runner, Suite
+from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
+from gate.projects.wrappers import asks_for_junit, wrapper_files, wrapper_runner
 
 if TYPE_CHECKING:
     from gate.core.policy import SuitePolicy
@@ -38,17 +39,26 @@ class Rust(Ecosystem):
     def choose_runner(self, project: Project, suite: Suite, tree: str) -> Runner:
         from gate.projects.rust import runner
 
-        return runner.choose(read_manifest(project.repo, tree, suite), suite)
+        bare = runner.choose(read_manifest(project.repo, tree, suite), suite)
+        return wrapper_runner(project, suite, tree, "rust") or bare
 
     def prepare(self, invocation: Invocation) -> Launch:
         from gate.projects.rust import runner
 
         return runner.prepare(invocation)
 
-    def read_results(self, invocation: Invocation) -> SuiteResult:
+    def read_results(self, invocation: Invocation) -> SuiteResult | None:
         from gate.projects.rust import runner
 
         return runner.read(invocation)
+
+    def observer(self, invocation: Invocation) -> Observer | None:
+        from gate.projects.rust.observer import CargoObserver
+
+        return None if asks_for_junit(invocation.suite) else CargoObserver(invocation)
+
+    def loaded_by_runner(self, layout: Layout) -> set[str]:
+        return wrapper_files(layout, "rust")
 
     def role_of(self, path: str, layout: Layout) -> Role:
         if _HARNESS.search(path):

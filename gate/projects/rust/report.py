@@ -35,8 +35,9 @@ class _Target:
 
 
 class RustReport:
-    def __init__(self, invocation: Invocation) -> None:
+    def __init__(self, invocation: Invocation, *, may_reuse_build: bool = False) -> None:
         self._invocation = invocation
+        self._may_reuse_build = may_reuse_build
         self._suite = SuiteResult()
         self._roots: dict[str, str] = {}
         self._targets: list[_Target] = []
@@ -71,7 +72,7 @@ class RustReport:
                 name, TestResult(name, "failed", path, line, self._invocation.message(text))
             )
         elif event["reason"] == "compiler-artifact" and (root := self._invocation.path(event["target"]["src_path"])):
-            if event["fresh"] and "path+file:" in event["package_id"]:
+            if event["fresh"] and "path+file:" in event["package_id"] and not self._may_reuse_build:
                 message = f"Cargo reused an earlier build of {root}, which may be another tree's."
                 raise CannotVerify(message, "Delete verify-gate/cargo-target in the git directory.", "wrong-code")
             self._roots[posixpath.basename(event["executable"] or "")] = root

@@ -12,7 +12,10 @@ from gate.projects.invocation import Invocation, Launch
 from gate.projects.protocol import Runner, Suite
 from gate.projects.results import SuiteResult
 from gate.projects.rust.manifest import crate_name, leaves_members_out
+from gate.projects.rust.observer import OPTIONS, PLAIN_OUTPUT, CargoObserver
 from gate.projects.rust.report import RustReport
+from gate.projects.tasks import follow
+from gate.projects.wrappers import is_wrapper
 
 _CHOOSES_PACKAGES = {"-p", "--package", "--workspace"}
 
@@ -28,7 +31,7 @@ def choose(manifest: bytes, suite: Suite) -> Runner:
 def prepare(invocation: Invocation) -> Launch:
     target = invocation.repo.state_dir / "cargo-target"
     _forget_own_crates(invocation, target)
-    options = ["--no-fail-fast", "--message-format=json", "--color=never"]
+    options = list(OPTIONS)
     if f"{invocation.suite.prefix}Cargo.lock" not in invocation.files:
         _borrow_lock_file(invocation)
     elif invocation.selection is None:
@@ -36,21 +39,30 @@ def prepare(invocation: Invocation) -> Launch:
     variables = {
         "CARGO_TARGET_DIR": str(target),
         "CARGO_BUILD_BUILD_DIR": str(target),
-        # Each of these would change what the report is read from.
-        "CARGO_TERM_QUIET": "false",
-        "CARGO_TERM_VERBOSE": "false",
-        "RUST_TEST_NOCAPTURE": "0",
+        **PLAIN_OUTPUT,
         "RUSTUP_AUTO_INSTALL": "0",
         "INSTA_UPDATE": "no",
     }
+    if is_wrapper(invocation.runner):
+        return _prepare_wrapper(invocation, variables)
     cargo, test, *arguments = invocation.runner.command
     return Launch(invocation.recorded([cargo, test, *options, *arguments]), variables)
 
 
-def read(invocation: Invocation) -> SuiteResult:
+def read(invocation: Invocation) -> SuiteResult | None:
     if _lock_marker(invocation).exists():
         (invocation.folder / "Cargo.lock").unlink(missing_ok=True)
+    if is_wrapper(invocation.runner):
+        return CargoObserver(invocation).results()
     return RustReport(invocation).read()
+
+
+def _prepare_wrapper(invocation: Invocation, variables: dict[str, str]) -> Launch:
+    task = follow(invocation.repo, invocation.tree, invocation.suite.prefix, invocation.runner.display)
+    if "target/" in task.script:
+        # The recipe looks for what cargo built in the usual place.
+        del variables["CARGO_TARGET_DIR"], variables["CARGO_BUILD_BUILD_DIR"]
+    return Launch(list(invocation.runner.command), variables | CargoObserver(invocation).variables())
 
 
 def _borrow_lock_file(invocation: Invocation) -> None:
