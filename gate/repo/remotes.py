@@ -54,6 +54,8 @@ def remote_destination(repo: Repository, remote: str, url: str, updates: Sequenc
             yield Destination(default_ref, advertised.refs[default_ref], fetcher.known_tips(), advertised.refs)
         else:
             is_stale = default_branch(repo, [remote]) is not None
+            if tracked is None and (elsewhere := _default_at_fetch_url(repo, remote, url)):
+                (tracked_ref, tracked_tip), is_stale = elsewhere, True
             yield Destination(tracked_ref, tracked_tip, fetcher.known_tips(), advertised.refs, is_stale)
 
 
@@ -117,6 +119,21 @@ def _default_ref(advertised: _Advertised, tracked_ref: str | None) -> str | None
     """A bare repository's HEAD often names a branch that nobody ever pushed."""
     candidates = (advertised.head, tracked_ref, *(_HEADS + name for name in USUAL_DEFAULTS))
     return next((ref for ref in candidates if ref in advertised.refs), None)
+
+
+def _default_at_fetch_url(repo: Repository, remote: str, push_url: str) -> tuple[str, str] | None:
+    """The ref and tip. An empty mirror, as a second push URL, has no policy yet, and the first URL may have one."""
+    url = repo.text("ls-remote", "--get-url", "--", remote)
+    if url == push_url:
+        return None
+    try:
+        advertised = _ask(repo, url)
+    except CannotVerify:
+        return None
+    ref = _default_ref(advertised, None)
+    if ref is None or not _present(repo, [advertised.refs[ref]]):
+        return None
+    return ref, advertised.refs[ref]
 
 
 def _branch_with_policy(fetcher: _Fetcher, remote: str) -> str | None:

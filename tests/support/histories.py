@@ -166,7 +166,7 @@ class World:
         self.repo.gate("run", "--base", "HEAD")
 
     def fetch(self):
-        self.repo.git("fetch", "-q")
+        self.repo.call("git", "fetch", "-q")  # It fails where a shallow clone's one branch is gone.
 
     def pull(self):
         if self.repo.call("git", "pull", "-q", "--no-rebase", "--no-edit", "origin", self._default).returncode:
