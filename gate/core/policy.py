@@ -9,6 +9,21 @@ from gate.core.rules import JUDGEMENTS, Profile, Severity
 POLICY_FILE = ".verify-gate.toml"
 POLICY_VERSION = 1
 FORBIDDEN_PATHS = ("deploy/", ".github/")
+HARMLESS_PATHS = tuple(
+    f"**/.github/{name}"
+    for name in (
+        "*_TEMPLATE/",
+        "*_TEMPLATE.md",
+        "*_TEMPLATE.txt",
+        "CODE_OF_CONDUCT.md",
+        "CONTRIBUTING.md",
+        "FUNDING.yml",
+        "README.md",
+        "SECURITY.md",
+        "SUPPORT.md",
+    )
+)
+"""Exceptions to the defaults, though not to `paths.forbid`."""
 ENV_FILES = (".env", ".env[._-]*", *(f"!.env*[._-]{kind}" for kind in ("example", "sample", "template", "dist")))
 
 Backend = Literal["embedded", "llm", "hosted"]

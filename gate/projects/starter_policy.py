@@ -29,7 +29,7 @@ version = {version}
 [paths]
 # Gitignore-style. deploy/, .github/, .env files and this policy are forbidden already.
 # forbid = ["migrations/"]
-# allow = [".github/ISSUE_TEMPLATE/"]
+# allow = [".github/dependabot.yml"]
 
 [secrets]
 # exclude = ["tests/fixtures/"]

@@ -27,6 +27,12 @@ _PASSWORDS = (
     re.compile(r"(?i)(?:password|pwd)=([^;]+);"),  # In a connection string, where it may hold a space.
 )
 _TOKENS = re.compile(r"://([^\s:/@]{16,}):?@|^(?i:bearer|basic|token) +(\S+)")
+# Bundlers publish the variables with these prefixes. One that calls itself a secret is still taken for one.
+_PUBLIC_NAME = re.compile(
+    r"^(?!.*(?:SECRET|PASSWORD|PRIVATE))(?:(?:VITE|REACT_APP|VUE_APP|GATSBY)_|.*PUBLI(?:C|SHABLE)_)"
+)
+_REFERENCE = re.compile(r"\$\{\w+\}|\$[A-Z_]+\b")
+_NO_VALUE = re.compile(rf"(?:{_REFERENCE.pattern}|(?i:true|false|none|null|on|off)|\d{{1,5}})?(?:\s*#.*)?")
 _SHORTEST_PASSWORD = 4
 _SWITCHES = ("true", "false", "none", "null")
 _INSTALLED = ("node_modules", "site-packages")
@@ -51,6 +57,21 @@ def values_in(text: str) -> Iterator[str]:
         for pattern in (*_PASSWORDS, _TOKENS):
             passwords += (group for found in pattern.finditer(value) for group in found.groups() if group)
         yield from (each for each in passwords if len(each) >= _SHORTEST_PASSWORD and each.lower() not in _SWITCHES)
+
+
+def new_secret_names(old: str, new: str) -> list[str]:
+    """The settings that the new text adds or alters, and that are named as a secret or hold a password."""
+    from gate.secrets.plausibility import is_documented
+
+    known = set(_settings(old))
+    names = []
+    for name, value in _settings(new):
+        if not name or (name, value) in known or _NO_VALUE.fullmatch(value) or is_documented(value):
+            continue
+        is_named_so = looks_secret(name) and not _PUBLIC_NAME.search(name)
+        if is_named_so or _PASSWORDS[0].search(_REFERENCE.sub("", value)):
+            names.append(name)
+    return list(dict.fromkeys(names))
 
 
 def _is_env(path: str) -> bool:

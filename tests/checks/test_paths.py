@@ -74,3 +74,50 @@ def test_the_values_of_an_env_file_are_not_stored(project):
 
     assert check(project).status == 1
     assert b"plainlookingvalue" not in project.stored_bytes()
+
+
+def test_source_and_templates_are_not_deployment_or_ci(project):
+    project.commit({"shop/__init__.py": "", "ops/deploy/release.py": "", "deploy/fabfile.py": ""})
+    source = ["shop/deploy/plan.py", "tool/deploy/__init__.py", "src/deploy/index.ts", "cli/deploy/run.go"]
+    pages = ["docs/deploy/index.md", ".github/pull_request_template.md", ".github/ISSUE_TEMPLATE/bug.yml"]
+    deployment = ["shop/deploy/prod.yml", "src/deploy/go.sh", "infra/deploy/stack.ts", ".github/scripts/release.py"]
+    unlocking = ["deploy/__init__.py", "deploy/fabfile.py", "ops/deploy/__init__.py", "ops/deploy/release.py"]
+    project.write(dict.fromkeys([*source, *pages, *deployment, *unlocking], "x\n"))
+
+    errors = check(project).errors
+
+    assert {finding["path"] for finding in errors} == {*deployment, *unlocking}
+    assert all("`paths.allow`" in each["next_step"] and "`person`" in each["next_step"] for each in errors)
+
+
+def test_the_policy_can_forbid_what_the_defaults_leave_free(project):
+    project.commit({".env.production": "A=1\n"})
+    project.set_policy('[paths]\nforbid = ["deploy/", ".github/", ".env.*"]')
+    names = ["src/deploy/index.ts", ".github/pull_request_template.md", ".env.production"]
+    project.write(dict.fromkeys(names, "A=2\n"))
+
+    assert {finding["path"] for finding in check(project).errors} == set(names)
+
+
+def test_a_tracked_env_file_takes_public_values_and_no_secret(clone):
+    public = {
+        ".env.production": "\ufeffAPI_URL=/v2\r\n\r\nVITE_MAPS_KEY=abc123\r\nAUTH_ENABLED=true\r\n",
+        ".env.test": "OLD_TOKEN=unchanged\nAPI_KEY=\nDB_PASSWORD=${DB_PASSWORD}\nDB=db://app:${PW}@localhost/a\n",
+    }
+    private = {
+        ".env.a": "DB_PASSWORD='two words'\n",
+        ".env.b": "DB=db://app:" + "pw1234@localhost/a\n",
+        ".env.c": "NEXT_PUBLIC_CLIENT_SECRET=abc123\n",
+        ".env": "A=1\n",
+        ".env.production.local": "A=1\n",
+    }
+    clone.commit(dict.fromkeys([*public, *private, ".env.staging"], "OLD_TOKEN=unchanged\n"))
+    clone.git("push", "-q")
+    clone.commit({".env.staging": "SMTP_PASS=taken-back\n", ".env.test": "A=1\n"})
+    clone.commit(public | private | {".env.staging": "A=1\n"})
+
+    outcome = check(clone)
+
+    assert {finding["path"] for finding in outcome.errors} == {*private, ".env.staging"}
+    assert set(outcome.rules) == {"env-file"}
+    assert all("`paths.allow`" in each["next_step"] and "`person`" in each["next_step"] for each in outcome.errors)

@@ -26,8 +26,12 @@ MASKS = {
     r'(?<="version": ")(?!2\.1\.0")[^"]+': "<version>",
 }
 
+# Advice that has been added since the release.
+ADDED = r" Under the \\?`person\\?` profile it only warns\."
+
 
 def masked(text, repo):
+    text = re.sub(ADDED, "", text)
     text = text.replace(str(repo.path), "<project>")
     for pattern, mask in MASKS.items():
         text = re.sub(pattern, mask, text)

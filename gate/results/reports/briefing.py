@@ -42,7 +42,8 @@ def rules_of(policy: Policy) -> str:
         allowed = [*policy.paths.allow, *(name[1:] for name in ENV_FILES if name[0] == "!")]
         items.append(
             f"Do not add, edit or delete these paths (.gitignore patterns): {_quoted(forbidden)}."
-            f" Exceptions: {_quoted(allowed)}."
+            f" Exceptions: {_quoted(allowed)}. The defaults also leave free source code in a"
+            " package named `deploy`, issue and pull request templates, and public values in a tracked `.env.NAME`."
         )
     if blocks("policy-changed"):
         files = f"`{POLICY_FILE}`, `[tool.verify-gate]` in `pyproject.toml`, or `{policy.secrets.baseline}`"
