@@ -18,6 +18,7 @@ from gate.engine.journal import Interrupted
 from gate.engine.verify import Options, unverifiable, verify
 from gate.repo.base import find_base
 from gate.repo.changes import commit_change, uncommitted_change
+from gate.repo.provenance import without_inherited
 from gate.results.reports import FORMATS
 from gate.system.git import Repository
 
@@ -74,8 +75,12 @@ def run(
     def find_change(temp: Path) -> Change:
         base_commit = find_base(repo, base)
         if head is not None:
-            return commit_change(repo, head, base_commit)
-        return uncommitted_change(repo, base_commit, temp, staged=staged)
+            change = commit_change(repo, head, base_commit)
+        else:
+            change = uncommitted_change(repo, base_commit, temp, staged=staged)
+        if base is not None:
+            return change
+        return without_inherited(repo, change, head or "HEAD")
 
     options = Options(
         only=split_names(*only),

@@ -50,11 +50,14 @@ class Change:
     """The one commit, already at the destination, that the change builds on."""
     is_base_private: bool = False
     """The destination does not have the base, which then gives the policy and excuses no secret."""
+    upstream: str | None = None
+    """The newest of `commits` that another remote has, as the project of a fork does. Their secrets still leave."""
+    notices: tuple[str, ...] = ()
 
     @property
     def before(self) -> str:
         """The code whose behaviour the subject's is compared with."""
-        return self.extends or self.start
+        return self.upstream or self.extends or self.start
 
     @property
     def is_empty(self) -> bool:

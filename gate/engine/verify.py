@@ -161,7 +161,7 @@ def _described(run: Run, context: RunContext, options: Options) -> Run:
         profile=effective.profile,
         profile_reason=effective.profile_reason,
         policy_source=effective.source,
-        notices=tuple(effective.notices),
+        notices=(*effective.notices, *change.notices),
         branch=_branch(context),
         origin=_presentable_origin(options.origin, context),
         how_to_waive=ci.how_to_waive() if run.in_ci else "run `verify-gate waive` at a terminal",

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from gate.core.change import Change, FileChange
 from gate.core.errors import CannotVerify
 from gate.core.policy import SecretsPolicy
-from gate.repo.changes import commits_between, diff_start, parents_of, tree_of
+from gate.repo.changes import commits_between, diff_start, tree_of
+from gate.repo.inherited import not_yet_published, published_parents
 from gate.repo.policy.files import USUAL_FILES
 from gate.system.git import Repository
 
@@ -75,14 +76,14 @@ def pushed_change(repo: Repository, update: RefUpdate, destination: Destination)
         files = repo.diff(start, tree)
     else:
         commits = commits_between(repo, [*destination.tips, *filter(None, [old])], [head])
-        published = _published_parents(repo, commits) if commits else [old or head]
+        published = published_parents(repo, commits) if commits else [old or head]
         base = destination.default_tip or old or next(iter(published), None)
         if base and destination.is_default_stale:
             start = repo.empty_tree()
             files = _as_a_first_push(repo, tree, base, published)
         else:
             start = diff_start(repo, base, [head])
-            files = _not_yet_published(repo, repo.diff(start, tree), base, published)
+            files = not_yet_published(repo, repo.diff(start, tree), base, published)
     tags = _tag_objects(repo, update.new, head)
     extends = published[0] if len(published) == 1 and commits else None
     is_base_private = base is not None and base not in (*destination.tips, *published, old)
@@ -104,18 +105,12 @@ def pushed_change(repo: Repository, update: RefUpdate, destination: Destination)
 def _as_a_first_push(repo: Repository, tree: str, base: str, published: list[str]) -> list[FileChange]:
     """Every file that the destination lacks. The base's own rules may come along, since they are what governs."""
     rules = {(path, entry.oid) for path, entry in repo.entries(base).items() if path in _RULE_FILES}
-    files = _not_yet_published(repo, repo.diff(repo.empty_tree(), tree), None, published)
+    files = not_yet_published(repo, repo.diff(repo.empty_tree(), tree), None, published)
     return [file for file in files if (file.path, file.new_oid) not in rules]
 
 
 def _tips(repo: Repository, *prefixes: str) -> tuple[str, ...]:
     return tuple(repo.text("for-each-ref", "--format=%(objectname)", *prefixes).split())
-
-
-def _published_parents(repo: Repository, commits: tuple[str, ...]) -> list[str]:
-    leaving = parents_of(repo, commits)
-    outside = [parent for parents in leaving.values() for parent in parents if parent not in leaving]
-    return list(dict.fromkeys(outside))
 
 
 def _tag_objects(repo: Repository, pushed: str, head: str) -> tuple[str, ...]:
@@ -125,15 +120,3 @@ def _tag_objects(repo: Repository, pushed: str, head: str) -> tuple[str, ...]:
         tags.append(pushed)
         pushed = repo.text("cat-file", "tag", pushed).split()[1]  # Its first line is `object ID`.
     return tuple(tags)
-
-
-def _not_yet_published(
-    repo: Repository, files: list[FileChange], base: str | None, published: list[str]
-) -> list[FileChange]:
-    """Without the edits that the destination's other commits made, or every push to a long branch would repeat them."""
-    there = {
-        (file.path, file.new_mode, file.new_oid)
-        for commit in published
-        for file in repo.diff(diff_start(repo, base, [commit]), commit)
-    }
-    return [file for file in files if (file.path, file.new_mode, file.new_oid) not in there]

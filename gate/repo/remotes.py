@@ -4,14 +4,17 @@ Tracking refs cannot tell: the URL may have changed, there may be several, or a 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
+from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.policy import Policy
 from gate.repo.base import USUAL_DEFAULTS, default_branch
-from gate.repo.changes import commits_between, parents_of
+from gate.repo.changes import commits_between
+from gate.repo.inherited import without_upstream
 from gate.repo.policy.files import USUAL_FILES, PolicyFile
+from gate.repo.provenance import TrackingRef, before_own_work, refs_holding, upstream_refs
 from gate.repo.pushes import Destination, RefUpdate
 from gate.repo.snapshot import scratch_space
 from gate.system.git import Repository
@@ -20,7 +23,6 @@ _HEADS = "refs/heads/"
 # The commits go to the run's scratch space, and no ref, tag or file of the repository changes.
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 _ALIAS = "verify-gate-destination:"
-_MOST_ROOTS = 50
 
 
 class _Advertised(NamedTuple):
@@ -57,6 +59,29 @@ def remote_destination(repo: Repository, remote: str, url: str, updates: Sequenc
             if tracked is None and (elsewhere := _default_at_fetch_url(repo, remote, url)):
                 (tracked_ref, tracked_tip), is_stale = elsewhere, True
             yield Destination(tracked_ref, tracked_tip, fetcher.known_tips(), advertised.refs, is_stale)
+
+
+def without_other_remotes(repo: Repository, change: Change, remote: str, destination: Destination) -> Change:
+    """A fork is not charged for its upstream. A remote is asked only if its tracking refs claim some of the change."""
+    if destination.is_default_stale:
+        return change
+    others = [ref for ref in refs_holding(repo, change.commits) if ref.remote != remote]
+    claims = upstream_refs(repo, others, to_default=change.ref == destination.default_ref)
+    with ExitStack() as cleanup:
+        tips = []
+        for name in dict.fromkeys(ref.remote for ref in claims):
+            with suppress(CannotVerify):  # A remote that does not answer vouches for nothing.
+                tips += _real_tips(repo, [ref for ref in claims if ref.remote == name], cleanup)
+        return without_upstream(repo, change, before_own_work(repo, tips))
+
+
+def _real_tips(repo: Repository, refs: list[TrackingRef], cleanup: ExitStack) -> list[str]:
+    """Where the branches of one remote are now."""
+    url = repo.text("ls-remote", "--get-url", "--", refs[0].remote)
+    fetcher = _Fetcher(repo, url, _ask(repo, url).refs, cleanup)
+    names = [_HEADS + ref.branch for ref in refs]
+    fetcher.fetch(names)
+    return [fetcher.refs[name] for name in names if name in fetcher.refs]
 
 
 class _Fetcher:
@@ -163,10 +188,4 @@ def _branches_that_may_hold(repo: Repository, known: Sequence[str], pushed: Sequ
     If such a branch has moved on, only its new commits can show that it still holds those.
     """
     leaving = commits_between(repo, known, pushed)
-    if not leaving:
-        return []
-    parents = parents_of(repo, leaving)
-    roots = [commit for commit in leaving if parents.keys().isdisjoint(parents[commit])]
-    containing = [f"--contains={commit}" for commit in roots[:_MOST_ROOTS]]
-    names = repo.text("for-each-ref", "--format=%(refname:lstrip=3)", *containing, "refs/remotes/")
-    return [_HEADS + name for name in names.splitlines()]
+    return list(dict.fromkeys(_HEADS + ref.branch for ref in refs_holding(repo, leaving)))

@@ -99,6 +99,7 @@ class Session:
     def _complaint(self, state: _State, transcript: Transcript | None, model: str | None) -> str | None:
         from gate.engine.verify import Options, verify
         from gate.repo.changes import uncommitted_change
+        from gate.repo.provenance import without_inherited
 
         repo = self._repo
         base = state.base or find_base(repo, None)
@@ -110,7 +111,9 @@ class Session:
         state.series = state.series or os.urandom(6).hex()
         origin = Origin(self._agent, model, state.task, state.series, state.blocks + 1)
         options = Options(profile="agent", origin=origin, trajectory=transcript)
-        run = verify(repo, lambda temp: uncommitted_change(repo, base, temp, staged=False), options)
+        run = verify(
+            repo, lambda temp: without_inherited(repo, uncommitted_change(repo, base, temp, staged=False)), options
+        )
         # The agent must not be told to remove what the person left there. The push will still be refused for it.
         theirs = {file.path for file in change.files if state.found.get(file.path) == file.new_oid}
         run = replace(run, checks=tuple(_without_files(check, theirs) for check in run.checks))

@@ -18,6 +18,7 @@ from gate.repo.changes import tree_change, uncommitted_change
 from gate.repo.checkout import check_out, lend
 from gate.repo.current import current_state
 from gate.repo.ignored import ignored_files
+from gate.repo.provenance import Provenance, find_provenance
 from gate.repo.snapshot import borrow_objects, scratch_space, working_tree
 from gate.system.git import Repository
 
@@ -38,7 +39,9 @@ class Referee:
         self._objects = temp / "objects"
         """Holds the loop's snapshots, so that no copy of an uncommitted secret stays in the repository."""
         borrow_objects(self._objects, repo.common_dir / "objects")
-        self.effective = current_state(repo, base, config).effective
+        change, self.effective = current_state(repo, base, config)
+        is_default_base = self._default is not None and base == self._default[1]
+        self._provenance = find_provenance(repo, change) if is_default_base else Provenance()
         self._options = Options(config=config, profile="agent", use_cache=False, pinned=self.effective)
 
     def hide_litter(self) -> None:
@@ -68,9 +71,11 @@ class Referee:
     def judge(self, checkout: Path, origin: Origin, transcript: Transcript | None) -> Run:
         def find_change(temp: Path) -> Change:
             if checkout == self.repo.root:
-                return uncommitted_change(self.repo, self.base, temp, staged=False)
-            borrow_objects(temp / "objects", self._objects)
-            return tree_change(self.repo, tree, self.head, self.base)
+                change = uncommitted_change(self.repo, self.base, temp, staged=False)
+            else:
+                borrow_objects(temp / "objects", self._objects)
+                change = tree_change(self.repo, tree, self.head, self.base)
+            return self._provenance.excuse(self.repo, change)
 
         tree = self.snapshot(checkout)
         return verify(self.repo, find_change, replace(self._options, origin=origin, trajectory=transcript))

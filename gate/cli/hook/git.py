@@ -14,7 +14,7 @@ from gate.repo.base import USUAL_DEFAULTS
 from gate.repo.changes import pending_commit
 from gate.repo.policy.clone import read_settings, restore_path
 from gate.repo.pushes import Destination, RefUpdate, own_destination, parse_updates, pushed_change
-from gate.repo.remotes import remote_destination
+from gate.repo.remotes import remote_destination, without_other_remotes
 from gate.results.reports.wording import printable
 from gate.system.git import Repository
 
@@ -61,7 +61,7 @@ def _verify_push(repo: Repository, remote: str, url: str, updates: list[RefUpdat
             print("verify-gate: the remote would not list its branches, so all that may be leaving is judged.")
         if lacks_old:
             updates = [update._replace(old=(destination.refs or {}).get(update.ref)) for update in updates]
-        return _verify_refs(repo, updates, destination, Options())
+        return _verify_refs(repo, updates, destination, Options(), remote)
 
 
 def _read_updates(*, receiving: bool) -> list[RefUpdate]:
@@ -79,12 +79,15 @@ def _update_from_pre_commit(repo: Repository) -> RefUpdate:
     return RefUpdate(ref, None, new)  # Only the remote can say what the ref is now.
 
 
-def _verify_refs(repo: Repository, updates: list[RefUpdate], destination: Destination, options: Options) -> int:
+def _verify_refs(
+    repo: Repository, updates: list[RefUpdate], destination: Destination, options: Options, remote: str | None = None
+) -> int:
+    """`remote` is the sender's name for the destination. The receiver has none."""
     verdicts = set()
     for update in updates:
         if update.new is None:
             print(printable(f"verify-gate: {update.ref} is being deleted, so nothing leaves."))
-        elif run := _verify_ref(repo, update, destination, options):
+        elif run := _verify_ref(repo, update, destination, options, remote):
             print_run(run)
             verdicts.add(run.verdict)
             if run.verdict == "blocked" and update.ref == destination.default_ref and run.base:
@@ -101,9 +104,13 @@ def _explain_if_behind(repo: Repository, update: RefUpdate, tip: str) -> None:
         print(printable(f"verify-gate: {update.ref} has commits that this push lacks, {advice}"))
 
 
-def _verify_ref(repo: Repository, update: RefUpdate, destination: Destination, options: Options) -> Run | None:
+def _verify_ref(
+    repo: Repository, update: RefUpdate, destination: Destination, options: Options, remote: str | None
+) -> Run | None:
     try:
         change = pushed_change(repo, update, destination)
+        if remote is not None:
+            change = without_other_remotes(repo, change, remote, destination)
     except CannotVerify as error:
         return unverifiable(error, update.ref)
     # A new name for a published commit changes nothing, unless it becomes the branch that a clone checks out.

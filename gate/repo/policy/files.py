@@ -55,7 +55,7 @@ def edited_policies(repo: Repository, change: Change, paths: tuple[str, ...]) ->
     edited = []
     for file in change.files:
         if file.path.casefold() in folded:
-            old, new = (PolicyFile(file.path, repo.read_file(tree, file.path)) for tree in (change.start, change.tree))
+            old, new = (PolicyFile(file.path, repo.read_file(tree, file.path)) for tree in (change.before, change.tree))
             if not file.path.endswith("pyproject.toml") or old.settings_digest() != new.settings_digest():
                 edited.append(new)
     return edited

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gate.core.change import Change
 from gate.core.rules import Profile
+from gate.repo.inherited import own_commits
 from gate.system.git import Repository
 
 _AGENT_VARIABLES = {
@@ -43,7 +44,7 @@ def choose_profile(
         return "agent", "a trajectory was given"
     if variable := agent_variable():
         return "agent", f"{variable} is set"
-    if sign := agent_in_commits(repo, change.commits):
+    if sign := agent_in_commits(repo, own_commits(repo, change)):
         return "agent", f"a commit names {sign}"
     return "person", source
 

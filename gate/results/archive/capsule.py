@@ -87,6 +87,7 @@ class Capsule:
             "ref": change.ref and self._name(change.ref),
             "tags": change.tags,
             "extends": change.extends,
+            "upstream": change.upstream,
             "is_base_private": change.is_base_private,
         }
         return {

@@ -69,6 +69,7 @@ class _Rebuilder:
         tags = tuple(map(self._id, facts["tags"]))
         change = replace(change, uncommitted_on=parents_to_be, ref=facts["ref"], tags=tags, extends=extends)
         change = replace(change, is_base_private=facts.get("is_base_private") is True)
+        change = replace(change, upstream=facts.get("upstream") and self._id(facts["upstream"]))
         return Rebuilt(change, bool(data["altered"]), tuple(data["lifelike"]))
 
     def from_patch(self, run: Run, folder: Path, why_absent: str) -> Rebuilt:
