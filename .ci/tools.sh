@@ -40,6 +40,9 @@ install_toolchains() {
     from_npm "$1/bun" "@oven/bun-linux-$(node -p 'process.arch.replace("arm64", "aarch64")')@1"
 }
 
+# lefthook's install script would put its hooks into this repository.
+install_hook_managers() { from_npm "$1" --ignore-scripts husky@9.1.7 husky8@npm:husky@8.0.3 lefthook@2.3.3; }
+
 # The schemas of SARIF and of GitHub's two APIs, from their makers' packages.
 install_schemas() {
     mkdir "$1"
@@ -98,7 +101,7 @@ use_tools() {
     installers+=($!)
     provide agents &
     installers+=($!)
-    provide schemas &
+    provide schemas hook_managers &
     installers+=($!)
     provide_chromium &
     installers+=($!)
@@ -111,6 +114,7 @@ use_tools() {
     VERIFY_GATE_TEST_PYTHON38="$(tool python38)/bin/python"
     VERIFY_GATE_TEST_PYTHON312="$(tool python312)/bin/python"
     VERIFY_GATE_TEST_TOOLCHAINS=$(tool toolchains)
+    VERIFY_GATE_TEST_HOOK_MANAGERS=$(tool hook_managers)
     VERIFY_GATE_TEST_AGENTS=$(tool agents)
     VERIFY_GATE_TEST_GITHUB_SCHEMAS=$(tool schemas)
     VERIFY_GATE_TEST_SARIF_SCHEMA="$(tool schemas)/sarif-2.1.0-rtm.5.json"
