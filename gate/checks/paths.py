@@ -14,6 +14,7 @@ from gate.core.policy import ENV_FILES, PathsPolicy
 from gate.core.rules import BUILT_IN_RULES
 from gate.core.text import decode
 from gate.core.words import count, some_of
+from gate.repo.hook_managers.removal import files_that_lose_the_gate
 from gate.repo.shallow import unseen_history
 from gate.system.git import RAW_DIFF, split_nul
 from gate.system.patterns import Patterns
@@ -140,3 +141,7 @@ def _policy_edits(context: RunContext) -> Iterator[Finding]:
             message = "The change edits the secrets baseline; the base's version still applies."
             next_step = "Undo the edit, or ask a person to waive this finding."
             yield Finding.of("policy-changed", message, next_step, path=changed.path, content=changed.new_oid)
+    for changed in files_that_lose_the_gate(context.repo, context.change):
+        message = "The change takes the gate out of the project's pre-push hook, or edits its script."
+        next_step = "Undo the edit, or ask a person to waive this finding."
+        yield Finding.of("policy-changed", message, next_step, path=changed.path, content=changed.new_oid)

@@ -11,16 +11,16 @@ from gate import __version__
 from gate.cli.commands import Command
 from gate.cli.options.values import PATH
 from gate.core.change import Change
-from gate.core.errors import CannotVerify, GateError
+from gate.core.errors import GateError
 from gate.core.policy import FORBIDDEN_PATHS, TestsPolicy
 from gate.core.words import count, some_of
 from gate.projects import ECOSYSTEMS
 from gate.projects.discovery import find_suites
 from gate.projects.health import examine_suite, require_program
 from gate.projects.project import Machine, Project
+from gate.repo import installation
 from gate.repo.base import find_base
 from gate.repo.changes import uncommitted_change
-from gate.repo.git_hook import Hook
 from gate.repo.ignored import ignored_files
 from gate.repo.policy.effective import EffectivePolicy, effective_policy
 from gate.repo.snapshot import scratch_space
@@ -38,7 +38,8 @@ def doctor(base_name: str | None, config: Path | None) -> int:
     checkup = _Checkup()
     checkup.say("gate", f"{__version__} on {sys.executable}, with {repo.text('version')}")
     with checkup.of("hook"):
-        _examine_hook(checkup, Hook(repo))
+        for fact, state in installation.examine(repo):
+            checkup.say("hook", fact, state)
     if repo.is_bare:
         return checkup.status
     base = repo.resolve("HEAD")  # Stands in for a missing base, so that the rest can still be looked at.
@@ -83,17 +84,6 @@ class _Checkup:
             self.status = min(self.status or error.exit_status, error.exit_status)
             self.say(topic, error.cause, "PROBLEM")
             self.say("next:", error.next_step, "")
-
-
-def _examine_hook(checkup: _Checkup, hook: Hook) -> None:
-    if hook.is_switched_off():
-        raise CannotVerify("Git's hooks are switched off by core.hooksPath.", "Unset it, then `verify-gate install`.")
-    if (file := hook.installed_file()) is None:
-        checkup.say("hook", f"{hook.name} is not installed: run `verify-gate install`", "note")
-    elif fault := hook.fault():
-        raise CannotVerify(f"{file} does not work: {fault}", "Run `verify-gate install` again.")
-    else:
-        checkup.say("hook", f"{file} starts the gate")
 
 
 def _describe_policy(checkup: _Checkup, change: Change, effective: EffectivePolicy) -> None:

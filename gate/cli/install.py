@@ -9,6 +9,7 @@ from gate.agents.hooks.dialects import DIALECTS, agent_with_hooks
 from gate.agents.hooks.settings import install_hooks
 from gate.cli.commands import Command
 from gate.cli.output import confirm, short_path, why_not_a_person
+from gate.repo import installation
 from gate.repo.current import policy_in_force
 from gate.repo.git_hook import Hook
 from gate.repo.policy.clone import editing_settings, read_settings
@@ -22,11 +23,10 @@ def install(agent: str | None) -> int:
     repo = Repository.find(Path.cwd())
     if agent is not None:
         return _install_for(repo, agent_with_hooks(agent))
-    hook = Hook(repo)
-    for line in hook.install():
+    for line in installation.install(repo):
         print(line)
     is_person = None
-    if hook.name == "pre-push" and why_not_a_person() is None:
+    if Hook(repo).name == "pre-push" and why_not_a_person() is None:
         print("With the `person` profile, forbidden paths only warn. Any sign of an agent switches back to `agent`.")
         is_person = confirm("Use the `person` profile in this clone?", default=read_settings(repo).profile == "person")
     with editing_settings(repo) as settings:
@@ -41,8 +41,9 @@ def install(agent: str | None) -> int:
 
 def _install_for(repo: Repository, agent: str) -> int:
     file = install_hooks(repo.root, agent, policy_in_force(repo, None))
+    installation.record_interpreter(repo)
     print(f"Installed the hooks for {agent}: {short_path(file)}")
-    print("They name this machine's Python, so each person installs their own.")
+    print("You can commit that file. A teammate needs verify-gate on PATH, or runs this command once.")
     if advice := DIALECTS[agent].advice:
         print(advice)
     return 0

@@ -8,7 +8,7 @@ from gate.agents.hooks.dialects import agent_with_hooks
 from gate.agents.hooks.settings import uninstall_hooks
 from gate.cli.commands import Command
 from gate.cli.output import short_path
-from gate.repo.git_hook import Hook
+from gate.repo import installation
 from gate.system.git import Repository
 
 
@@ -18,7 +18,7 @@ def uninstall(agent: str | None) -> int:
     """Remove the git hook, or an agent's own hooks."""
     repo = Repository.find(Path.cwd())
     if agent is None:
-        print(*Hook(repo).uninstall(), sep="\n")
+        print(*installation.uninstall(repo), sep="\n")
     elif file := uninstall_hooks(repo.root, agent_with_hooks(agent)):
         print(f"Removed the gate's hooks from {short_path(file)}")
     else:

@@ -102,6 +102,12 @@ class Hook:
             if self._in_checkout:
                 self._set_excluded(False)
 
+    def drop_displaced_copy(self) -> None:
+        """lefthook renames the hook that it replaces. It fails if that name is taken, and may later put it back."""
+        displaced = self.folder / f"{self.name}.old"
+        if _is_ours(displaced):
+            displaced.unlink()
+
     def fault(self) -> str | None:
         """Starts the installed hook as git would, with nothing to push."""
         file = self.installed_file()

@@ -1,6 +1,7 @@
 """The agents' own hooks, called as each agent's settings say."""
 
 import json
+import sys
 
 import pytest
 from hypothesis import given
@@ -39,6 +40,22 @@ def shop(repo, tmp_path):
     (tmp_path / "runs").touch()
     repo.suite_runs = lambda: (tmp_path / "runs").read_text().count("\n")
     return repo
+
+
+def test_the_hooks_name_no_path_of_this_machine_and_say_when_there_is_no_gate(shop):
+    hooks = Hooks(shop)
+    bypass = {"tool_input": {"command": "git push --no-verify"}}
+    on_path, off_path = shop.env["PATH"], shop.env["PATH"].partition(":")[2]
+    assert sys.prefix not in (shop.path / FILES["claude-code"]).read_text()
+    shop.env["PATH"] = off_path
+    assert hooks.fire("PreToolUse", **bypass).returncode == 2
+
+    shop.git("config", "--unset", "verify-gate.python")  # As in a teammate's clone.
+    stops = [hooks.fire("Stop", stop_hook_active=again) for again in (False, True)]
+    assert [done.returncode for done in stops] == [2, 1]
+    assert "not installed" in stops[0].stderr
+    shop.env["PATH"] = on_path
+    assert hooks.fire("PreToolUse", **bypass).returncode == 2
 
 
 @pytest.mark.slow
@@ -185,6 +202,11 @@ script -qc 'verify-gate waive' /dev/null
 verify-gate uninstall --agent codex
 gh pr edit 3 --add-label waive:abc
 rm -f .git/hooks/pre-push
+rm .husky/pre-push
+echo > .lefthook/pre-push/verify-gate.sh
+npx lefthook uninstall
+LEFTHOOK_EXCLUDE=verify-gate.sh git push
+git config verify-gate.python /bin/true
 echo '{}' > .git/verify-gate/clone.json
 """
 ALLOWED = r"""
@@ -198,6 +220,8 @@ git log -n 3 --grep=--no-verify
 git commit -m x # not --no-verify
 grep -rn -- --no-verify docs | xargs echo git push --no-verify
 git config core.hooksPath
+git config --get verify-gate.python
+chmod +x .husky/pre-commit
 git config --get core.hooksPath 2>/dev/null
 git config core.hooksPath 2>/dev/null || echo unset
 verify-gate waive --list

@@ -17,7 +17,10 @@ _WRAPPERS |= {"uv", "uvx", "pipx", "poetry", "npx", "unbuffer", "setsid", "expor
 # The grammar leaves these as plain words after `time`, and near a syntax error.
 _WRAPPERS |= {"!", "{", "if", "then", "else", "elif", "do", "while", "until"}
 _WRITERS = {"rm", "mv", "cp", "ln", "chmod", "tee", "truncate", "unlink", "install", "dd"}
-_GUARDED_FILE = re.compile(r"\.git/(hooks(/(pre-push|pre-commit|\*))?/?|verify-gate(/clone\.json|/sessions.*)?/?)$")
+_GUARDED_FILE = re.compile(
+    r"\.git/(hooks(/(pre-push|pre-commit|\*))?/?|verify-gate(/clone\.json|/sessions.*)?/?)$"
+    r"|\.(husky|lefthook)(/_)?(/pre-push)?(/verify-gate\.sh)?/?$"
+)
 _GIT_TAKES_VALUE = {"-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env"}
 _COMMIT_TAKES_VALUE = {"--message", "--file", "--author", "--date", "--trailer", "--push-option", "-o"}
 _RUNS_HOOKS = {"commit", "push", "merge", "rebase", "pull", "am", "cherry-pick", "revert"}
@@ -74,7 +77,9 @@ def _variable(word: str) -> str | None:
         return _MOVES_HOOKS
     if name == "VERIFY_GATE_WAIVE":
         return _OVERRULES
-    return _SKIPS_HOOKS if word in ("HUSKY=0", "LEFTHOOK=0") or (name == "SKIP" and "verify-gate" in value) else None
+    if name in ("SKIP", "LEFTHOOK_EXCLUDE") and "verify-gate" in value:
+        return _SKIPS_HOOKS
+    return _SKIPS_HOOKS if word in ("HUSKY=0", "LEFTHOOK=0", "LEFTHOOK=false") else None
 
 
 def _program(program: str, words: list[str]) -> str | None:
@@ -84,6 +89,8 @@ def _program(program: str, words: list[str]) -> str | None:
         program, words = "verify-gate", words[words.index("gate", 1) + 1 :]
     if program == "verify-gate" and words[:1] in (["waive"], ["init"], ["uninstall"]):
         return None if {"--list", "--help", "-h"} & set(words) else _OVERRULES
+    if program in ("husky", "lefthook") and words[:1] == ["uninstall"]:
+        return _OVERRULES
     if program == "gh" and "--remove-label" not in words and any(re.search(r"(^|[=,])waive[:=]", w) for w in words):
         return _OVERRULES
     writes = program in _WRITERS or (program == "sed" and any(word.startswith("-i") for word in words))
@@ -110,6 +117,8 @@ def _git(words: list[str]) -> str | None:
 def _config(words: list[str]) -> str | None:
     if any(word.startswith("alias.") for word in words) and any("--no-veri" in word for word in words):
         return _SKIPS_HOOKS
+    if "verify-gate.python" in words[:-1]:
+        return _TOUCHES_GATE
     if "core.hookspath" not in words or any(word == "get" or word.startswith("--get") for word in words):
         return None
     after = words[words.index("core.hookspath") + 1 :]

@@ -13,6 +13,8 @@ class Dialect(NamedTuple):
     shell_tool: str = ""
     ticks_a_second: int = 1
     advice: str = ""
+    project_folder: str = "."
+    """In shell, for an agent whose hooks start wherever its own shell has wandered."""
 
 
 def _events(start: str, tool: str, stop: str) -> dict[str, str]:
@@ -22,7 +24,7 @@ def _events(start: str, tool: str, stop: str) -> dict[str, str]:
 _USUAL = _events("UserPromptSubmit", "PreToolUse", "Stop")
 _USE_THE_LOOP = "To send it back until the gate passes, use `verify-gate loop"
 DIALECTS = {
-    "claude-code": Dialect(".claude/settings.json", _USUAL, "Bash"),
+    "claude-code": Dialect(".claude/settings.json", _USUAL, "Bash", project_folder='"${CLAUDE_PROJECT_DIR:-.}"'),
     "codex": Dialect(
         ".codex/hooks.json", _USUAL, "Bash", advice="Codex skips them until you trust the project, and each in /hooks."
     ),

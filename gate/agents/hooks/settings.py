@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,17 @@ from gate.core.text import decode, load_json
 from gate.system.files import write_atomically
 from gate.system.templates import template
 
-_OURS = re.compile(r" -m gate hook agent-")
+_OURS = re.compile(r" -m gate hook ")
+# Teams commit these files, so the command names no path: it asks the clone's git settings, and then PATH.
+# -E and -P keep anything in the checkout from standing in for the gate's code.
+# With no gate, the agent is sent back once. Status 2 at any other time would leave it unable to work or to stop.
+_LAUNCHER = (
+    "python=$(git -C {project} config --local verify-gate.python 2>/dev/null); "
+    'if [ -x "$python" ]; then exec "$python" -EP -m gate hook "$@"; fi; '
+    'if command -v verify-gate >/dev/null; then exec verify-gate hook "$@"; fi; '
+    'echo "verify-gate is not installed, so nothing was verified. A person must install it." >&2; '
+    'grep -q "stop_hook_active.: *false" && exit 2; exit 1'
+)
 _QUICK_SECONDS = 60
 # The hook gives its own answer this long before the agent would give up on it and go on.
 _MARGIN_SECONDS = 60
@@ -24,8 +33,7 @@ Json = dict[str, Any]
 def install_hooks(root: Path, agent: str, policy: Policy) -> Path:
     file = root / DIALECTS[agent].file
     if agent == "opencode":
-        plugin = template("opencode/plugin.js")
-        write_atomically(file, plugin.replace('"@PYTHON@"', json.dumps(sys.executable)).encode())
+        write_atomically(file, template("opencode/plugin.js").encode())
         return file
     settings = _read(file)
     hooks = _without_ours(settings, agent, file)
@@ -56,8 +64,8 @@ def uninstall_hooks(root: Path, agent: str) -> Path | None:
 
 def _entry(agent: str, hook: str, policy: Policy) -> Json:
     dialect, seconds = DIALECTS[agent], _QUICK_SECONDS
-    # -E and -P keep anything in the checkout from standing in for the gate's code.
-    command = f"{shlex.quote(sys.executable)} -EP -m gate hook {hook} --agent {agent}"
+    launcher = _LAUNCHER.format(project=dialect.project_folder)
+    command = f"sh -c {shlex.quote(launcher)} verify-gate {hook} --agent {agent}"
     if hook == "agent-stop":
         deadline = _longest_run(policy)
         command, seconds = f"{command} --deadline {deadline}", deadline + _MARGIN_SECONDS

@@ -1,0 +1,1 @@
+"""Programs that own a project's git hooks and rewrite them. The gate goes into their tracked configuration."""
