@@ -43,6 +43,13 @@ install_toolchains() {
 # lefthook's install script would put its hooks into this repository.
 install_hook_managers() { from_npm "$1" --ignore-scripts husky@9.1.7 husky8@npm:husky@8.0.3 lefthook@2.3.3; }
 
+# What Python projects are tested and managed with. pdm does not work with hishel 2.
+install_python_tools() {
+    from_pypi "$1" 'django==5.2.*' 'psycopg[binary]' tox nox 'poetry==2.*' 'pdm==2.*' 'hishel<2'
+    from_conda "$1/just" just
+    ln -s "$1/just/bin/just" "$1/bin"
+}
+
 # The schemas of SARIF and of GitHub's two APIs, from their makers' packages.
 install_schemas() {
     mkdir "$1"
@@ -97,7 +104,7 @@ use_tools() {
     local installers=() installer
     provide python312
     # micromamba locks its package cache, so its installs share one lane.
-    provide servers python38 toolchains &
+    provide servers python38 python_tools toolchains &
     installers+=($!)
     provide agents &
     installers+=($!)
@@ -115,6 +122,7 @@ use_tools() {
     VERIFY_GATE_TEST_PYTHON312="$(tool python312)/bin/python"
     VERIFY_GATE_TEST_TOOLCHAINS=$(tool toolchains)
     VERIFY_GATE_TEST_HOOK_MANAGERS=$(tool hook_managers)
+    VERIFY_GATE_TEST_PYTHON_TOOLS=$(tool python_tools)
     VERIFY_GATE_TEST_AGENTS=$(tool agents)
     VERIFY_GATE_TEST_GITHUB_SCHEMAS=$(tool schemas)
     VERIFY_GATE_TEST_SARIF_SCHEMA="$(tool schemas)/sarif-2.1.0-rtm.5.json"

@@ -82,7 +82,7 @@ class RunContext:
         from gate.secrets.env_files import env_file_values
         from gate.secrets.redaction import Redactor
 
-        borrowed = self.commands.ignored.borrowed if self.policy.tests.borrow else []
+        borrowed = self.commands.ignored.borrowed
         values = secret_values(self.policy.tests.env) | self.secret_scan.values
         values |= env_file_values(self.repo, self.change, borrowed)
         return Redactor(values, self.policy.secrets.rules)

@@ -8,20 +8,19 @@ from pathlib import Path
 import click
 
 from gate import __version__
+from gate.checks.context import RunContext
 from gate.cli.commands import Command
 from gate.cli.options.values import PATH
 from gate.core.change import Change
-from gate.core.errors import GateError
-from gate.core.policy import FORBIDDEN_PATHS, TestsPolicy
+from gate.core.errors import CannotVerify, GateError
+from gate.core.findings import CheckResult
+from gate.core.policy import FORBIDDEN_PATHS
 from gate.core.words import count, some_of
-from gate.projects import ECOSYSTEMS
-from gate.projects.discovery import find_suites
-from gate.projects.health import examine_suite, require_program
-from gate.projects.project import Machine, Project
+from gate.engine.trial import TRIAL_SECONDS, trial_context, try_suites
+from gate.projects.health import describe_suite, require_installed, require_program
 from gate.repo import installation
 from gate.repo.base import find_base
 from gate.repo.changes import uncommitted_change
-from gate.repo.ignored import ignored_files
 from gate.repo.policy.effective import EffectivePolicy, effective_policy
 from gate.repo.snapshot import scratch_space
 from gate.repo.workspace import why_not_in_place
@@ -30,10 +29,14 @@ from gate.system.environment import withheld_secrets
 from gate.system.git import Repository
 
 
-@click.command(cls=Command, epilog="It runs none of the project's code. Exit status: 0 if ready, else as `run`.")
+@click.command(
+    cls=Command,
+    epilog=f"It tries each suite for up to {TRIAL_SECONDS} s. Exit status: 0 if ready, else as `run`.",
+)
 @click.option("--base", "base_name", metavar="REF", help="as for `run`")
 @click.option("--config", metavar="FILE", type=PATH, help="as for `run`")
-def doctor(base_name: str | None, config: Path | None) -> int:
+@click.option("--no-trial", is_flag=True, help="install nothing, and run none of the project's code")
+def doctor(base_name: str | None, config: Path | None, no_trial: bool) -> int:
     repo = Repository.find(Path.cwd())
     checkup = _Checkup()
     checkup.say("gate", f"{__version__} on {sys.executable}, with {repo.text('version')}")
@@ -49,21 +52,14 @@ def doctor(base_name: str | None, config: Path | None) -> int:
     with scratch_space(repo) as temp, checkup.of("policy"):
         change = uncommitted_change(repo, base, temp, staged=False)
         effective = effective_policy(repo, change, config, None, has_trajectory=False)
-        policy = effective.policy
         _describe_policy(checkup, change, effective)
-        ignored = ignored_files(repo, policy.tests.borrow)
-        machine = Machine(ECOSYSTEMS, repo, change.tree, policy.tests, ignored, effective.clone.virtualenv)
-        project = Project(machine)
-        for name, command in policy.commands.items():
-            with checkup.of(name):
-                require_program(command.run, project)
-                checkup.say(name, command.run)
-        for suite in find_suites(repo, change.tree, policy.tests) if policy.tests.enabled else []:
+        with trial_context(repo, change, effective, temp) as context:
+            for name, command in effective.policy.commands.items():
+                with checkup.of(name):
+                    require_program(command.run, context.commands.project())
+                    checkup.say(name, command.run)
             with checkup.of("tests"):
-                for topic, fact in examine_suite(machine, suite):
-                    checkup.say(topic, fact)
-        with checkup.of("tests"):
-            _examine_surroundings(checkup, repo, change, policy.tests, project, temp)
+                _examine_tests(checkup, context, has_trial=not no_trial)
         for file in effective.edited_policies:
             file.policy()
     return checkup.status
@@ -74,16 +70,22 @@ class _Checkup:
         self.status = 0
 
     def say(self, topic: str, fact: str, state: str = "ok") -> None:
-        print(printable(f"{state:8} {topic:10} {fact}"))
+        first, *others = fact.splitlines() or [""]
+        print(printable(f"{state:8} {topic:10} {first}"))
+        for line in others:
+            print(printable(f"{'':19} {line}"))
+
+    def report(self, topic: str, error: GateError) -> None:
+        self.status = min(self.status or error.exit_status, error.exit_status)
+        self.say(topic, error.cause, "PROBLEM")
+        self.say("next:", error.next_step, "")
 
     @contextmanager
     def of(self, topic: str) -> Iterator[None]:
         try:
             yield
         except GateError as error:
-            self.status = min(self.status or error.exit_status, error.exit_status)
-            self.say(topic, error.cause, "PROBLEM")
-            self.say("next:", error.next_step, "")
+            self.report(topic, error)
 
 
 def _describe_policy(checkup: _Checkup, change: Change, effective: EffectivePolicy) -> None:
@@ -98,19 +100,50 @@ def _describe_policy(checkup: _Checkup, change: Change, effective: EffectivePoli
     checkup.say("secrets", "the added lines of every commit that leaves")
 
 
-def _examine_surroundings(
-    checkup: _Checkup, repo: Repository, change: Change, policy: TestsPolicy, project: Project, temp: Path
-) -> None:
+def _examine_tests(checkup: _Checkup, context: RunContext, *, has_trial: bool) -> None:
+    policy, commands = context.policy.tests, context.commands
     if not policy.enabled:
         checkup.say("tests", "the policy declares none", "note")
         return
-    for stage, commands in (("setup", policy.setup), ("teardown", policy.teardown)):
-        for command in commands:
-            require_program(command, project)
-            checkup.say(stage, command)
-    reason = why_not_in_place(repo, change, project.machine.ignored, temp, project.read_from_above())
+    for stage, texts in (("setup", policy.setup), ("teardown", policy.teardown)):
+        for text in texts:
+            require_program(text, commands.project())
+            checkup.say(stage, text)
+
+    all_can_start = False
+    with checkup.of("tests"):
+        for suite in context.suites.suites:
+            project = context.suites.project(suite, context.change.tree) if has_trial else commands.project(suite)
+            for topic, fact in describe_suite(project, suite):
+                checkup.say(topic, context.redactor.text(fact))
+            if not has_trial:
+                require_installed(project, suite)
+        all_can_start = True
+    if has_trial and all_can_start:
+        _report_trial(checkup, try_suites(context))
+    _describe_surroundings(checkup, context)
+
+
+def _report_trial(checkup: _Checkup, trial: CheckResult) -> None:
+    obstacles = [finding for finding in trial.findings if finding.is_obstacle]
+    failures = [finding.message.partition("\n")[0] for finding in trial.findings if finding.blocks]
+    for obstacle in obstacles:
+        checkup.report("trial", CannotVerify(obstacle.message, obstacle.next_step))
+    if failures:
+        checkup.say("trial", f"a push would be blocked: {some_of(failures, 3)}. See `verify-gate run`.", "note")
+    elif not obstacles:
+        checkup.say("trial", trial.summary)
+
+
+def _describe_surroundings(checkup: _Checkup, context: RunContext) -> None:
+    commands, project = context.commands, context.commands.project()
+    reason = commands.why_scratch
+    if reason is None:
+        reason = why_not_in_place(
+            context.repo, context.change, commands.ignored, context.temp, project.read_from_above()
+        )
     checkup.say("where", f"a scratch checkout, as {reason}" if reason else "in place")
-    if project.machine.ignored.borrowed:
-        checkup.say("borrowed", some_of(project.machine.ignored.borrowed))
+    if commands.ignored.borrowed:
+        checkup.say("borrowed", some_of(commands.ignored.borrowed))
     if withheld := withheld_secrets(project.variables):
         checkup.say("withheld", f"{', '.join(withheld)} (see `tests.pass_env`)", "note")

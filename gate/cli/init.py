@@ -8,6 +8,7 @@ from gate.cli.commands import Command
 from gate.cli.output import confirm, why_not_a_person
 from gate.core.errors import UsageError
 from gate.core.policy import POLICY_FILE
+from gate.projects.compose import compose_setup
 from gate.projects.starter_policy import detect_test_command, detected_runners, starter_policy
 from gate.pull_requests.shared.workflow_files import WORKFLOWS, write_workflow
 from gate.repo.policy.files import USUAL_FILES, PolicyFile, read_from_disk
@@ -60,10 +61,13 @@ def _existing_policy(root: Path) -> PolicyFile | None:
 
 def _write_policy(repo: Repository, *, may_ask: bool) -> PolicyFile:
     with scratch_space(repo) as temp:
-        runner = detected_runners(repo, working_tree(repo, temp))
+        tree = working_tree(repo, temp)
+        runner, setup = detected_runners(repo, tree), compose_setup(repo, tree)
+    if setup:
+        print(f"If the tests need the servers of your compose file, turn on the `setup` in the policy: {setup}")
     has_tests = True
     if may_ask and not runner and not detect_test_command(repo.root, runner):
         has_tests = not confirm("No tests were found. Declare that this repository has none?")
-    content = starter_policy(repo.root, runner, has_tests=has_tests).encode()
+    content = starter_policy(repo.root, runner, has_tests=has_tests, setup=setup).encode()
     write_atomically(repo.root / POLICY_FILE, content)
     return PolicyFile(POLICY_FILE, content)

@@ -25,6 +25,11 @@ HARMLESS_PATHS = tuple(
 )
 """Exceptions to the defaults, though not to `paths.forbid`."""
 ENV_FILES = (".env", ".env[._-]*", *(f"!.env*[._-]{kind}" for kind in ("example", "sample", "template", "dist")))
+# Ignored files that a suite gets unasked, and whose values are redacted. Each is matched against `/PATH`.
+LOCAL_SETTINGS = (
+    *("*.env", "*/.env[._-]*", "*/.envrc", "*/.flaskenv", "*/.dev.vars"),
+    *("*/local_settings.py", "*/settings_local.py", "*/settings/local.py"),
+)
 
 Backend = Literal["embedded", "llm", "hosted"]
 

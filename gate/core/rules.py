@@ -112,6 +112,7 @@ OBSTACLES: dict[str, Rule] = {
     "timeout": Rule("A command ran past its time limit."),
     "wrong-code": Rule("The tests imported code that is not the subject's."),
     "wrong-dependencies": Rule("The installed packages are not the subject's, and those could not be installed."),
+    "not-set-up": Rule("The tests need a service, package, program, variable or file that is missing here."),
     "subject-changed": Rule("Files changed while they were being checked."),
     "evidence-lost": Rule("The evidence could not be stored."),
     "interrupted": Rule("The run was interrupted or killed."),

@@ -8,30 +8,42 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.projects.invocation import Invocation
-from gate.projects.project import Machine, Project
+from gate.projects.project import Project
 from gate.projects.protocol import Suite
 
 
-def examine_suite(machine: Machine, suite: Suite) -> Iterator[tuple[str, str]]:
+def describe_suite(project: Project, suite: Suite) -> Iterator[tuple[str, str]]:
     """Facts by topic, until the first trouble, which it raises as `CannotVerify`."""
-    project = Project(machine, suite)
+    for reason in project.mismatches:
+        yield "packages", f"the subject's own are used, as {reason}"
     if not project.has_own_toolchain:
         for environment in project.environments:
             yield from environment.describe().items()
 
-    runner = suite.ecosystem.choose_runner(project, suite, machine.tree)
-    repo = machine.repo
-    invocation = Invocation(suite, runner, repo, machine.tree, repo.root, project.variables, Path(os.devnull))
-    suite.ecosystem.check_environment(invocation)
-    if suite.settings.command:
-        require_program(suite.settings.command, project, suite.folder)
-
-    if suite.manifest:
-        yield "tests", f"{runner.display} (from {suite.manifest})"
+    runner = suite.ecosystem.choose_runner(project, suite, project.machine.tree)
+    if runner.source or suite.manifest:
+        yield "tests", f"{runner.display} (from {runner.source or suite.manifest})"
     elif suite.prefix:
         yield "tests", f"{runner.display} (in {suite.folder})"
     else:
         yield "tests", runner.display
+
+
+def require_installed(project: Project, suite: Suite) -> None:
+    """Raises `CannotVerify` if the working tree lacks a program or a package that the suite needs."""
+    repo, tree = project.repo, project.machine.tree
+    for environment in project.environments if project.machine.policy.match_dependencies else ():
+        mismatch = environment.compare(tree, tree)
+        if mismatch and mismatch.install:
+            raise CannotVerify(
+                f"The installed packages are not the subject's: {mismatch.reason}.", f"{mismatch.remedy}."
+            )
+
+    runner = suite.ecosystem.choose_runner(project, suite, tree)
+    invocation = Invocation(suite, runner, repo, tree, repo.root, project.variables, Path(os.devnull))
+    suite.ecosystem.check_environment(invocation)
+    if suite.settings.command:
+        require_program(suite.settings.command, project, suite.folder)
 
 
 def require_program(command: str, project: Project, folder: str = ".") -> None:

@@ -41,7 +41,7 @@ class Invocation:
     report: Path
     """A name outside the checkout for the runner's report. With other suffixes, it names further files of this run."""
     selection: Selection | None = None
-    """None for the whole suite on the subject."""
+    """None for the whole suite, run just as the project runs it."""
     watch: Watch | None = None
 
     @property
@@ -51,6 +51,10 @@ class Invocation:
     @property
     def files(self) -> Mapping[str, TreeEntry]:
         return self.repo.entries(self.tree)
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.selection is not None
 
     @property
     def chosen(self) -> list[str]:

@@ -70,6 +70,12 @@ class Runner(NamedTuple):
     """Empty where the ecosystem makes the command anew for each run."""
     one_test: str | None = None
     """The command that runs a single test, given its id."""
+    is_wrapper: bool = False
+    """The command starts the test runner somehow, and the ecosystem's observer has to find it."""
+    source: str = ""
+    """The file in which the gate found a command that nobody told it to run, such as a Makefile."""
+    fallback: Runner | None = None
+    """What to run if that command is broken on the base too."""
 
 
 class Isolation(Protocol):
@@ -219,7 +225,7 @@ class Ecosystem(Protocol):
         """None where the runner gives no report, and only its exit status counts."""
 
     def observer(self, invocation: Invocation) -> Observer | None:
-        """It is asked for each run of an opaque suite, whose command may start this ecosystem's runners."""
+        """It is asked for each run of an opaque suite, and of a wrapper in this ecosystem's own suite."""
         return None
 
     def explain_no_start(self, run: SuiteRun) -> Finding | None:

@@ -20,7 +20,7 @@ class Recipe:
 
 def read_recipes(text: str, *, is_just: bool) -> dict[str, Recipe]:
     """By target. Both sides of a conditional count, and a variable stands for its first value."""
-    lines = re.sub(r"\\\n\s*", " ", text.replace("\r\n", "\n")).split("\n")
+    lines = re.sub(r"\\\n[ \t]*", " ", text.replace("\r\n", "\n")).split("\n")
     variables = {"MAKE": "make"}
     recipes: dict[str, Recipe] = defaultdict(Recipe)
     targets: list[str] = []

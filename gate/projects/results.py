@@ -179,6 +179,15 @@ class SuiteRun(NamedTuple):
             return False
         return self.result is None or (self.result.finished and not self.result.with_outcome("failed"))
 
+    @property
+    def fails_outside_tests(self) -> bool:
+        """The command failed before, between or after its tests, and names no test or file at fault."""
+        result = self.result or SuiteResult()
+        is_explained = (
+            result.with_outcome("failed") or result.collection_errors or (result.last_begun and not result.finished)
+        )
+        return bool(self.status) and not is_explained
+
 
 def load_failure(error: TestResult) -> Finding:
     """The finding for a test file that could not be loaded."""

@@ -8,11 +8,7 @@ from gate.core.text import decode
 from gate.projects.discovery import find_suites
 from gate.system.git import Repository
 
-# A file, a word in it, and the command that they suggest.
-_TEST_COMMANDS = (
-    ("manage.py", "django", "python manage.py test"),
-    ("Makefile", "\ntest:", "make test"),
-)
+# By name: a file, a word in it, and the command that they suggest.
 _OTHER_COMMANDS = {
     "lint": (("pyproject.toml", "[tool.ruff", "ruff check ."), ("ruff.toml", "", "ruff check .")),
     "types": (("pyproject.toml", "[tool.mypy", "mypy ."), ("mypy.ini", "", "mypy ."), ("tsconfig.json", "", "npx tsc")),
@@ -37,11 +33,11 @@ version = {version}
 [tests]
 {tests}
 # timeout = {timeout}
-# setup = ["docker compose up -d --wait db"]
+{setup}
 # teardown = ["docker compose down"]
-# Variables that look secret are withheld from the suite, and so are ignored files, unless listed here.
+# Variables that look secret are withheld from the suite, and so are most ignored files, unless listed here.
 # pass_env = ["STRIPE_TEST_KEY"]
-# borrow = [".env"]
+# borrow = ["/data/"]
 
 [commands]
 # Further checks, each under its own name.
@@ -61,10 +57,11 @@ def detected_runners(repo: Repository, tree: str) -> str | None:
 
 def detect_test_command(root: Path, runners: str | None) -> str | None:
     """None where the gate needs no telling, or where there is nothing to tell."""
-    return None if "pytest" in (runners or "") else _first_match(root, _TEST_COMMANDS[: 1 if runners else None])
+    return None if runners else _first_match(root, (("Makefile", "\ntest:", "make test"),))
 
 
-def starter_policy(root: Path, runners: str | None, *, has_tests: bool) -> str:
+def starter_policy(root: Path, runners: str | None, *, has_tests: bool, setup: str | None) -> str:
+    """`setup` is the command that starts the servers of the project's compose file."""
     if command := detect_test_command(root, runners):
         tests = (
             f"command = {json.dumps(command)}\n# For failures by file and line, have it write JUnit XML to {{junit}}."
@@ -78,7 +75,12 @@ def starter_policy(root: Path, runners: str | None, *, has_tests: bool) -> str:
     found = {name: _first_match(root, signs) for name, signs in _OTHER_COMMANDS.items()}
     commands = [f"# {name} = {json.dumps(text)}" for name, text in found.items() if text] or ['# lint = "make lint"']
     timeout = TestsPolicy().timeout
-    return _TEMPLATE.format(version=POLICY_VERSION, tests=tests, timeout=timeout, commands="\n".join(commands))
+    setup_lines = f"# setup = [{json.dumps(setup or 'docker compose up -d --wait db')}]"
+    if setup:
+        setup_lines = f"# Your compose file has servers. If the tests need them, turn this on:\n{setup_lines}"
+    return _TEMPLATE.format(
+        version=POLICY_VERSION, tests=tests, timeout=timeout, setup=setup_lines, commands="\n".join(commands)
+    )
 
 
 def _first_match(root: Path, signs: tuple[tuple[str, str, str], ...]) -> str | None:

@@ -20,6 +20,7 @@ from gate.projects.discovery import find_suites
 from gate.projects.project import IsolatedProject, Project
 from gate.projects.protocol import Observer, Runner, Suite
 from gate.projects.services import Services
+from gate.repo.changes import tree_of
 from gate.system.files import remove_tree
 
 if TYPE_CHECKING:
@@ -37,10 +38,15 @@ class SuiteRunner:
         self.repo = commands.repo
         self.change = commands.change
         self.policy = commands.policy
+        self.time_limit = self.policy.timeout
+        """For one run of a suite, in seconds."""
+        self.broken_wrappers: dict[Suite, SuiteRun] = {}
+        """The runs of detected commands that gave way to their fallback."""
         self._services = Services(commands)
         self._statements_to_watch: Callable[[], dict[str, dict[int, int]]] = dict
         self._watches_each_test = False
         self._full_runs: dict[Suite, SuiteRun] = {}
+        self._base_runs: dict[tuple[Suite, Runner], SuiteRun | None] = {}
         self._isolated: dict[tuple[Suite, Path], IsolatedProject] = {}
         self._workspaces: dict[str, Workspace] = {}
         self._projects: dict[tuple[Suite, str], Project | CannotVerify] = {}
@@ -61,7 +67,8 @@ class SuiteRunner:
         self._watches_each_test |= per_test
 
     def choose_runner(self, suite: Suite, tree: str) -> Runner:
-        return suite.ecosystem.choose_runner(self.project(suite, tree), suite, tree)
+        runner = suite.ecosystem.choose_runner(self.project(suite, tree), suite, tree)
+        return runner.fallback if runner.fallback and suite in self.broken_wrappers else runner
 
     def project(self, suite: Suite, tree: str) -> Project:
         """With that tree's own dependencies. Raises `CannotVerify` if they cannot be had."""
@@ -84,14 +91,40 @@ class SuiteRunner:
     def full_run(self, suite: Suite) -> SuiteRun:
         """Made once, however many checks ask."""
         if suite not in self._full_runs:
-            self._full_runs[suite] = self._run(suite, self.change.tree, None, "tests", self.policy.timeout)
+            run = self._full_runs[suite] = self._run(suite, self.change.tree, None, "tests", self.time_limit)
+            if run.runner.fallback and self._is_wrapper_broken(run):
+                self.broken_wrappers[suite] = run
+                self._full_runs[suite] = self._run(suite, self.change.tree, None, "tests", self.time_limit)
         return self._full_runs[suite]
 
     def run(self, suite: Suite, tree: str, selection: Selection, log: str, limit: float | None = None) -> SuiteRun:
         if not limit:
             whole_seconds = self._full_runs[suite].seconds if suite in self._full_runs else 0
-            limit = min(self.policy.timeout, _SIDE_RUN_SECONDS + 4 * whole_seconds)
+            limit = min(self.time_limit, _SIDE_RUN_SECONDS + 4 * whole_seconds)
         return self._run(suite, tree, selection, log, limit)
+
+    def on_base(self, run: SuiteRun) -> SuiteRun | None:
+        """The whole suite on the code before the change, in that code's own environment. None if it cannot be run."""
+        tree = tree_of(self.repo, self.change.before)
+        if tree == self.change.tree:
+            return run
+        key = run.suite, run.runner
+        if key not in self._base_runs:
+            try:
+                self._base_runs[key] = self._run(run.suite, tree, None, "tests-on-base", self.time_limit)
+            except CannotVerify:
+                self._base_runs[key] = None
+        return self._base_runs[key]
+
+    def _is_wrapper_broken(self, run: SuiteRun) -> bool:
+        """A Makefile is often out of date, or needs a tool that is missing. That is no fault of the change."""
+        from gate.projects.diagnosis import missing_service
+
+        # The plain runner might pass only because it never uses the service.
+        if not run.fails_outside_tests or missing_service(run.recent_output):
+            return False
+        base = self.on_base(run)
+        return base is not None and base.runner.source == run.runner.source and base.fails_outside_tests
 
     def suites_pass(self) -> bool:
         try:
@@ -117,9 +150,13 @@ class SuiteRunner:
         from gate.projects.results import SuiteRun, Watch
 
         runner = self.choose_runner(suite, tree)
+        if runner.source:  # It may tidy up or reformat, which must not happen to the user's files.
+            self.commands.leave_working_tree(f"the gate took the command from {runner.source}")
         workspace, project = self._isolate(suite, tree)
         report = workspace.temp / f"suite-{os.urandom(3).hex()}.report"
-        watch = selection.watch if selection else Watch(self._statements_to_watch(), self._watches_each_test)
+        watch = selection.watch if selection else None
+        if selection is None and tree == self.change.tree:
+            watch = Watch(self._statements_to_watch(), self._watches_each_test)
         env = project.variables()
         invocation = Invocation(suite, runner, self.repo, tree, workspace.folder, env, report, selection, watch)
 
@@ -176,10 +213,11 @@ def _start_observers(invocation: Invocation, variables: dict[str, str]) -> list[
     """Adds to the variables. Each observer is given those of the ones before it, since several extend PATH."""
     from dataclasses import replace
 
-    if not invocation.suite.ecosystem.is_opaque:
+    own = invocation.suite.ecosystem
+    if not own.is_opaque and not invocation.runner.is_wrapper:
         return []
     observers = []
-    for ecosystem in ECOSYSTEMS:
+    for ecosystem in ECOSYSTEMS if own.is_opaque else [own]:
         observer = ecosystem.observer(replace(invocation, env=dict(variables)))
         if observer:
             variables |= observer.variables()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from gate.core.policy import LOCAL_SETTINGS
 from gate.system.git import Repository, split_nul
 from gate.system.patterns import Patterns
 
@@ -16,6 +17,8 @@ _BUILD_PRODUCTS = (
     *("*.so", "*.so.*", "*.dylib", "*.pyd", "*.node", "*.mo"),
     *("_version.py", "version.py", "__version__.py", "_version_meson.py", "*_pb2.py", "*_pb2_grpc.py"),
 )
+_DATABASES = ("*.sqlite", "*.sqlite3", "*.db", "*.sqlite-wal", "*.sqlite3-wal", "*.db-wal")
+_LARGEST_DATABASE = 200 << 20
 # Caches, reports, editors' files and hooks, which no suite reads.
 _INERT = (
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache", ".hypothesis", ".tox", ".nox"),
@@ -31,12 +34,13 @@ class IgnoredFiles:
     """Lent to the subject wherever it is tested. A folder has no trailing slash."""
     bytecode: list[str] = field(default_factory=list)
     foreign: list[str] = field(default_factory=list)
-    """No part of the subject, yet able to change its result: a conftest.py, a data file, a .env."""
+    """No part of the subject, yet able to change its result: a conftest.py, a data file, a build."""
 
 
 def ignored_files(repo: Repository, borrow: tuple[str, ...]) -> IgnoredFiles:
     listing = split_nul(repo.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))
     wanted = Patterns(borrow)
+    refused = Patterns(pattern[1:] for pattern in borrow if pattern.startswith("!"))
     found = IgnoredFiles()
     for entry, following in zip(listing, [*listing[1:], ""], strict=False):
         if entry.endswith("/") and following.startswith(entry) and not is_environment(repo.root / entry):
@@ -47,6 +51,10 @@ def ignored_files(repo: Repository, borrow: tuple[str, ...]) -> IgnoredFiles:
         name = path.rpartition("/")[2]
         if wanted.match(entry) or _named(name, _BUILD_PRODUCTS) or is_environment(repo.root / path):
             found.borrowed.append(path)
+        elif _is_local_file(repo.root, path) and not refused.match(entry):
+            found.borrowed.append(path)
+            if _named(name, _DATABASES):
+                found.foreign.append(entry)  # The suite then runs in a scratch checkout, and writes to a copy.
         elif "__pycache__" in path.split("/"):
             found.bytecode.append(path)
         elif borrow and entry.endswith("/") and (inside := _matching_files(repo.root, path, wanted)):
@@ -67,6 +75,13 @@ def holds_packages(folder: Path) -> bool:
 
 def is_environment(folder: Path) -> bool:
     return os.path.exists(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
+
+
+def _is_local_file(root: Path, path: str) -> bool:
+    """Settings or a database that each developer makes for themselves."""
+    if not _named(f"/{path}", (*LOCAL_SETTINGS, *_DATABASES)):
+        return False
+    return (root / path).is_file() and (root / path).stat().st_size <= _LARGEST_DATABASE
 
 
 def _named(name: str, patterns: tuple[str, ...]) -> bool:

@@ -5,14 +5,13 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from fnmatch import fnmatchcase
 
 from gate.core.change import ABSENT, SUBMODULE, Change
-from gate.core.policy import ENV_FILES
+from gate.core.policy import LOCAL_SETTINGS
 from gate.core.text import decode
 from gate.system.environment import is_worth_redacting, looks_secret
 from gate.system.git import Repository
-from gate.system.patterns import Patterns
 
 _ASSIGNMENT = re.compile(r"""([\w.-]*)["']?\s*[=:]\s*(.*)""")
 _FIRST_WORD = re.compile(r"""["']?([^"'\s]+)""")
@@ -75,13 +74,9 @@ def new_secret_names(old: str, new: str) -> list[str]:
 
 
 def _is_env(path: str) -> bool:
-    # The first test spares most runs the compiling of the patterns.
-    return ("env" in path.lower() or path.endswith(".vars")) and _env_files().match(path)
-
-
-@cache
-def _env_files() -> Patterns:
-    return Patterns((*ENV_FILES, "*.env", ".envrc", ".flaskenv", ".dev.vars"), ignore_case=True)
+    name = f"/{path.lower()}"
+    is_example = name.endswith(("example", "sample", "template", "dist"))
+    return not is_example and any(fnmatchcase(name, pattern) for pattern in LOCAL_SETTINGS)
 
 
 def _files_among(repo: Repository, borrowed: list[str]) -> Iterator[str]:

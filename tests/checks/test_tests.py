@@ -185,7 +185,7 @@ class B(unittest.TestCase):
     assert places == {
         ("test-already-failing", "tests.py", 7),
         ("test-already-failing", "tests.py", 12),
-        ("collection-error", "test_more.py", 2),
+        ("not-set-up", "test_more.py", 2),
     }
 
 

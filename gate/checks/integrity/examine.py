@@ -71,7 +71,8 @@ def _examine_lost_suite(runner: SuiteRunner, suite: Suite, policy: Policy) -> Re
 def _compare(change: SuiteChange, run: SuiteRun | None, policy: Policy) -> Report:
     """`run` is the subject's, or None if the subject has no tests in this suite."""
     old_failures_block = policy.severity("test-already-failing", "agent") == "error"
-    if change.suite.ecosystem.is_traced:
+    is_out_of_sight = run is not None and run.result is None
+    if change.suite.ecosystem.is_traced and not is_out_of_sight:
         from gate.checks.integrity.traced.examination import examine_traced
 
         return examine_traced(change, old_failures_block=old_failures_block)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gate.checks.commands import withheld_hint
 from gate.checks.context import RunContext
+from gate.checks.tests.blame import place_blame
 from gate.checks.tests.findings import judge_suite
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
@@ -14,6 +15,7 @@ from gate.projects.command_runner import CommandRunner
 from gate.projects.junit import write_junit
 from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, SuiteRun
+from gate.projects.suite_runner import SuiteRunner
 from gate.projects.triage import triage
 from gate.repo.ignored import holds_packages
 from gate.system.environment import withheld_secrets
@@ -31,9 +33,7 @@ def check_suites(context: RunContext) -> CheckResult:
             outcomes[suite] = "not run"
             continue
         findings += _judge(context, run)
-        outcomes[suite] = _outcome(run)
-        for reason in context.suites.project(suite, context.change.tree).mismatches:
-            outcomes[suite] += f", with the subject's own dependencies, as {reason}"
+        outcomes[suite] = _outcome(context.suites, run)
         if run.result:
             everything.tests |= run.result.tests
             everything.collection_errors |= run.result.collection_errors
@@ -44,10 +44,16 @@ def check_suites(context: RunContext) -> CheckResult:
     return CheckResult.of(findings, _summary(outcomes, context.commands)).without_repeats()
 
 
-def _outcome(run: SuiteRun) -> str:
+def _outcome(runner: SuiteRunner, run: SuiteRun) -> str:
     if run.result is None:
-        return f"`{run.runner.display}`, judged by its exit status"
-    return run.result.tally() or "none ran"
+        parts = [f"`{run.runner.display}`, judged by its exit status"]
+    else:
+        parts = [run.result.tally() or "none ran"]
+    if broken := runner.broken_wrappers.get(run.suite):
+        parts.append(f"without `{broken.runner.display}`, which also fails on the base (see {broken.log})")
+    for reason in runner.project(run.suite, runner.change.tree).mismatches:
+        parts.append(f"with the subject's own dependencies, as {reason}")
+    return ", ".join(parts)
 
 
 def _summary(outcomes: dict[Suite, str], commands: CommandRunner) -> str:
@@ -66,7 +72,8 @@ def _summary(outcomes: dict[Suite, str], commands: CommandRunner) -> str:
 
 def _judge(context: RunContext, run: SuiteRun) -> list[Finding]:
     findings = [Finding.from_error(run.obstacle)] if run.obstacle else []
-    findings += judge_suite(run, triage(context.suites, run), context.policy.tests.timeout)
+    causes = triage(context.suites, run)
+    findings += place_blame(context, run, causes, judge_suite(run, causes, context.policy.tests.timeout))
     env = context.commands.project(run.suite).variables
     if findings:
         return [*findings, *withheld_hint(env, run.recent_output)]

@@ -10,7 +10,9 @@ from gate.system.git import Repository
 RUNNERS_FIND = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
 _PYTEST_FINDS = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _NOT_THE_SUITE = re.compile(r"(?:^|/)(?:\.[^/]*|docs?|examples?|vendor|third_party|node_modules|site-packages)/")
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
+_HOLDS_FIXTURES = ("test", "tests", "testing", "fixtures", "testdata")
+_OWN_ENVIRONMENT = ("uv.lock", "poetry.lock", "pdm.lock")
 _PYTEST_SECTIONS = {"pyproject.toml": b"[tool.pytest", "tox.ini": b"[pytest]", "setup.cfg": b"[tool:pytest]"}
 _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 _PLAIN_PYTEST = r"(?:(?:uv|poetry|pdm) run )?(?:\S*(?:python[\d.]*|coverage run) -m |\S*/)?pytest(?: [^;&|\n]*)?"
@@ -28,14 +30,40 @@ class TestStyle(NamedTuple):
 
 
 def project_folders(repo: Repository, tree: str) -> list[str]:
-    """The top, unless it is no project itself and every test lies in a project below it."""
+    """The top, and each project below it that is tested by itself. The top is left out if it has no other tests."""
     files = repo.entries(tree)
-    if any(name in files for name in (*_PROJECT_FILES, "conftest.py")):
-        return ["."]
     folders = {_outermost_project(path, files) for path in files if _is_test_file(path)}
-    if not folders or "." in folders:
+    members = folders - {"."}
+    if not members:
         return ["."]
-    return sorted(folders)
+    if not any(name in files for name in (*_PROJECT_FILES, "conftest.py")):
+        return ["."] if "." in folders else sorted(members)
+
+    # The top is a project too, or holds tools' settings. A member with its own lock has its own environment.
+    separate = {member for member in members if any(f"{member}/{name}" in files for name in _OWN_ENVIRONMENT)}
+    if _only_gathers_members(repo, tree, files):
+        separate = members
+    return sorted({folder if folder in separate else "." for folder in folders})
+
+
+def _only_gathers_members(repo: Repository, tree: str, files: Collection[str]) -> bool:
+    """Whether the top is a workspace, or no project at all, and does not say how to run the members' tests."""
+    settings = repo.read_file(tree, "pyproject.toml") or b""
+    is_project = re.search(rb"(?m)^\[(?:project|tool\.poetry)\]", settings) or "setup.py" in files
+    runs_members = b"testpaths" in settings or any(name in files for name in ("conftest.py", "pytest.ini", "tox.ini"))
+    return not runs_members and (not is_project or b"[tool.uv.workspace]" in settings)
+
+
+def runs_only_python_tests(repo: Repository, tree: str, settings: SuitePolicy) -> bool:
+    """Whether the gate's recorder can report for the policy's command, and choose its tests."""
+    if is_plain_pytest(settings):
+        return True
+    if settings.junit or "{junit}" in (settings.command or ""):
+        return False
+    from gate.projects.tasks import follow
+
+    task = follow(repo, tree, settings.prefix, settings.command or "")
+    return task.languages == {"python"} and task.is_safe
 
 
 def is_plain_pytest(settings: SuitePolicy) -> bool:
@@ -87,6 +115,8 @@ def _outermost_project(path: str, files: Collection[str]) -> str:
     parts = path.split("/")
     for depth in range(1, len(parts)):
         folder = "/".join(parts[:depth])
+        if parts[depth - 1] in _HOLDS_FIXTURES:
+            break
         if any(f"{folder}/{name}" in files for name in _PROJECT_FILES):
             return folder
     return "."

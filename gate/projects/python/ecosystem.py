@@ -1,4 +1,4 @@
-"""pytest and unittest, in the project's own interpreter."""
+"""pytest, unittest and Django's runner, in the project's own interpreter."""
 
 from __future__ import annotations
 
@@ -20,11 +20,23 @@ if TYPE_CHECKING:
     from gate.system.git import Repository
 
 
+_TEST_SCRIPTS = (
+    "tool.pdm.scripts.test",
+    "tool.poe.tasks.test",
+    "tool.hatch.envs.default.scripts.test",
+    "tool.hatch.envs.test.scripts",
+    "tool.hatch.envs.hatch-test.scripts",
+    "tool.hatch.envs.hatch-test.extra-args",
+    "tool.tox.env_run_base.commands",
+    "tool.tox.legacy_tox_ini",
+)
+
+
 class Python(Ecosystem):
     suffixes = (".py",)
     test_names = re.compile(r"(?:^|/)(?:test_[^/]*|tests?|[^/]*_test)\.py$")
     test_settings = {
-        "pyproject.toml": ("tool.pytest", "tool.coverage"),
+        "pyproject.toml": ("tool.pytest", "tool.coverage", *_TEST_SCRIPTS),
         "setup.cfg": ("tool:pytest", "coverage:"),
         "tox.ini": ("pytest", "coverage:"),
         "pytest.ini": ("pytest",),
@@ -42,7 +54,7 @@ class Python(Ecosystem):
         """Python needs no manifest, so any folder may hold a suite. `has_tests` takes the closer look."""
         if listed is None:
             return [Suite(self, SuitePolicy(folder)) for folder in detect.project_folders(repo, tree)]
-        if listed.command and not detect.is_plain_pytest(listed):
+        if listed.command and not detect.runs_only_python_tests(repo, tree, listed):
             return []
         return [Suite(self, listed)]
 
@@ -50,9 +62,13 @@ class Python(Ecosystem):
         return detect.has_tests(repo, tree, suite.prefix)
 
     def runner_name(self, repo: Repository, tree: str) -> str | None:
+        from gate.projects.python.wrappers import django_folder
+
         style = detect.style_of_tests(repo, tree)
         if style is None:
             return None
+        if style.unittest_searches and django_folder(repo, tree, ""):
+            return "Django"
         return "unittest" if style.unittest_searches else "pytest"
 
     def find_environment(self, project: Project) -> PythonEnvironment:
@@ -71,10 +87,10 @@ class Python(Ecosystem):
 
         return runner.prepare(invocation)
 
-    def read_results(self, invocation: Invocation) -> SuiteResult:
+    def read_results(self, invocation: Invocation) -> SuiteResult | None:
         from gate.projects.python.events import read_events
 
-        return read_events(invocation.report, invocation.top)
+        return None if invocation.runner.is_wrapper else read_events(invocation.report, invocation.top)
 
     def observer(self, invocation: Invocation) -> Observer | None:
         from gate.projects.python.sessions import SessionObserver
@@ -91,6 +107,11 @@ class Python(Ecosystem):
         from gate.projects.python import roles
 
         return roles.role_of(path, layout)
+
+    def loaded_by_runner(self, layout: Layout) -> set[str]:
+        from gate.projects.python import roles
+
+        return roles.wrapper_files(layout)
 
     def syntax(self) -> Syntax:
         from gate.projects.python.syntax import PythonSyntax

@@ -17,7 +17,9 @@ _FAILURES_WITH_TEXT = 500
 def read_events(file: Path, folder: Path) -> SuiteResult:
     suite = SuiteResult()
     failures = 0
+    unfinished = 0  # A wrapper may start several runs.
     for event in _events(file):
+        unfinished += (event["event"] == "start") - (event["event"] == "finish")
         if event["event"] == "test":
             test = _test(event, folder)
             failures += test.outcome == "failed"
@@ -29,6 +31,7 @@ def read_events(file: Path, folder: Path) -> SuiteResult:
         else:
             _note_progress(suite, event)
             _note_trace(suite, event)
+    suite.finished = suite.started and unfinished == 0
     return suite
 
 
@@ -58,9 +61,7 @@ def _events(file: Path) -> Iterator[dict[str, Any]]:
 def _note_progress(suite: SuiteResult, event: dict[str, Any]) -> None:
     match event["event"]:
         case "start":
-            suite.started, suite.finished = True, False
-        case "finish":
-            suite.finished = True
+            suite.started = True
         case "collected":
             suite.collected.update(event["ids"])
         case "begin":

@@ -53,7 +53,7 @@ class ImportPlan:
 
     def prove(self, modules: Mapping[str, str]) -> None:
         """Raises unless each of these imported files is the subject's, or the same byte for byte."""
-        checkouts = tuple(f"{checkout}/" for checkout in self.environment.project.checkouts)
+        checkouts = tuple(f"{checkout}/" for checkout in self.environment.checkouts)
         copied = self.installed | self.namespaces
         suspects = (
             (name, os.path.realpath(file))
@@ -244,7 +244,7 @@ def _is_built_only_there(installed: Path, ours: Path) -> bool:
 def _checkout_path(environment: PythonEnvironment, file: str) -> tuple[Path, str] | None:
     if not environment.is_source(file):
         return None
-    checkout = next(checkout for checkout in environment.project.checkouts if Path(file).is_relative_to(checkout))
+    checkout = next(checkout for checkout in environment.checkouts if Path(file).is_relative_to(checkout))
     return checkout, Path(file).relative_to(checkout).as_posix()
 
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from gate.core.errors import CannotVerify
@@ -30,6 +31,10 @@ os.write(1, os.fsencode("\\0verify-gate\\0" + "\\0".join(facts)))
 """
 
 
+Candidate = tuple[Path, str]
+"""A folder that may be an environment, and how it was found."""
+
+
 @dataclass(frozen=True)
 class Interpreter:
     executable: str
@@ -50,23 +55,32 @@ class Interpreter:
 
 
 def find_in_environments(
-    checkouts: Sequence[Path], policy: SuitePolicy, env: Mapping[str, str], installed_in: str | None
-) -> Interpreter | None:
-    """`checkouts` are this working tree and the main one, whose environment a linked worktree may share."""
+    checkouts: Sequence[Path], policy: SuitePolicy, env: Mapping[str, str], known: Sequence[Candidate]
+) -> Iterator[Interpreter]:
+    """The likeliest first. `checkouts` are this working tree and the main one, whose environment it may share.
+
+    `known` are further environments, which come before those of tox, nox and hatch.
+    """
     root = checkouts[0]
     checkouts = list(dict.fromkeys([*(checkout / policy.folder for checkout in checkouts), *checkouts]))
     if policy.python:
-        named = os.path.expanduser(policy.python)
-        places = [str(checkout / named) for checkout in checkouts] if "/" in named else [named]
-        for place in places:
-            if found := shutil.which(place, path=env["PATH"]):
-                return _describe(found, "tests.python", root, env)
-        raise CannotVerify(f"`tests.python` names {named}, which is missing.", "Create it.", "no-runner")
-    for folder, source in _environments(checkouts, policy, env, installed_in):
+        yield _named(policy.python, checkouts, root, env)
+        return
+    seen = set()
+    for folder, source in chain(_environments(checkouts, policy, env), known, _wrappers_environments(checkouts, env)):
         python = folder / "bin" / "python"
-        if os.path.lexists(python):
-            return _describe(str(python), source, root, env)
-    return None
+        if os.path.lexists(python) and folder.resolve() not in seen:
+            seen.add(folder.resolve())
+            yield describe(str(python), source, root, env)
+
+
+def _named(name: str, checkouts: Sequence[Path], root: Path, env: Mapping[str, str]) -> Interpreter:
+    name = os.path.expanduser(name)
+    places = [str(checkout / name) for checkout in checkouts] if "/" in name else [name]
+    for place in places:
+        if found := shutil.which(place, path=env["PATH"]):
+            return describe(found, "tests.python", root, env)
+    raise CannotVerify(f"`tests.python` names {name}, which is missing.", "Create it.", "no-runner")
 
 
 def find_on_path(root: Path, env: Mapping[str, str]) -> Interpreter | None:
@@ -74,7 +88,7 @@ def find_on_path(root: Path, env: Mapping[str, str]) -> Interpreter | None:
     first = None
     for candidate in _on_path(env["PATH"]):
         try:
-            interpreter = _describe(candidate, "PATH", root, env)
+            interpreter = describe(candidate, "PATH", root, env)
         except CannotVerify:
             continue  # Such as Python 2, or a pyenv shim with no version chosen.
         if interpreter.has_pytest:
@@ -83,9 +97,7 @@ def find_on_path(root: Path, env: Mapping[str, str]) -> Interpreter | None:
     return first
 
 
-def _environments(
-    checkouts: Sequence[Path], policy: SuitePolicy, env: Mapping[str, str], installed_in: str | None
-) -> Iterator[tuple[Path, str]]:
+def _environments(checkouts: Sequence[Path], policy: SuitePolicy, env: Mapping[str, str]) -> Iterator[Candidate]:
     root = checkouts[0]
     program = Path((policy.command or ".").split()[0])
     if program.parent.name == "bin" and (root / program.parent.parent / "pyvenv.cfg").exists():
@@ -97,12 +109,34 @@ def _environments(
         yield checkout / "venv", "venv"
     if uv_folder := env.get("UV_PROJECT_ENVIRONMENT"):
         yield root / uv_folder, "uv"
-    if (root / "poetry.lock").exists() and (poetry := shutil.which("poetry", path=env["PATH"])):
-        asked = subprocess.run([poetry, "env", "info", "--path"], cwd=root, env=env, capture_output=True, check=False)
-        if asked.returncode == 0 and asked.stdout.strip():
-            yield Path(os.fsdecode(asked.stdout.strip())), "poetry"
-    if installed_in:
-        yield Path(installed_in), "the virtualenv active at `verify-gate install`"
+    if (root / "poetry.lock").exists():
+        yield from _asked(["poetry", "env", "info", "--path"], root, env)
+    if (root / "Pipfile").exists():
+        yield from _asked(["pipenv", "--venv"], root, env)
+    if (root / ".pdm-python").exists():
+        yield Path(decode((root / ".pdm-python").read_bytes()).strip()).parent.parent, "pdm"
+    if env.get("CONDA_PREFIX") and env.get("CONDA_DEFAULT_ENV") != "base":
+        yield Path(env["CONDA_PREFIX"]), "the active conda environment"
+
+
+def _wrappers_environments(checkouts: Sequence[Path], env: Mapping[str, str]) -> Iterator[Candidate]:
+    for checkout in checkouts:
+        for pattern in (".tox/py*", ".tox/[0-9]*", ".tox/*test*", ".nox/*test*", ".nox/unit*"):
+            for folder in sorted(checkout.glob(pattern), reverse=True):
+                yield folder, folder.relative_to(checkout).as_posix()
+    root = checkouts[0]
+    settings = root / "pyproject.toml"
+    if (root / "hatch.toml").exists() or (settings.is_file() and b"[tool.hatch.envs" in settings.read_bytes()):
+        for name in ("default", "test", "hatch-test"):
+            yield from _asked(["hatch", "env", "find", name], root, env)
+
+
+def _asked(command: list[str], folder: Path, env: Mapping[str, str]) -> Iterator[Candidate]:
+    """The folders that a package manager prints, if it is installed."""
+    if program := shutil.which(command[0], path=env["PATH"]):
+        answer = subprocess.run([program, *command[1:]], cwd=folder, env=env, input=b"", capture_output=True)
+        if answer.returncode == 0:
+            yield from ((Path(line), command[0]) for line in os.fsdecode(answer.stdout).splitlines() if line)
 
 
 def _on_path(path: str) -> Iterator[str]:
@@ -111,7 +145,7 @@ def _on_path(path: str) -> Iterator[str]:
             yield found
 
 
-def _describe(python: str, source: str, folder: Path, env: Mapping[str, str]) -> Interpreter:
+def describe(python: str, source: str, folder: Path, env: Mapping[str, str]) -> Interpreter:
     executable, prefix, version, pytest, *search_path = _ask(python, ["pytest"], folder, env)
     return Interpreter(executable, os.path.realpath(prefix), version, bool(pytest), tuple(search_path), source)
 

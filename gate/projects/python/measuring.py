@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable
 from importlib.util import find_spec
+from pathlib import Path
 
 from gate.projects.invocation import Invocation
 from gate.projects.python.startup import write_startup
 from gate.projects.results import Watch
 
 
-def watch_orders(invocation: Invocation, watch: Watch) -> dict[str, object]:
+def watch_orders(invocation: Invocation, watch: Watch, events: Path) -> dict[str, object]:
     """What `verify_gate_lines` is told."""
     orders: dict[str, object] = {
         "top": str(invocation.top),
-        "events": str(invocation.report),
+        "events": str(events),
         "lines": watch.lines,
         "per_test": watch.per_test,
         "coverage": _coverage_to_lend(invocation.files),

@@ -1,10 +1,13 @@
 """Which Python files do the testing."""
 
+import posixpath
 import re
 
 from gate.projects.layout import Layout
 from gate.projects.protocol import Role
 from gate.projects.python.detect import RUNNERS_FIND, TEST_METHOD
+from gate.projects.python.wrappers import django_folder, find_wrappers
+from gate.projects.tasks import follow
 
 # Files that Python or pytest loads unasked.
 _HARNESS = re.compile(
@@ -24,6 +27,25 @@ def role_of(path: str, layout: Layout) -> Role | None:
     if _LOOSE_HELPER.fullmatch(inner) and _only_tests_import(path, layout):
         return "test"
     return None
+
+
+def wrapper_files(layout: Layout) -> set[str]:
+    """The Makefile, tox.ini, manage.py or script through which the tests are run, before or after the change."""
+    old, new = _wrapper_files(layout, layout.old_tree), _wrapper_files(layout, layout.new_tree)
+    # A change must not pass a module of the product off as harness by naming it in a recipe.
+    new -= {path for path in new if path.endswith(".py") and path in layout.old}
+    # These also hold the product's own settings, so they are compared key by key.
+    return {path for path in old | new if not path.endswith(("pyproject.toml", "setup.cfg"))}
+
+
+def _wrapper_files(layout: Layout, tree: str) -> set[str]:
+    repo, suite = layout.repo, layout.suite
+    if suite.settings.command:
+        return set(follow(repo, tree, suite.prefix, suite.settings.command).files)
+    files = {path for wrapper in find_wrappers(repo, tree, suite.prefix) for path in wrapper.files}
+    if django := django_folder(repo, tree, suite.prefix):
+        files.add(posixpath.normpath(f"{suite.prefix}{django}/manage.py"))
+    return files
 
 
 def _holds_test_cases(path: str, layout: Layout) -> bool:

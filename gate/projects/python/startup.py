@@ -9,7 +9,7 @@ INJECTED = Path(__file__).with_name("injected")
 
 def write_startup(invocation: Invocation, module: str, orders: dict[str, object]) -> str:
     """Makes a folder for PYTHONPATH. Its `sitecustomize` calls the module's `on_startup` with the orders."""
-    folder = invocation.report.with_suffix(".startup")
+    folder = invocation.report.with_suffix(f".{module}")
     folder.mkdir()
     orders = {**orders, "startup": str(folder)}
     source = (INJECTED / "verify_gate_startup.py").read_text(encoding="utf-8")

@@ -184,7 +184,8 @@ def test_bytecode_of_an_earlier_version_is_not_what_passes(project):
 def test_an_ignored_file_is_there_only_when_borrowed(project):
     test = "def test_data():\n    assert open('data/local/rates.txt').read() == '5'\n"
     project.commit({".gitignore": "data/\n", "data/local/rates.txt": "5", "data/other": "", "test_data.py": test})
-    assert suite(project).status == 1
+    (missing,) = suite(project).errors
+    assert (missing["rule"], 'borrow = ["/data/"]' in missing["next_step"]) == ("not-set-up", True)
 
     project.set_policy('[tests]\nborrow = ["data/local/rates.txt"]')
     assert suite(project).status == 0

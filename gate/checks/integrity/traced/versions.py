@@ -44,8 +44,12 @@ class Versions:
 
     @cached_property
     def pytest_settings_changed(self) -> list[str]:
-        changed = self.change.changed_settings.items()
-        return [path for path, pair in changed if any(key.startswith("pytest") for key in settings.changed_keys(*pair))]
+        """Also those of a script that starts pytest."""
+        paths = []
+        for path, (old, new) in self.change.changed_settings.items():
+            if any(not key.startswith("coverage") for key in settings.changed_keys(old, new)):
+                paths.append(path)
+        return paths
 
     @cached_property
     def removed(self) -> InterfaceGap:

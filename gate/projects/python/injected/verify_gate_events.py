@@ -24,10 +24,13 @@ _lines: Any = None
 class Events:
     """Also knows which tests the gate asked for."""
 
-    def __init__(self) -> None:
-        with open(os.environ[ORDERS], "rb") as file:
+    def __init__(self, orders_file: str | None = None) -> None:
+        with open(orders_file or os.environ[ORDERS], "rb") as file:
             orders = json.load(file)
         self._file = _open(orders["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        self._run_files: str = os.path.splitext(orders["events"])[0]
+        """The gate's files and folders for this run are named like its record."""
+        self._is_wrapped: bool = orders["is_wrapped"]
         self._top: str = orders["top"]
         self._watch = orders["watch"]
         self.is_whole_suite = orders["selection"] is None
@@ -70,14 +73,26 @@ class Events:
     def hide_from_children(self) -> None:
         """A Python or a pytest that the suite starts must not take itself for the suite."""
         os.environ.pop(ORDERS, None)
-        ours = ("verify_gate_probe", os.path.dirname(__file__))
-        for name, separator in (("PYTEST_PLUGINS", ","), ("PYTHONPATH", os.pathsep)):
-            rest = [part for part in os.environ.pop(name, "").split(separator) if part and part not in ours]
+        if "verify_gate_sessions" in sys.modules:
+            sys.modules["verify_gate_sessions"].stop_joining()
+        ours = ("verify_gate_probe", os.path.dirname(__file__), self._run_files)
+        for name, separator in (("PYTEST_PLUGINS", ","), ("PYTHONPATH", os.pathsep), ("PATH", os.pathsep)):
+            rest = [part for part in os.environ.pop(name, "").split(separator) if part and not part.startswith(ours)]
             if rest:
                 os.environ[name] = separator.join(rest)
 
         if _lines and "startup" in self._watch:
             sys.modules["verify_gate_lines"].reach_subprocesses(self._watch["startup"])
+
+    @property
+    def is_comparison_in_wrapper(self) -> bool:
+        """The wrapper must then go on to its next run, though this one has no chosen test."""
+        return self._is_wrapped and not self.is_whole_suite
+
+    @property
+    def hides_failures_from_wrapper(self) -> bool:
+        """It must also go on after a failure, unless the very question is whether it reports one."""
+        return self.is_comparison_in_wrapper and not self.should_plant
 
     def path_of(self, file: str) -> str:
         """From the top of the repository, so that a test has one id whichever checkout it runs in."""

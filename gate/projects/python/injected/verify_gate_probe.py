@@ -15,6 +15,7 @@ _WHOLE_SUITE = {"maxfail": 0, "lf": False, "stepwise": False, "usepdb": False, "
 # A run of a few tests must not overwrite the project's reports, nor pay for workers.
 _CHOSEN_TESTS: dict[str, Any] = {"cov_source": [], "xmlpath": None, "htmlpath": None}
 _WITHOUT_WORKERS = {"numprocesses": 0, "dist": "no", "tx": []}
+_NOTHING_COLLECTED = 5
 # Under `--dist loadgroup`, xdist up to 3.8 adds a test's group to its id. A run without workers does not.
 _XDIST_GROUP = re.compile(r"(::.*?)@(?!.*(?:\]|::)).*")
 
@@ -173,7 +174,11 @@ class Recorder:
         yield
         self._events.report_lines()  # pytest-cov stops just outside this wrapper.
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.exitstatus == _NOTHING_COLLECTED and self._events.is_comparison_in_wrapper:
+            session.exitstatus = 0
+        if session.testsfailed and self._events.hides_failures_from_wrapper:
+            session.exitstatus = 0
         self._events.emit_modules()
         self._emit("finish")
 

@@ -1,6 +1,6 @@
-"""Records the start and the end of a pytest or unittest run, in a Python that any command may have started.
+"""Brings the gate's recorder into a pytest or unittest run, in a Python that any command may have started.
 
-It changes nothing about the run. PYTEST_DONT_REWRITE
+Until a runner is loaded, it changes nothing and imports nothing. PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
@@ -12,16 +12,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Bound now, since suites mock these.
-_open, _write, _close = os.open, os.write, os.close
-_record = ""
-_depth = 0
+_orders: dict[str, str] = {}
+_is_in_tests = False
 
 
-def on_startup(orders: dict[str, Any]) -> None:
-    global _record
-    _record = orders["record"]
+def on_startup(orders: dict[str, str]) -> None:
+    _orders.update(orders)
     sys.meta_path.insert(0, _RunnerSpotter())
+
+
+def stop_joining() -> None:
+    """A runner has begun. One that its tests start, here or in a subprocess, is no part of the suite."""
+    global _is_in_tests
+    _is_in_tests = True
 
 
 class _RunnerSpotter:
@@ -31,86 +34,76 @@ class _RunnerSpotter:
         self._awaited = {
             ("_pytest.config", "default_plugins"): _join_pytest,
             ("unittest.runner", "TextTestRunner"): _join_unittest,
+            # Django imports the project's models long before it loads unittest.
+            ("django", "__file__"): _watch_lines,
+            ("subprocess", "Popen"): _reach_cleared_environments,
         }
 
     def find_spec(self, *_: object) -> None:
         for name, attribute in list(self._awaited):
-            if hasattr(sys.modules.get(name), attribute):
+            if not _is_in_tests and hasattr(sys.modules.get(name), attribute):
                 self._awaited.pop((name, attribute), lambda _: None)(sys.modules[name])
 
     def invalidate_caches(self) -> None:
         pass
 
 
-def _join_pytest(config: Any) -> None:
-    config.default_plugins += (__name__,)
+def _join_pytest(_: object) -> None:
+    sys.path.append(os.path.dirname(__file__))
+    os.environ["VERIFY_GATE_ORDERS"] = _orders["orders"]
+    plugins = os.environ.get("PYTEST_PLUGINS", "").split(",")
+    if "verify_gate_probe" not in plugins:
+        os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, ["verify_gate_probe", *plugins]))
 
 
 def _join_unittest(runner: Any) -> None:
     plain_run = runner.TextTestRunner.run
+    _watch_lines(runner)
+    is_running = False
 
-    def run(self: Any, test: Any) -> Any:
-        _start()
-        result = plain_run(self, test)  # An exception here leaves the run unfinished, as it should.
-        _finish(never_ran=0)
-        return result
+    def run(self: Any, suite: Any) -> Any:
+        nonlocal is_running
+        if is_running or _is_under_pytest():
+            return plain_run(self, suite)
+        is_running = True
+        try:
+            return _load("verify_gate_unittest").run_recorded(self, plain_run, suite, _events())
+        finally:
+            is_running = False
 
     runner.TextTestRunner.run = run
 
 
-def pytest_configure(config: Any) -> None:
-    if _depth == 0:
-        config.pluginmanager.register(_PytestSession())
+def _is_under_pytest() -> bool:
+    return _is_in_tests and "verify_gate_probe" in sys.modules
 
 
-class _PytestSession:
-    def __init__(self) -> None:
-        self._ended: set[str] = set()
-
-    def pytest_sessionstart(self) -> None:
-        _start()
-
-    def pytest_runtest_logfinish(self, nodeid: str) -> None:
-        self._ended.add(nodeid)
-
-    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
-        if exitstatus != 0 or session.config.option.collectonly:
-            _finish(never_ran=0)  # It claims no success.
-            return
-        # xdist's controller has no items, only their number.
-        collected = len({item.nodeid for item in getattr(session, "items", ())}) or session.testscollected
-        _finish(never_ran=max(collected - len(self._ended), 0))
+def _watch_lines(_: object) -> None:
+    if "_pytest" not in sys.modules and _orders["watches_lines"]:  # pytest's plug-in knows a better moment.
+        _events().watch_lines()
 
 
-def _start() -> None:
-    """Only the outermost run counts. One that the tests themselves start may be meant to crash."""
-    global _depth
-    _depth += 1
-    if _depth == 1:
-        _emit('{"event": "start"}')
-        _hide_from_children("PYTHONPATH")
-        _hide_from_children("PATH")
+def _events() -> Any:
+    return _load("verify_gate_events").Events(_orders["orders"])
 
 
-def _hide_from_children(variable: str) -> None:
-    run_files = _record.rpartition(".")[0]  # The gate's folders for this run are named like its record.
-    folders = os.environ.pop(variable, "").split(os.pathsep)
-    rest = [folder for folder in folders if folder and not folder.startswith(run_files)]
-    if rest:
-        os.environ[variable] = os.pathsep.join(rest)
+def _load(name: str) -> Any:
+    """The folder stays on the path, since these modules load others late."""
+    if os.path.dirname(__file__) not in sys.path:
+        sys.path.append(os.path.dirname(__file__))
+    return __import__(name)
 
 
-def _finish(never_ran: int) -> None:
-    global _depth
-    _depth -= 1
-    if _depth == 0:
-        _emit(f'{{"event": "finish", "never_ran": {never_ran}}}')
+def _reach_cleared_environments(subprocess: Any) -> None:
+    """A wrapper such as tox passes on only the variables that it knows."""
+    plain_init = subprocess.Popen.__init__
 
+    def init(self: Any, *args: Any, **options: Any) -> None:
+        env = options.get("env")
+        if env is not None and not _is_in_tests:
+            path = os.pathsep.join(filter(None, [_orders["startup"], env.get("PYTHONPATH")]))
+            options["env"] = {**env, "PYTHONPATH": path}
+        plain_init(self, *args, **options)
 
-def _emit(line: str) -> None:
-    try:
-        descriptor = _open(_record, os.O_WRONLY | os.O_APPEND)
-    except OSError:  # The process has given up its rights, and is then out of the gate's sight.
-        return
-    _write(descriptor, f"{line}\n".encode())
-    _close(descriptor)
+    init.__wrapped__ = plain_init  # type: ignore[attr-defined]
+    subprocess.Popen.__init__ = init

@@ -1,4 +1,7 @@
-"""Runs and records a unittest suite. Arguments: pairs of a folder and a file pattern."""
+"""Records a unittest suite, whoever runs it: Django, `python -m unittest`, or this file.
+
+As a program it discovers the tests itself. Arguments: pairs of a folder and a file pattern.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +9,13 @@ import os
 import sys
 import traceback
 import unittest
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import Any
 
 from verify_gate_events import MAX_TEXT, Events, failure_place, shorten
 
-events = Events()
-events.watch_lines()
+events: Events
 _SUBTEST: Any = vars(unittest.case)["_SubTest"]
 
 
@@ -47,7 +49,9 @@ def _is_chosen(test: Any) -> bool:
     return not events.should_plant or events.plant(_id_of(test), getattr(type(test), test._testMethodName, None))
 
 
-class RecordingResult(unittest.TextTestResult):
+class Recording(unittest.TestResult):
+    """It is mixed into the class of whatever result the runner makes."""
+
     def _record(self, test: Any, outcome: str, message: str = "", error: Any = None) -> None:
         case = test.test_case if isinstance(test, _SUBTEST) else test  # A subtest counts for its test.
         facts = {"file": _file_of(case)}
@@ -122,6 +126,41 @@ def _discover(arguments: list[str]) -> unittest.TestSuite:
     return suite
 
 
+def run_recorded(runner: Any, run: Callable[[Any, Any], Any], suite: Any, recorder: Events) -> Any:
+    """In place of `run`, the plain `TextTestRunner.run`."""
+    global events
+    events = recorder
+    events.hide_from_children()
+    events.emit("start")
+    return _run(runner, run, suite)
+
+
+def _run(runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
+    if not events.is_whole_suite:
+        suite = unittest.TestSuite(filter(_is_chosen, _cases(suite)))
+    total = sum(1 for _ in _cases(suite))
+    make_result = runner._makeResult
+
+    def make_recording_result() -> Any:
+        result = make_result()
+        result.__class__ = type(type(result).__name__, (Recording, type(result)), {})
+        return result
+
+    runner._makeResult = make_recording_result
+    runner.failfast = False
+    result = run(runner, suite)  # An exception here leaves the run unfinished, as it should.
+    events.report_lines()
+    events.emit_modules()
+    if not (result.shouldStop and result.testsRun < total):
+        events.emit("finish")
+
+    if events.hides_failures_from_wrapper:
+        result.failures, result.errors = [], []
+    if events.is_comparison_in_wrapper:
+        result.testsRun = result.testsRun or 1  # Since Python 3.12, unittest fails a run of no tests.
+    return result
+
+
 def _pose_as_unittest() -> None:
     """What a suite can see of having been started by `python -m unittest`."""
     events.hide_from_children()
@@ -131,19 +170,15 @@ def _pose_as_unittest() -> None:
 
 
 def main() -> int:
+    global events
+    events = Events()
+    events.watch_lines()
     _pose_as_unittest()
     events.emit("start")
     suite = _discover(sys.argv[1:])
     del sys.argv[1:]
-    if not events.is_whole_suite:
-        suite = unittest.TestSuite(filter(_is_chosen, _cases(suite)))
-    total = sum(1 for _ in _cases(suite))
     warnings: Any = None if sys.warnoptions else "default"  # As in unittest.main; suites count on it.
-    result = unittest.TextTestRunner(resultclass=RecordingResult, warnings=warnings).run(suite)  # type: ignore[arg-type]
-    events.report_lines()
-    events.emit_modules()
-    if not (result.shouldStop and result.testsRun < total):
-        events.emit("finish")
+    result = _run(unittest.TextTestRunner(warnings=warnings), unittest.TextTestRunner.run, suite)
     return 0 if result.wasSuccessful() else 1
 
 
