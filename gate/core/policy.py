@@ -102,6 +102,10 @@ class TestsPolicy:
     may_change: tuple[str, ...] = ()
     """Tracked files that the suite is known to rewrite."""
     skip_branches: tuple[str, ...] = ()
+    known_failures: dict[str, str] = field(default_factory=dict)
+    """By test id, why it may go on failing as it does on the base."""
+    try_merge: bool = True
+    """Whether to test the merge with a target that has moved."""
     match_dependencies: bool = True
     """Whether the installed packages must be those that the tree locks or requires."""
     allow_downloads: bool = False

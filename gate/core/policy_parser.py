@@ -113,6 +113,9 @@ def _check_tests(tests: TestsPolicy) -> None:
     _check_suite(tests.top_suite(), "tests")
     for index, suite in enumerate(tests.suites):
         _check_suite(suite, f"tests.suites[{index}]")
+    for name, reason in tests.known_failures.items():
+        if not reason.strip():
+            raise UsageError(f"the known failure `{name}` has no reason.", "Say why it may fail, between the quotes.")
     for name in tests.env:
         if not name or "=" in name or "\0" in name:
             raise UsageError(f"`tests.env` has an impossible variable name, {name!r}.", "Rename it.")

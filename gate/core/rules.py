@@ -63,6 +63,10 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "test-flaky": Rule("A test failed, then passed when run again."),
         "collection-error": Rule("A test file could not be loaded."),
         "suite-failed": Rule("The test command failed without naming a failing test."),
+        "known-failure": Rule("A test failed as the policy says that it may.", "note", "note"),
+        "target-moved": Rule("The target branch has commits that the change lacks.", "note", "note"),
+        "merge-conflict": Rule("The change conflicts with the target branch.", "note", "note"),
+        "merge-fails": Rule("Tests pass on the change and the target, and fail on their merge.", "warning", "warning"),
     },
     "integrity": {
         **_ANY_SUITE,
