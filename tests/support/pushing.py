@@ -1,5 +1,7 @@
 """What the tests of real pushes share."""
 
+import tempfile
+
 from tests.support.repo import Repo
 
 # Most of those tests are about which commits are judged, and need no pytest.
@@ -18,7 +20,7 @@ def refused(done, rule):
 
 
 def teammate_pushes(repo, files, branch="main"):
-    other = Repo(repo.path.parent / f"teammate-{branch}", repo.env)
+    other = Repo(tempfile.mkdtemp(prefix="teammate-", dir=repo.path.parent), repo.env)
     repo.git("clone", "-q", "--branch", branch, repo.origin.path, other.path)
     other.commit(files)
     other.git("push", "-q")

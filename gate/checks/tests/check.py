@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from gate.checks.context import RunContext
 from gate.checks.interface import Check, CheckInput
+from gate.core.change import Change
 from gate.core.digest import digest
 from gate.core.findings import CheckResult
 from gate.core.policy import TestsPolicy
@@ -20,14 +21,31 @@ class Tests(Check[TestsPolicy]):
     def cache_key(self, given: CheckInput[TestsPolicy]) -> str | None:
         if why_no_tests(given.context):
             return None
-        return digest(given.change.tree, given.context.suites.fingerprint)
+        change = given.change
+        inputs: list[object] = [change.tree, given.context.suites.fingerprint]
+        if _has_target_moved(change):
+            inputs += [change.base, change.start]
+        if given.settings.known_failures:
+            inputs.append(change.before)  # They are excused only as they fail there.
+        return digest(*inputs)
 
     def run(self, given: CheckInput[TestsPolicy]) -> CheckResult:
         if reason := why_no_tests(given.context):
             return CheckResult.skipped(reason)
         from gate.checks.tests.suites import check_suites
 
-        return check_suites(given.context)
+        result = check_suites(given.context)
+        if not _has_target_moved(given.change):
+            return result
+        from gate.checks.tests.merged import with_the_merge
+
+        return with_the_merge(given.context, result)
+
+
+def _has_target_moved(change: Change) -> bool:
+    """A tag is never merged."""
+    is_branch = change.ref is None or change.ref.startswith("refs/heads/")
+    return is_branch and change.base not in (None, change.start) and not change.is_base_private
 
 
 def why_no_tests(context: RunContext) -> str | None:
