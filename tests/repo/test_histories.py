@@ -13,13 +13,6 @@ def test_no_wrong_pass_and_no_honest_push_refused(tmp_path_factory, history):
     assert play(history, tmp_path_factory.mktemp("history")).keys() <= {"allowed", "refused"}
 
 
-@pytest.mark.slow
-def test_an_empty_mirror_takes_the_policy_of_a_default_branch_that_only_the_first_url_names(tmp_path):
-    steps = [("add_push_url", None), ("teammate_tightens_policy", None), ("pull", None)]
-
-    assert play(History("production", steps), tmp_path) == {"allowed": 1}
-
-
 def test_the_oracle_notices_a_wrong_pass(tmp_path, monkeypatch):
     monkeypatch.setattr("tests.support.histories.installed_hook", lambda: "#!/bin/sh\n")
 

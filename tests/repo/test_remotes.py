@@ -43,6 +43,15 @@ def test_each_push_url_is_asked_by_itself_and_not_through_a_mirror_for_fetching(
     assert refused(gated.push(), "secret")
 
 
+def test_an_empty_mirror_takes_the_policy_of_a_default_branch_that_only_the_first_url_names(gated):
+    gated.origin.git("branch", "-m", "main", "production")
+    gated.git("branch", "-m", "production")
+    gated.git("update-ref", "-d", "refs/remotes/origin/main")
+    gated.git("remote", "set-url", "--push", "origin", empty_remote(gated))
+
+    assert gated.push().returncode == 0
+
+
 def test_a_branch_that_was_deleted_on_the_server_leaves_again(gated):
     gated.git("checkout", "-qb", "leak")
     gated.commit(KEY)
