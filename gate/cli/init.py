@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from gate.cli import offers
 from gate.cli.commands import Command
 from gate.cli.output import confirm, why_not_a_person
 from gate.core.errors import UsageError
@@ -11,8 +12,7 @@ from gate.core.policy import POLICY_FILE
 from gate.projects.compose import compose_setup
 from gate.projects.starter_policy import detect_test_command, detected_runners, starter_policy
 from gate.pull_requests.shared.workflow_files import WORKFLOWS, write_workflow
-from gate.repo.policy.files import USUAL_FILES, PolicyFile, read_from_disk
-from gate.repo.policy.waivers import grant
+from gate.repo.policy.files import PolicyFile
 from gate.repo.snapshot import scratch_space, working_tree
 from gate.system.files import write_atomically
 from gate.system.git import Repository
@@ -20,7 +20,7 @@ from gate.system.git import Repository
 
 @click.command(
     cls=Command,
-    epilog="It never overwrites a policy. At a terminal it also adopts it, so that it governs your next push.",
+    epilog="It never overwrites a policy. At a terminal it offers a few settings, and adopts it for your next push.",
 )
 @click.option(
     "--workflow",
@@ -39,7 +39,7 @@ def init(workflows: tuple[str, ...], uses: str | None) -> int:
             print(write_workflow(repo.root, name, uses))
         return 0
     obstacle = why_not_a_person()
-    if file := _existing_policy(repo.root):
+    if file := offers.existing_policy(repo):
         print(f"{file.path} holds a valid policy, and is left as it is.")
         if obstacle is None and not confirm("Adopt it, so that it governs your next push?"):
             return 0
@@ -47,16 +47,17 @@ def init(workflows: tuple[str, ...], uses: str | None) -> int:
         file = _write_policy(repo, may_ask=obstacle is None)
         print(f"Wrote {file.path}.")
     if obstacle:
+        offers.offer_downloads(repo, file, may_ask=False)
         print(f"Not adopted, as {obstacle}: it governs once it is on the target branch, or a person adopts it.")
-    else:
-        grant(repo, file.waiver_id(), "policy-changed", file.path, "adopted with `verify-gate init`")
-        print("Adopted in this clone. Next: commit it. `verify-gate install` gates your pushes.")
+        return 0
+    # Each step is adopted at once, so that Ctrl-C during the tests loses nothing.
+    offers.adopt(repo, file, "init")
+    file = offers.offer_downloads(repo, file, may_ask=True)
+    offers.adopt(repo, file, "init")
+    file = offers.offer_known_failures(repo, file)
+    offers.adopt(repo, file, "init")
+    print("Adopted in this clone. Next: commit it. `verify-gate install` gates your pushes.")
     return 0
-
-
-def _existing_policy(root: Path) -> PolicyFile | None:
-    files = (read_from_disk(root / name, name) for name in USUAL_FILES if (root / name).exists())
-    return next((file for file in files if file.policy()), None)
 
 
 def _write_policy(repo: Repository, *, may_ask: bool) -> PolicyFile:

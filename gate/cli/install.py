@@ -7,12 +7,16 @@ import click
 
 from gate.agents.hooks.dialects import DIALECTS, agent_with_hooks
 from gate.agents.hooks.settings import install_hooks
+from gate.cli import offers
 from gate.cli.commands import Command
-from gate.cli.output import confirm, short_path, why_not_a_person
+from gate.cli.output import confirm, short_path, warn, why_not_a_person
+from gate.core.errors import UsageError
+from gate.core.policy import POLICY_FILE
 from gate.repo import installation
 from gate.repo.current import policy_in_force
 from gate.repo.git_hook import Hook
 from gate.repo.policy.clone import editing_settings, read_settings
+from gate.repo.policy.files import PolicyFile
 from gate.system.environment import in_ci
 from gate.system.git import Repository
 
@@ -33,10 +37,28 @@ def install(agent: str | None) -> int:
         settings.path, settings.virtualenv = os.environ.get("PATH", ""), os.environ.get("VIRTUAL_ENV")
         if is_person is not None:
             settings.profile = "person" if is_person else None
+    if not repo.is_bare:
+        _offer_downloads(repo)
     if in_ci():
         print("In CI, prefer `verify-gate run` as a step: this hook would also run on an action's own push.")
     print(f"Profile: {settings.profile or 'agent, unless the policy says otherwise'}. Next: verify-gate doctor")
     return 0
+
+
+def _offer_downloads(repo: Repository) -> None:
+    try:
+        file = offers.existing_policy(repo) or PolicyFile(POLICY_FILE, None)
+        # Adopting the answer adopts the whole file, so it must hold no edit that nobody has agreed to.
+        on_base = PolicyFile(file.path, repo.read_file(offers.likely_base(repo), file.path))
+        adopted = [waiver.finding for waiver in read_settings(repo).waivers]
+        is_agreed = file.settings_digest() == on_base.settings_digest() or file.waiver_id() in adopted
+        edited = offers.offer_downloads(repo, file, may_ask=is_agreed)
+    except UsageError as error:  # The hook is installed all the same.
+        warn(f"{error.cause} {error.next_step}")
+        return
+    if edited != file:
+        offers.adopt(repo, edited, "install")
+        print(f"Wrote that to {edited.path}, and adopted it in this clone. Commit it.")
 
 
 def _install_for(repo: Repository, agent: str) -> int:

@@ -1,5 +1,6 @@
 """Printing a run or a warning, and asking a person."""
 
+import io
 import os
 import sys
 from dataclasses import replace
@@ -39,9 +40,11 @@ def why_not_a_person() -> str | None:
 
 
 def ask(question: str) -> str:
+    """After Ctrl-D, every further question gets its default too."""
     try:
         return input(f"{question} ").strip()
     except EOFError:
+        sys.stdin = io.StringIO()
         print()
         return ""
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
@@ -172,6 +172,14 @@ class SuiteRun(NamedTuple):
     recent_output: str
     obstacle: CannotVerify | None
     """Why the run proves nothing, whatever it reports."""
+
+    def fails_only(self, ids: Container[str]) -> bool:
+        """Whether the run is complete, and these tests explain its failure."""
+        result = self.result
+        if result is None or self.obstacle or not result.finished or result.collection_errors:
+            return False
+        failed = result.with_outcome("failed")
+        return bool(failed) and all(test.id in ids for test in failed)
 
     @property
     def passed(self) -> bool:

@@ -131,7 +131,7 @@ class SuiteRunner:
             runs = [self.full_run(suite) for suite in self.suites]
         except CannotVerify:
             return False
-        return all(run.passed for run in runs)
+        return all(run.passed or run.fails_only(self.policy.known_failures) for run in runs)
 
     def discard(self, tree: str) -> None:
         """Deletes a comparison's checkout early, where there are many."""

@@ -159,3 +159,33 @@ def test_doctor_says_what_would_run(project):
     assert " -m pytest" in done.stdout
     assert "SHOP_API_KEY" in done.stdout
     assert "not-to-be-shown" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "typed", "files"),
+    [
+        ("install", "n\ny\n", {}),
+        ("install", "n\ny\n", {"pyproject.toml": "[tool.verify-gate.tests]  # Ours\r\ntimeout = 60"}),
+        ("init", "y\n", {}),
+    ],
+)
+def test_downloads_are_offered_where_packages_are_pinned(clone, command, typed, files):
+    clone.commit({"requirements.txt": "", **files})
+    clone.git("push", "-q")
+
+    assert clone.at_terminal(command, typed=typed)[0] == 0
+
+    text = (clone.path / next(iter(files), ".verify-gate.toml")).read_text()
+    assert "\nallow_downloads = true\n" in text
+    assert not files or "# Ours" in text
+    assert clone.run("--only", "paths").status == 0
+
+
+def test_install_only_mentions_downloads_where_nobody_can_answer_for_the_whole_policy(clone):
+    assert "download" not in clone.gate("install").stdout
+    clone.write({"web/yarn.lock": ""})
+    assert "`tests.allow_downloads`" in clone.gate("install").stdout
+
+    clone.write({".verify-gate.toml": '[paths]\nallow = ["*"]\n'})
+    assert "`tests.allow_downloads`" in clone.at_terminal("install", typed="n\ny\n")[1]
+    assert clone.run("--only", "paths").rules == ["policy-changed"]

@@ -67,7 +67,9 @@ def _jobs(runner: SuiteRunner, changed: ChangedLines) -> list[_Job]:
     for suite in runner.suites:
         result = runner.full_run(suite).result or SuiteResult()
         for job in _jobs_of(suite, result, changed):
-            by_line[job.path, job.mutant.line].append(job)
+            tests = job.tests - runner.policy.known_failures.keys()  # Those would seem to catch every fault.
+            if tests:
+                by_line[job.path, job.mutant.line].append(job._replace(tests=tests))
     return [job for turn in zip_longest(*by_line.values()) for job in turn if job]
 
 

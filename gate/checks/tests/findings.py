@@ -25,6 +25,17 @@ _CAUSES: dict[Cause | None, tuple[str, str]] = {
     "already failing": ("test-already-failing", " (already failing on the base)"),
     "flaky": ("test-flaky", " (flaky, or dependent on other tests: it passed when run again)"),
 }
+_RECORD_IT = "a person can list it with a reason under [tests.known_failures], as `verify-gate init` offers"
+_NEXT_STEPS: dict[Cause | None, str] = {
+    None: f"Find the cause, then run the gate again. If it fails on the base too, {_RECORD_IT}.",
+    "new": "Fix the code, then run the gate again.",
+    "new test": "Fix the code, then run the gate again.",
+    "already failing": f"This change is not at fault. Either the test is mended first, or {_RECORD_IT}.",
+    "flaky": (
+        "Unless it made this test unreliable, this change is not at fault. Run the gate again. "
+        f"If the test stays flaky, {_RECORD_IT}."
+    ),
+}
 
 
 def judge_suite(run: SuiteRun, causes: dict[str, Cause], timeout: float) -> list[Finding]:
@@ -90,7 +101,7 @@ def _failures(runner: Runner, result: SuiteResult, causes: dict[str, Cause]) -> 
     for test in failed[:_MOST_FAILURES]:
         rule, remark = _CAUSES[causes.get(test.id)]
         message = f"{test.id}{remark}\n{test.message}"
-        next_step = "Fix the code, then run the gate again."
+        next_step = _NEXT_STEPS[causes.get(test.id)]
         if runner.one_test:
             next_step += f" This test alone: `{runner.one_test} {shlex.quote(test.id)}`"
         yield Finding.of(rule, message, next_step, path=test.path, line=test.line, content=test.id)
@@ -104,7 +115,7 @@ def _failures(runner: Runner, result: SuiteResult, causes: dict[str, Cause]) -> 
 def _flakes(result: SuiteResult) -> Iterator[Finding]:
     """These passed in the end, so they do not explain a status other than 0."""
     flaky = [test for test in result.tests.values() if test.is_flaky]
-    next_step = 'Make it pass every time. To accept reruns, set `test-flaky = "warning"` under [rules].'
+    next_step = f'{_NEXT_STEPS["flaky"]} To accept all reruns, set `test-flaky = "warning"` under [rules].'
     for test in flaky[:_MOST_FAILURES]:
         message = f"{test.id} (flaky: it passed only when its runner tried again)\n{test.message}"
         yield Finding.of("test-flaky", message, next_step, path=test.path, line=test.line, content=test.id)

@@ -6,6 +6,7 @@ from gate.checks.commands import withheld_hint
 from gate.checks.context import RunContext
 from gate.checks.tests.blame import place_blame
 from gate.checks.tests.findings import judge_suite
+from gate.checks.tests.known_failures import excuse_known_failures
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.text import decode
@@ -73,7 +74,8 @@ def _summary(outcomes: dict[Suite, str], commands: CommandRunner) -> str:
 def _judge(context: RunContext, run: SuiteRun) -> list[Finding]:
     findings = [Finding.from_error(run.obstacle)] if run.obstacle else []
     causes = triage(context.suites, run)
-    findings += place_blame(context, run, causes, judge_suite(run, causes, context.policy.tests.timeout))
+    judged = excuse_known_failures(context, run, judge_suite(run, causes, context.policy.tests.timeout))
+    findings += place_blame(context, run, causes, judged)
     env = context.commands.project(run.suite).variables
     if findings:
         return [*findings, *withheld_hint(env, run.recent_output)]

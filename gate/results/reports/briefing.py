@@ -27,6 +27,9 @@ def rules_of(policy: Policy) -> str:
         which = f" ({_quoted(commands)})" if commands else ""
         old = ", including those that failed before you started" if blocks("test-already-failing") else ""
         items.append(f"The full test suite{which} runs on exactly what you leave. Every test must pass{old}.")
+        if policy.tests.known_failures:
+            known = _quoted(list(policy.tests.known_failures))
+            items.append(f"These may go on failing as they do now. Fix them or leave them, but keep them: {known}.")
         if blocks("test-silenced", "test-weakened", "source-fits-tests"):
             items.append(
                 "The original tests also run against your code. Do not delete, skip or weaken a failing test, stub"
