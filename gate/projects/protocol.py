@@ -232,6 +232,14 @@ class Ecosystem(Protocol):
         """Why the runner ended before it looked for tests, if the ecosystem can tell."""
         return None
 
+    def missing_builds(self, project: Project, run: SuiteRun) -> list[Suite]:
+        """The folders to build, in order, if the subject's run may have failed for want of their ignored output."""
+        return []
+
+    def prepare_build(self, invocation: Invocation) -> Launch | None:
+        """For one of those folders. None if it has nothing to build in this tree."""
+        return None
+
     # Files
 
     def role_of(self, path: str, layout: Layout) -> Role | None:

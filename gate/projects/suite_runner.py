@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ from gate.system.files import remove_tree
 
 if TYPE_CHECKING:
     from gate.projects.invocation import Invocation
+    from gate.projects.rebuilds import Rebuilds
     from gate.projects.results import Selection, SuiteResult, SuiteRun
     from gate.repo.workspace import Workspace
 
@@ -61,6 +62,12 @@ class SuiteRunner:
         setup = self.policy.setup
         return [self.commands.project(suite).fingerprint([suite.command, *setup]) for suite in self.suites]
 
+    @cached_property
+    def rebuilds(self) -> Rebuilds:
+        from gate.projects.rebuilds import Rebuilds
+
+        return Rebuilds(self.commands, self._isolate)
+
     def watch(self, statements: Callable[[], dict[str, dict[int, int]]], *, per_test: bool) -> None:
         """Asks the full runs to note which of these statements run. They are looked up only if a suite runs."""
         self._statements_to_watch = statements
@@ -91,10 +98,10 @@ class SuiteRunner:
     def full_run(self, suite: Suite) -> SuiteRun:
         """Made once, however many checks ask."""
         if suite not in self._full_runs:
-            run = self._full_runs[suite] = self._run(suite, self.change.tree, None, "tests", self.time_limit)
+            run = self._full_runs[suite] = self._run_subject(suite)
             if run.runner.fallback and self._is_wrapper_broken(run):
                 self.broken_wrappers[suite] = run
-                self._full_runs[suite] = self._run(suite, self.change.tree, None, "tests", self.time_limit)
+                self._full_runs[suite] = self._run_subject(suite)
         return self._full_runs[suite]
 
     def run(self, suite: Suite, tree: str, selection: Selection, log: str, limit: float | None = None) -> SuiteRun:
@@ -115,6 +122,11 @@ class SuiteRunner:
             except CannotVerify:
                 self._base_runs[key] = None
         return self._base_runs[key]
+
+    def _run_subject(self, suite: Suite) -> SuiteRun:
+        attempt = partial(self._run, suite, self.change.tree, None, "tests", self.time_limit)
+        run = attempt()
+        return self.rebuilds.after_failure(run, attempt) if run.status else run
 
     def _is_wrapper_broken(self, run: SuiteRun) -> bool:
         """A Makefile is often out of date, or needs a tool that is missing. That is no fault of the change."""
@@ -152,6 +164,8 @@ class SuiteRunner:
         runner = self.choose_runner(suite, tree)
         if runner.source:  # It may tidy up or reformat, which must not happen to the user's files.
             self.commands.leave_working_tree(f"the gate took the command from {runner.source}")
+        if tree != self.change.tree:
+            self.rebuilds.prepare(suite, tree)
         workspace, project = self._isolate(suite, tree)
         report = workspace.temp / f"suite-{os.urandom(3).hex()}.report"
         watch = selection.watch if selection else None

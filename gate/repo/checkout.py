@@ -11,6 +11,7 @@ from gate.repo.snapshot import PLAIN_INDEX
 from gate.system.git import Repository
 
 _NODE_CACHES = (".cache", ".vite", ".vite-temp", ".vitest")
+_LONGEST_SHIM = 100_000
 
 
 def check_out(repo: Repository, tree: str, head: str | None, folder: Path) -> None:
@@ -106,6 +107,8 @@ def _mirror(source: Path, target: Path, original: Path, checkout: Path) -> None:
             link.symlink_to(checkout / real.relative_to(original) if is_own else real)
         elif entry.is_dir() and (entry.name.startswith("@") or entry.name == ".bin"):
             _mirror(Path(entry.path), link, original, checkout)
+        elif source.name == ".bin" and entry.stat().st_size < _LONGEST_SHIM:
+            shutil.copy2(entry.path, link)  # pnpm's shims find their program from where they lie.
         elif entry.name not in _NODE_CACHES:
             link.symlink_to(entry.path)
 

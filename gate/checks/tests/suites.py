@@ -42,7 +42,10 @@ def check_suites(context: RunContext) -> CheckResult:
     if everything.tests or everything.collection_errors:
         findings += map(_stale_build, sources_newer_than_their_build(context.suites))
         context.evidence.add("junit.xml", write_junit(everything, context.redactor.text))
-    return CheckResult.of(findings, _summary(outcomes, context.commands)).without_repeats()
+    summary = _summary(outcomes, context.commands)
+    if built := [part.manifest for part in context.suites.rebuilds.needed]:
+        summary += f"; after the build script of {some_of(built, 3)}"
+    return CheckResult.of(findings, summary).without_repeats()
 
 
 def _outcome(runner: SuiteRunner, run: SuiteRun) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
-from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
+from gate.projects.protocol import Ecosystem, Environment, Observer, Role, Runner, Suite
 from gate.projects.wrappers import asks_for_junit, own_task, wrapper_files, wrapper_runner
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
     from gate.projects.project import Project
-    from gate.projects.results import SuiteResult
+    from gate.projects.results import SuiteResult, SuiteRun
     from gate.projects.syntax import Syntax
     from gate.system.git import Repository
 
@@ -46,6 +46,12 @@ class JavaScript(Ecosystem):
     def detect(self, repo: Repository, tree: str, listed: SuitePolicy | None) -> list[Suite]:
         return suites_by_manifest(self, repo, tree, listed, _packages_with_tests)
 
+    def find_environment(self, project: Project) -> Environment | None:
+        from gate.projects.javascript.environment import NodeEnvironment
+
+        suite = project.suite
+        return NodeEnvironment(project) if suite and (suite.ecosystem is self or suite.ecosystem.is_opaque) else None
+
     def check_environment(self, invocation: Invocation) -> None:
         from gate.projects.javascript import runner
 
@@ -68,6 +74,16 @@ class JavaScript(Ecosystem):
         from gate.projects.javascript import runner
 
         return runner.read(invocation)
+
+    def missing_builds(self, project: Project, run: SuiteRun) -> list[Suite]:
+        from gate.projects.javascript.builds import missing_builds
+
+        return missing_builds(project, run)
+
+    def prepare_build(self, invocation: Invocation) -> Launch | None:
+        from gate.projects.javascript import runner
+
+        return runner.prepare_build(invocation)
 
     def observer(self, invocation: Invocation) -> Observer | None:
         from gate.projects.javascript.observer import RunnerObserver

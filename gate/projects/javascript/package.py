@@ -17,6 +17,9 @@ _OTHER_SCRIPT = re.compile(
     r"(?: -s| --silent)? ([\w:.-]+)([^;&|()]*)"
 )
 _DEEPEST = 5
+DEPENDENCY_TABLES = ("dependencies", "devDependencies", "optionalDependencies")
+_INSTALL_FIELDS = ("name", "bin", "peerDependencies", "workspaces", "overrides", "resolutions", "pnpm", "allowScripts")
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,25 @@ class Package:
     def table(self, name: str) -> dict[str, str]:
         table = self.fields.get(name)
         return {key: text for key, text in table.items() if isinstance(text, str)} if isinstance(table, dict) else {}
+
+    @property
+    def version(self) -> str:
+        return str(self.fields.get("version"))
+
+    @property
+    def dependencies(self) -> dict[str, str]:
+        """The range of each package that an install brings."""
+        return {name: wanted for table in DEPENDENCY_TABLES for name, wanted in self.table(table).items()}
+
+    @property
+    def required(self) -> set[str]:
+        return self.dependencies.keys() - self.table("optionalDependencies").keys()
+
+    @property
+    def install_settings(self) -> object:
+        """All in it that decides what an install does."""
+        scripts = self.table("scripts")
+        return self.dependencies, list(map(self.fields.get, _INSTALL_FIELDS)), list(map(scripts.get, _INSTALL_SCRIPTS))
 
     @property
     def has_tests(self) -> bool:

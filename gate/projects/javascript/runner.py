@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.projects.invocation import Invocation, Launch
+from gate.projects.javascript.members import find_members
 from gate.projects.javascript.observer import RunnerObserver
 from gate.projects.javascript.package import Package
 from gate.projects.protocol import Runner, Suite
@@ -39,6 +40,9 @@ def require(invocation: Invocation) -> None:
     script = _script(invocation)
     invocation = replace(invocation, env=_variables(invocation))
     invocation.need("bun" if re.search(rf"{_COMMAND_START}bun\b", script) else "node")
+    if _is_plug_and_play(invocation):
+        invocation.need("yarn")
+        return
     for runner in set(_PLAINLY_STARTED.findall(script)) - {"node", "bun"}:
         if not any((folder / ".bin" / runner).exists() for folder in _node_modules(invocation)):
             raise CannotVerify(
@@ -49,7 +53,15 @@ def require(invocation: Invocation) -> None:
 def prepare(invocation: Invocation) -> Launch:
     variables = _variables(invocation)
     variables |= RunnerObserver(replace(invocation, env=variables)).variables()
-    return Launch(["/bin/sh", "-c", _script(invocation)], variables)
+    return Launch(_shell(invocation, _script(invocation)), variables)
+
+
+def prepare_build(invocation: Invocation) -> Launch | None:
+    package = _package(invocation)
+    if "build" not in package.table("scripts"):
+        return None
+    variables = _variables(invocation) | {"npm_lifecycle_event": "build"}
+    return Launch(_shell(invocation, package.script("build")), variables)
 
 
 def read(invocation: Invocation) -> SuiteResult | None:
@@ -60,7 +72,7 @@ def read(invocation: Invocation) -> SuiteResult | None:
 
 
 def _variables(invocation: Invocation) -> dict[str, str]:
-    fields = Package.parse(invocation.text(invocation.suite.manifest).encode()).fields
+    fields = _package(invocation).fields
     programs = [str(folder / ".bin") for folder in _node_modules(invocation)]
     return {
         **invocation.env,
@@ -70,7 +82,24 @@ def _variables(invocation: Invocation) -> dict[str, str]:
         # Neither npx nor corepack may download what is missing.
         "npm_config_yes": "false",
         "COREPACK_ENABLE_NETWORK": "0",
+        # pnpm would take a scratch checkout's node_modules for outdated, and install over them.
+        "pnpm_config_verify_deps_before_run": "false",
     }
+
+
+def _shell(invocation: Invocation, script: str) -> list[str]:
+    """Under Plug'n'Play only yarn knows where the packages and their programs are."""
+    command = ["/bin/sh", "-c", script]
+    return ["yarn", "exec", *command] if _is_plug_and_play(invocation) else command
+
+
+def _is_plug_and_play(invocation: Invocation) -> bool:
+    members = find_members(invocation.repo, invocation.tree, invocation.suite.prefix)
+    return members is not None and members.is_plug_and_play
+
+
+def _package(invocation: Invocation) -> Package:
+    return Package.parse(invocation.text(invocation.suite.manifest).encode())
 
 
 def _script(invocation: Invocation) -> str:
