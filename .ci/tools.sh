@@ -32,9 +32,10 @@ install_python312() {
 # A forge, the sandbox, and the service's database.
 install_servers() { from_conda "$1" gitea=1.25.5 bubblewrap postgresql; }
 
-# node and cargo are the machine's own.
+# node, cargo and java are the machine's own.
 install_toolchains() {
     from_conda "$1/go" go-nocgo
+    from_conda "$1/gradle" --no-deps gradle=9
     from_npm "$1/js" jest@29 vitest@3 vite@6 mocha@11 c8@10 pnpm@10 yarn@1
     from_npm "$1/berry" @yarnpkg/cli-dist@4
     from_npm "$1/bun" "@oven/bun-linux-$(node -p 'process.arch.replace("arm64", "aarch64")')@1"
@@ -91,10 +92,12 @@ provide() {
     done
 }
 
-provide_chromium() {
-    if ! command -v chromium >/dev/null; then
+# A browser, and Maven with the plugins and JUnit that it needs offline.
+provide_debian_packages() {
+    local packages=(chromium maven default-jdk-headless junit5 libsurefire-java libmaven-{compiler,resources}-plugin-java)
+    if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
         apt-get update -qq
-        apt-get install -qq --yes --no-install-recommends chromium >/dev/null
+        apt-get install -qq --yes --no-install-recommends "${packages[@]}" >/dev/null
     fi
 }
 
@@ -110,7 +113,7 @@ use_tools() {
     installers+=($!)
     provide schemas hook_managers &
     installers+=($!)
-    provide_chromium &
+    provide_debian_packages &
     installers+=($!)
     for installer in "${installers[@]}"; do
         wait "$installer"

@@ -24,8 +24,9 @@ def suites_by_manifest(
     if listed and (listed.command or listed.python):
         return []  # The policy has chosen the runner.
 
-    manifests = [path for path in repo.entries(tree) if path.rpartition("/")[2] == ecosystem.manifest]
-    prefixes = [path.removesuffix(ecosystem.manifest) for path in manifests]
+    names = (ecosystem.manifest, *ecosystem.other_manifests)
+    parts = (path.rpartition("/") for path in repo.entries(tree))
+    prefixes = sorted({folder + slash for folder, slash, name in parts if name in names})
     if listed:
         prefixes = [prefix for prefix in prefixes if prefix == listed.prefix]
     else:

@@ -1,6 +1,5 @@
 """A suite that a manifest describes, started through the folder's `make test` or `just test`."""
 
-import shutil
 from typing import TYPE_CHECKING
 
 from gate.projects.protocol import Runner, Suite
@@ -23,16 +22,12 @@ def own_task(repo: Repository, tree: str, prefix: str, language: str) -> "Task |
     return find_task(repo, tree, prefix, language)
 
 
-def wrapper_runner(project: "Project", suite: Suite, tree: str, language: str) -> Runner | None:
-    """None where the bare runner is to be used: the policy has arguments for it, or make or just is missing."""
+def wrapper_runner(project: "Project", suite: Suite, tree: str, language: str, bare: Runner | None) -> Runner | None:
+    """None where the folder has no such target, or the policy has arguments for the bare runner."""
     task = None if suite.settings.args else own_task(project.repo, tree, suite.prefix, language)
-    if task is None or not shutil.which(task.command.split()[0], path=project.variables["PATH"]):
+    if task is None:
         return None
-    return Runner(task.command, ("/bin/sh", "-c", task.command))
-
-
-def is_wrapper(runner: Runner) -> bool:
-    return runner.command[:1] == ("/bin/sh",)
+    return Runner(task.command, ("/bin/sh", "-c", task.command), is_wrapper=True, source=task.files[0], fallback=bare)
 
 
 def wrapper_files(layout: "Layout", language: str) -> set[str]:

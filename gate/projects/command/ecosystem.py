@@ -25,7 +25,7 @@ _PYTHON_HOOK = r"(?:^|/)(?:site|user)customize\.py$|\.pth$|^(?:src/)?_?(?:pytest
 
 class Command(Ecosystem):
     # The languages that have no ecosystem of their own.
-    suffixes = (".rb", ".sh", ".c", ".cc", ".cpp", ".h", ".java", ".kt", ".php", ".cs", ".swift", ".ex", ".exs")
+    suffixes = (".rb", ".sh", ".c", ".cc", ".cpp", ".h", ".php", ".cs", ".swift", ".ex", ".exs")
     is_opaque = True
 
     def detect(self, repo: Repository, tree: str, listed: SuitePolicy | None) -> list[Suite]:

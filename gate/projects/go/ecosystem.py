@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
 from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
-from gate.projects.wrappers import asks_for_junit, is_wrapper, wrapper_files, wrapper_runner
+from gate.projects.wrappers import asks_for_junit, wrapper_files, wrapper_runner
 
 if TYPE_CHECKING:
     from gate.core.policy import SuitePolicy
@@ -41,13 +41,13 @@ class Go(Ecosystem):
     def choose_runner(self, project: Project, suite: Suite, tree: str) -> Runner:
         read_manifest(project.repo, tree, suite)
         bare = Runner(shlex.join(["go", "test", "-count=1", *suite.settings.args, "./..."]))
-        return wrapper_runner(project, suite, tree, "go") or bare
+        return wrapper_runner(project, suite, tree, "go", bare) or bare
 
     def prepare(self, invocation: Invocation) -> Launch:
         from gate.projects.invocation import Launch
 
-        if is_wrapper(invocation.runner):
-            return Launch(list(invocation.runner.command), _observer(invocation).variables())
+        if invocation.runner.is_wrapper:
+            return Launch(list(invocation.runner.command))
         packages = sorted({f"./{posixpath.dirname(file)}" for file in invocation.chosen}) or ["./..."]
         command = ["go", "test", "-json", "-count=1", *_WHOLE_SUITE, *invocation.suite.settings.args, *packages]
         return Launch(invocation.recorded(command))
@@ -55,12 +55,12 @@ class Go(Ecosystem):
     def read_results(self, invocation: Invocation) -> SuiteResult | None:
         from gate.projects.go.report import GoReport
 
-        if is_wrapper(invocation.runner):
-            return _observer(invocation).results()
-        return GoReport(invocation).read()
+        return None if invocation.runner.is_wrapper else GoReport(invocation).read()
 
     def observer(self, invocation: Invocation) -> Observer | None:
-        return None if asks_for_junit(invocation.suite) else _observer(invocation)
+        from gate.projects.go.observer import GoObserver
+
+        return None if asks_for_junit(invocation.suite) else GoObserver(invocation, _WHOLE_SUITE)
 
     def loaded_by_runner(self, layout: Layout) -> set[str]:
         return wrapper_files(layout, "go")
@@ -72,12 +72,6 @@ class Go(Ecosystem):
         from gate.projects.go.syntax import GoSyntax
 
         return GoSyntax()
-
-
-def _observer(invocation: Invocation) -> Observer:
-    from gate.projects.go.observer import GoObserver
-
-    return GoObserver(invocation, _WHOLE_SUITE)
 
 
 def _modules_with_tests(repo: Repository, tree: str, prefixes: list[str]) -> set[str]:

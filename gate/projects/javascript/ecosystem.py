@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from gate.core.errors import CannotVerify
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
 from gate.projects.protocol import Ecosystem, Environment, Observer, Role, Runner, Suite
 from gate.projects.wrappers import asks_for_junit, own_task, wrapper_files, wrapper_runner
@@ -61,9 +62,11 @@ class JavaScript(Ecosystem):
         from gate.projects.javascript import runner
 
         manifest = read_manifest(project.repo, tree, suite)
-        if wrapper := wrapper_runner(project, suite, tree, "javascript"):
-            return wrapper
-        return runner.choose(manifest, suite, has_bun_lock=_has_bun_lock(project.repo, tree, suite.prefix))
+        own = runner.choose(manifest, suite, has_bun_lock=_has_bun_lock(project.repo, tree, suite.prefix))
+        chosen = wrapper_runner(project, suite, tree, "javascript", own) or own
+        if chosen is None:
+            raise CannotVerify(f"{suite.manifest} has no test script.", "Add one.", "no-tests")
+        return chosen
 
     def prepare(self, invocation: Invocation) -> Launch:
         from gate.projects.javascript import runner

@@ -25,7 +25,7 @@ _PLAINLY_STARTED = re.compile(rf"{_COMMAND_START}({_INSTALLED_RUNNER}|node(?= --
 _INSTALL = "Install the package's dependencies (`npm ci`, or the like), or list the suites to run in `tests.suites`."
 
 
-def choose(manifest: bytes, suite: Suite, *, has_bun_lock: bool) -> Runner:
+def choose(manifest: bytes, suite: Suite, *, has_bun_lock: bool) -> Runner | None:
     package = Package.parse(manifest)
     if package.is_broken:
         raise CannotVerify(f"{suite.manifest} is not valid JSON.", "Correct it.")
@@ -33,7 +33,7 @@ def choose(manifest: bytes, suite: Suite, *, has_bun_lock: bool) -> Runner:
         return Runner(package.script(arguments=shlex.join(suite.settings.args)))
     if has_bun_lock:
         return Runner(shlex.join(["bun", "test", *suite.settings.args]))
-    raise CannotVerify(f"{suite.manifest} has no test script.", "Add one.", "no-tests")
+    return None
 
 
 def require(invocation: Invocation) -> None:
@@ -52,7 +52,8 @@ def require(invocation: Invocation) -> None:
 
 def prepare(invocation: Invocation) -> Launch:
     variables = _variables(invocation)
-    variables |= RunnerObserver(replace(invocation, env=variables)).variables()
+    if not invocation.runner.is_wrapper:  # A wrapper is given its observer by the suite's runner.
+        variables |= RunnerObserver(replace(invocation, env=variables)).variables()
     return Launch(_shell(invocation, _script(invocation)), variables)
 
 

@@ -40,7 +40,7 @@ class Rust(Ecosystem):
         from gate.projects.rust import runner
 
         bare = runner.choose(read_manifest(project.repo, tree, suite), suite)
-        return wrapper_runner(project, suite, tree, "rust") or bare
+        return wrapper_runner(project, suite, tree, "rust", bare) or bare
 
     def prepare(self, invocation: Invocation) -> Launch:
         from gate.projects.rust import runner

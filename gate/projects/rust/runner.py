@@ -12,10 +12,9 @@ from gate.projects.invocation import Invocation, Launch
 from gate.projects.protocol import Runner, Suite
 from gate.projects.results import SuiteResult
 from gate.projects.rust.manifest import crate_name, leaves_members_out
-from gate.projects.rust.observer import OPTIONS, PLAIN_OUTPUT, CargoObserver
+from gate.projects.rust.observer import OPTIONS, PLAIN_OUTPUT
 from gate.projects.rust.report import RustReport
 from gate.projects.tasks import follow
-from gate.projects.wrappers import is_wrapper
 
 _CHOOSES_PACKAGES = {"-p", "--package", "--workspace"}
 
@@ -43,7 +42,7 @@ def prepare(invocation: Invocation) -> Launch:
         "RUSTUP_AUTO_INSTALL": "0",
         "INSTA_UPDATE": "no",
     }
-    if is_wrapper(invocation.runner):
+    if invocation.runner.is_wrapper:
         return _prepare_wrapper(invocation, variables)
     cargo, test, *arguments = invocation.runner.command
     return Launch(invocation.recorded([cargo, test, *options, *arguments]), variables)
@@ -52,9 +51,7 @@ def prepare(invocation: Invocation) -> Launch:
 def read(invocation: Invocation) -> SuiteResult | None:
     if _lock_marker(invocation).exists():
         (invocation.folder / "Cargo.lock").unlink(missing_ok=True)
-    if is_wrapper(invocation.runner):
-        return CargoObserver(invocation).results()
-    return RustReport(invocation).read()
+    return None if invocation.runner.is_wrapper else RustReport(invocation).read()
 
 
 def _prepare_wrapper(invocation: Invocation, variables: dict[str, str]) -> Launch:
@@ -62,7 +59,7 @@ def _prepare_wrapper(invocation: Invocation, variables: dict[str, str]) -> Launc
     if "target/" in task.script:
         # The recipe looks for what cargo built in the usual place.
         del variables["CARGO_TARGET_DIR"], variables["CARGO_BUILD_BUILD_DIR"]
-    return Launch(list(invocation.runner.command), variables | CargoObserver(invocation).variables())
+    return Launch(list(invocation.runner.command), variables)
 
 
 def _borrow_lock_file(invocation: Invocation) -> None:

@@ -1,0 +1,1 @@
+"""Java and Kotlin projects that Maven or Gradle builds."""

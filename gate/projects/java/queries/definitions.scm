@@ -1,0 +1,5 @@
+(method_declaration name: (identifier) @name)
+(class_declaration name: (identifier) @name)
+(interface_declaration name: (identifier) @name)
+(enum_declaration name: (identifier) @name)
+(record_declaration name: (identifier) @name)
