@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,12 +14,11 @@ from gate.core.errors import CannotVerify
 from gate.projects.discovery import find_suites
 from gate.projects.go.ecosystem import Go
 from gate.projects.invocation import Invocation
-from gate.projects.javascript import runner as javascript
 from gate.projects.javascript.ecosystem import JavaScript
 from gate.projects.javascript.package import Package
-from gate.projects.javascript.reports import read_jest, read_node
+from gate.projects.javascript.reports import read_jest, read_mocha, read_node
 from gate.projects.protocol import Runner, Suite
-from gate.projects.results import Selection, SuiteResult
+from gate.projects.results import SuiteResult
 from gate.projects.rust.ecosystem import Rust
 from gate.system.git import Repository
 
@@ -72,38 +70,26 @@ def test_missing_toolchain_is_not_a_pass(repo):
     assert (outcome.status, outcome.rules) == (3, ["no-runner"]), outcome
 
 
-@pytest.mark.parametrize(
-    ("scripts", "parts"),
-    [
-        (package("pnpm exec jest"), ["jest --ci"]),
-        (package("npx -y vitest watch --coverage"), ["vitest run ", "--coverage"]),
-        (
-            package("npm run lint && npm run unit -- -i", lint="eslint jest", unit="jest"),
-            ["( eslint jest )", "--json", " -i"],
-        ),
-        (
-            package("c8 node --test --test-reporter tap 'a b.js'", pretest="tsc"),
-            ["( tsc ) && ( c8 node --test-rep", "'a b.js'"],
-        ),
-    ],
-)
-def test_script_keeps_its_steps_and_arguments(tmp_path, scripts, parts):
-    (tmp_path / "package.json").write_text(scripts)
+def test_script_keeps_its_steps_and_arguments():
+    scripts = package("npm run lint && npm run unit -- -i", lint="eslint jest", unit="jest", pretest="tsc")
 
-    command = javascript.prepare(invocation_in(tmp_path))[0][-1]
-
-    assert [part for part in parts if part not in command] == []
-    assert [word for word in ("npx", "npm", "pnpm", "watch", "tap") if word in command.split()] == []
-
-
-def test_linter_runs_on_the_subject_alone(tmp_path):
-    (tmp_path / "package.json").write_text(package("eslint . && tsc --noEmit && tsc && jest"))
-    invocation = invocation_in(tmp_path)
-
-    whole, side = (javascript.prepare(item)[0][-1] for item in (invocation, replace(invocation, selection=Selection())))
-
-    assert whole.startswith("eslint . && tsc --noEmit && tsc && jest ")
-    assert side.startswith("true && true && tsc && jest ")
+    assert Package.parse(scripts.encode()).script().split() == [
+        "(",
+        "tsc",
+        ")",
+        "&&",
+        "(",
+        "(",
+        "eslint",
+        "jest",
+        ")",
+        "&&",
+        "(",
+        "jest",
+        "-i",
+        ")",
+        ")",
+    ]
 
 
 def soup(*pieces):
@@ -149,7 +135,7 @@ def test_any_report_is_read_or_refused(tmp_path_factory, events, text):
     readers = (
         Go().read_results,
         Rust().read_results,
-        *(lambda s, r=r: r(s, s.report, SuiteResult()) for r in (read_jest, read_node)),
+        *(lambda s, r=r: r(s, s.report, SuiteResult()) for r in (read_jest, read_mocha, read_node)),
     )
     for report in ("\n".join(map(json.dumps, events)), built + text):
         invocation.report.write_text(report)

@@ -97,3 +97,14 @@ def test_unknown_runner_is_judged_by_its_status_and_the_report_says_so(shop):
     outcome = shop.run("--only", "tests")
 
     assert (outcome.status, outcome.checks["tests"]["summary"]) == (0, "`node check.js`, judged by its exit status")
+
+
+def test_linter_runs_on_the_subject_alone(shop):
+    runs = shop.path.parent / "runs"
+    shop.write({"node_modules/eslint/cli.js": f"require('fs').appendFileSync({json.dumps(str(runs))}, 'x');\n"})
+    shop.commit(NODE.manifest("node node_modules/eslint/cli.js && node --test") | NODE.files([NODE.test("sum")]))
+    shop.write(broken(NODE, NODE.test("sum")))
+
+    outcome = shop.run("--only", "tests")
+
+    assert ("passes on the base" in outcome.stdout, runs.read_text()) == (True, "x"), outcome

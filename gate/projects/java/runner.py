@@ -7,14 +7,15 @@ import shutil
 from pathlib import Path
 
 from gate.core.errors import CannotVerify
+from gate.core.findings import Finding
 from gate.core.policy import POLICY_FILE
-from gate.core.text import decode
+from gate.core.text import decode, strip_ansi
 from gate.projects.invocation import Invocation, Launch
 from gate.projects.java.reports import ReportObserver
 from gate.projects.manifests import read_manifest
 from gate.projects.project import Project
 from gate.projects.protocol import Runner, Suite
-from gate.projects.results import SuiteResult, TestResult, file_of
+from gate.projects.results import SuiteResult, SuiteRun, TestResult, file_of
 
 # For each tool: its wrapper, the wrapper's settings, and the variable and folder under which it keeps downloads.
 _WRAPPERS = {
