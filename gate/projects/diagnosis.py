@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 from gate.core.policy import POLICY_FILE
+from gate.core.words import some_of
 from gate.projects.compose import compose_setup
 from gate.projects.project import Project
 from gate.system.environment import withheld_secrets
@@ -37,6 +38,7 @@ _MISSING_PROGRAM = re.compile(
 )
 _MISSING_FILE = re.compile(r"(?i)no such file|not found|ENOENT|does ?n.t ?exist|No module named|Cannot find|missing")
 _ENV_EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist", "env.example", "example.env")
+_MOST_PATTERNS = 10
 _IN_POLICY = f"under [tests] in {POLICY_FILE}"
 
 
@@ -92,19 +94,30 @@ def _variable(text: str, project: Project) -> Sign | None:
     return Sign(cause, f'Put `env = {{ {name} = "..." }}` {_IN_POLICY}.')
 
 
-def _ignored_file(text: str, project: Project) -> Sign | None:
-    machine = project.machine
-    complaints = "\n".join(line for line in text.splitlines() if _MISSING_FILE.search(line))
-    for path in machine.ignored.foreign:
+def complaints(text: str) -> str:
+    """The lines that say that something is missing."""
+    return "\n".join(line for line in text.splitlines() if _MISSING_FILE.search(line))
+
+
+def ignored_path_in(text: str, project: Project) -> str | None:
+    """An ignored file or folder of the working tree that the suite was not lent, and says that it lacks."""
+    ignored, lines = project.machine.ignored, complaints(text)
+    for path in ignored.withheld:
         name = path.rstrip("/").rpartition("/")[2].removesuffix(".py")
-        is_named = re.search(rf"""(?<=['"/.\s]){re.escape(name)}(?=['"/.:]|$)""", complaints, re.M)
-        if is_named and path not in machine.ignored.borrowed:
-            cause = f"The tests need {path}, which git ignores, so no clone has it."
-            next_step = (
-                f"Commit it, make it in `tests.setup`, or put `borrow = [{json.dumps(f'/{path}')}]` {_IN_POLICY}."
-            )
-            return Sign(cause, next_step)
+        if re.search(rf"""(?<=['"/.\s]){re.escape(name)}(?=['"/.:]|$)""", lines, re.M):
+            return path
     return None
+
+
+def needs_ignored(paths: list[str]) -> Sign:
+    cause = f"The tests need what git ignores, and no clone has: {some_of(paths)}."
+    patterns = json.dumps([f"/{path}" for path in paths[:_MOST_PATTERNS]])
+    return Sign(cause, f"Commit it, make it in `tests.setup`, or put `borrow = {patterns}` {_IN_POLICY}.")
+
+
+def _ignored_file(text: str, project: Project) -> Sign | None:
+    path = ignored_path_in(text, project)
+    return needs_ignored([path]) if path else None
 
 
 def _package(text: str, project: Project) -> Sign | None:

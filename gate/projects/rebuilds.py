@@ -32,12 +32,14 @@ class Rebuilds:
         self._isolate = isolate
         self.needed: list[Suite] = []
         """The folders that the subject needed to have built. Every other tree gets the same."""
+        self._parts_of: dict[Suite, list[Suite]] = {}
         self._done: dict[tuple[Path, Suite], BuildFailed | None] = {}
 
     def after_failure(self, run: SuiteRun, run_again: Callable[[], SuiteRun]) -> SuiteRun:
         """The subject's run, made again if a build may mend it."""
         commands, suite = self._commands, run.suite
         parts = suite.ecosystem.missing_builds(commands.project(suite), run)
+        self._parts_of[suite] = parts
         fresh = [part for part in parts if part not in self.needed]
         if fresh:
             self.needed += fresh
@@ -50,7 +52,11 @@ class Rebuilds:
 
     def prepare(self, suite: Suite, tree: str) -> None:
         """Before a run for comparison. Raises `CannotVerify`."""
-        self._make(suite, tree, [part for part in self.needed if part.ecosystem is suite.ecosystem])
+        self._make(suite, tree, [part for part in self.needed if self._is_for(part, suite)])
+
+    def _is_for(self, part: Suite, suite: Suite) -> bool:
+        """A package of a workspace may use one that was built for an earlier suite."""
+        return part.ecosystem is suite.ecosystem or part in self._parts_of.get(suite, ())
 
     def _blamed(self, run: SuiteRun, failure: BuildFailed) -> SuiteRun:
         """The code is at fault only if the base does build."""

@@ -110,6 +110,18 @@ class SuiteRunner:
             limit = min(self.time_limit, _SIDE_RUN_SECONDS + 4 * whole_seconds)
         return self._run(suite, tree, selection, log, limit)
 
+    def run_with_ignored_files(self, suite: Suite, selection: Selection) -> SuiteRun:
+        """On the subject, with all that the user's working tree has besides. It explains a failure, and is no pass."""
+        from gate.repo.checkout import lend
+        from gate.repo.trees import compose
+
+        # One more file makes it another tree, which gets a checkout of its own.
+        tree = compose(self.repo, self.change.tree, {".verify-gate-trial": b""}, self.commands.output.temp)
+        self._workspaces[tree] = self.commands.scratch_checkout(tree, "for comparison")
+        paths = [path.rstrip("/") for path in self.commands.ignored.withheld]
+        lend(self.repo.root, self._workspaces[tree].folder, paths)
+        return self.run(suite, tree, selection, "tests-with-ignored-files")
+
     def on_base(self, run: SuiteRun) -> SuiteRun | None:
         """The whole suite on the code before the change, in that code's own environment. None if it cannot be run."""
         tree = tree_of(self.repo, self.change.before)

@@ -29,7 +29,7 @@ _LONGEST_SCRIPT = 100_000
 
 INSTALLS = re.compile(
     r"\b(?:pip3?|uv|poetry|pdm|pipenv|conda|npm|pnpm|yarn|bun|go|cargo|apt(?:-get)?|brew|pre-commit)"
-    r"(?: -\S+)* (?:install|sync|ci|add|get)\b|-m (?:venv|virtualenv)\b|\buv venv\b|\bpip-(?:sync|compile)\b"
+    r"(?: -\S+)* (?:install|sync|ci|add|get)\b|-m (?:venv|virtualenv|build)\b|\buv venv\b|\bpip-(?:sync|compile)\b"
     r"|(?<![\w.-])(?:tox|nox|hatch|uvx|pipx|virtualenv)(?![\w./-])"
 )
 """It would alter the user's environment, or build one from the network."""
@@ -83,6 +83,15 @@ def find_task(repo: Repository, tree: str, prefix: str, language: str) -> Task |
             task = _unasked(repo, tree, prefix, program, own or [target])
         if task.languages == {language} and task.is_safe:
             return task
+    return None
+
+
+def build_task(repo: Repository, tree: str, prefix: str) -> Task | None:
+    """The folder's `make build` or `just build`, if the gate may start it unasked."""
+    for program in _FILES:
+        if "build" in _recipes(repo, tree, prefix, program)[0]:
+            task = _unasked(repo, tree, prefix, program, ["build"])
+            return task if task.is_safe else None
     return None
 
 

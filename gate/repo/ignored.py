@@ -36,6 +36,11 @@ class IgnoredFiles:
     foreign: list[str] = field(default_factory=list)
     """No part of the subject, yet able to change its result: a conftest.py, a data file, a build."""
 
+    @property
+    def withheld(self) -> list[str]:
+        """What a scratch checkout lacks."""
+        return [path for path in self.foreign if path not in self.borrowed]
+
 
 def ignored_files(repo: Repository, borrow: tuple[str, ...]) -> IgnoredFiles:
     listing = split_nul(repo.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"))

@@ -22,8 +22,9 @@ def suite(repo, *args, **options):
         ("import os\nURL = os.environ['SHOP_URL']\n", "Run `cp .env.example .env`"),
         ("import os\nKEY = os.environ['SHOP_KEY']\n", 'pass_env = ["SHOP_KEY"]'),
         ("def test_data():\n    open('data/rates.csv')\n", 'borrow = ["/data/"]'),
+        ("import glob\n\n\ndef test_data():\n    assert glob.glob('*/*.csv')\n", 'borrow = ["/data/"]'),
     ],
-    ids=["package", "variable", "withheld", "ignored"],
+    ids=["package", "variable", "withheld", "ignored", "ignored and unnamed"],
 )
 def test_what_the_base_lacks_too_is_not_verified_and_the_advice_is_specific(project, source, advice):
     files = {"test_more.py": source, ".env.example": "SHOP_URL=\n", ".gitignore": "__pycache__\ndata/\n"}

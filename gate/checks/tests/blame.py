@@ -10,7 +10,7 @@ from gate.core.findings import Finding
 from gate.core.policy import POLICY_FILE
 from gate.core.rules import BUILT_IN_RULES
 from gate.core.text import decode
-from gate.projects.diagnosis import Sign, diagnose
+from gate.projects.diagnosis import Sign, diagnose, needs_ignored
 from gate.projects.results import Selection, SuiteResult, SuiteRun, TestResult, file_of
 from gate.projects.triage import Cause
 from gate.repo.changes import tree_of
@@ -68,8 +68,10 @@ class _Blame:
 
         cause = self._cause_of(finding)
         sign = diagnose(finding.message, self._project)
+        if sign is None and cause == "already failing":
+            return self._broken_wrapper() or self._needs_ignored_files
         if sign is None:
-            return self._broken_wrapper() if cause == "already failing" else None
+            return None
         if cause is None:
             return sign if self._holds_on_the_base(sign) else None
         return sign if cause == "already failing" or (cause == "new test" and sign.is_conclusive) else None
@@ -94,6 +96,19 @@ class _Blame:
         cause = f"`{broken.runner.display}` fails here and on the base, and without it some tests fail on both."
         next_step = f"Mend what {broken.log} reports, or put the right command in `tests.command`."
         return Sign(f"{cause}\n{broken.excerpt}", next_step)
+
+    @cached_property
+    def _needs_ignored_files(self) -> Sign | None:
+        """A test that fails on both sides may pass for the user, who has ignored files that the gate holds back."""
+        withheld = self._project.machine.ignored.withheld
+        old_failures = [name for name, cause in self._causes.items() if cause == "already failing"]
+        if not withheld:
+            return None
+        with suppress(CannotVerify):
+            result = self._runner.run_with_ignored_files(self._run.suite, Selection.of(old_failures)).result
+            if result and all(result.outcome(name) == "passed" for name in old_failures):
+                return needs_ignored(withheld)
+        return None
 
     def _cause_of(self, finding: Finding) -> Cause | None:
         named = [name for name in self._causes if finding.message.startswith((f"{name} (", f"{name}\n"))]

@@ -1,15 +1,20 @@
 """Where a tree's Python tests are, and which runner they are written for."""
 
 import re
+import tomllib
 from collections.abc import Collection
 from typing import NamedTuple
 
+from gate.core.nested import dig
 from gate.core.policy import SuitePolicy
+from gate.core.text import decode
 from gate.system.git import Repository
 
 RUNNERS_FIND = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
 _PYTEST_FINDS = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
-_NOT_THE_SUITE = re.compile(r"(?:^|/)(?:\.[^/]*|docs?|examples?|vendor|third_party|node_modules|site-packages)/")
+_NOT_THE_SUITE = re.compile(
+    r"(?:^|/)(?:\.[^/]*|docs?|examples?|templates?|vendor|third_party|node_modules|site-packages)/"
+)
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
 _HOLDS_FIXTURES = ("test", "tests", "testing", "fixtures", "testdata")
 _OWN_ENVIRONMENT = ("uv.lock", "poetry.lock", "pdm.lock")
@@ -48,10 +53,15 @@ def project_folders(repo: Repository, tree: str) -> list[str]:
 
 def _only_gathers_members(repo: Repository, tree: str, files: Collection[str]) -> bool:
     """Whether the top is a workspace, or no project at all, and does not say how to run the members' tests."""
-    settings = repo.read_file(tree, "pyproject.toml") or b""
-    is_project = re.search(rb"(?m)^\[(?:project|tool\.poetry)\]", settings) or "setup.py" in files
-    runs_members = b"testpaths" in settings or any(name in files for name in ("conftest.py", "pytest.ini", "tox.ini"))
-    return not runs_members and (not is_project or b"[tool.uv.workspace]" in settings)
+    try:
+        settings = tomllib.loads(decode(repo.read_file(tree, "pyproject.toml") or b""))
+    except (ValueError, RecursionError):
+        return False
+    is_project = dig(settings, "project", "name") or dig(settings, "tool", "poetry", "name") or "setup.py" in files
+    is_workspace = dig(settings, "tool", "uv", "workspace") is not None
+    has_test_paths = "testpaths" in str(dig(settings, "tool", "pytest"))
+    runs_members = has_test_paths or any(name in files for name in ("conftest.py", "pytest.ini", "tox.ini"))
+    return not runs_members and (is_workspace or not is_project)
 
 
 def runs_only_python_tests(repo: Repository, tree: str, settings: SuitePolicy) -> bool:

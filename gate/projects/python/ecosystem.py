@@ -98,6 +98,16 @@ class Python(Ecosystem):
         has_python_code = any(path.endswith(".py") for path in invocation.files)
         return SessionObserver(invocation) if has_python_code else None
 
+    def missing_builds(self, project: Project, run: SuiteRun) -> list[Suite]:
+        from gate.projects.python import builds
+
+        return builds.missing_builds(project, run)
+
+    def prepare_build(self, invocation: Invocation) -> Launch | None:
+        from gate.projects.python import builds
+
+        return builds.prepare_build(invocation)
+
     def explain_no_start(self, run: SuiteRun) -> Finding:
         from gate.projects.python import runner
 

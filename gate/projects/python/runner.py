@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 from itertools import chain
+from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
@@ -115,6 +116,11 @@ def _for_wrapper(invocation: Invocation) -> dict[str, str]:
     variables = {"VERIFY_GATE_TEMP": str(temp), "UV_NO_SYNC": "1", "UV_OFFLINE": "1", "PDM_CHECK_UPDATE": "false"}
     if virtualenv := invocation.env.get("VIRTUAL_ENV"):
         variables |= {"UV_PROJECT_ENVIRONMENT": virtualenv, "PDM_PYTHON": f"{virtualenv}/bin/python"}
+    if virtualenv and Path(virtualenv).is_relative_to(invocation.report.parent):
+        # This overlay finds the subject by itself. On PYTHONPATH, the subject would also shadow pdm's or nox's modules.
+        folders = invocation.env.get("PYTHONPATH", "").split(os.pathsep)
+        others = [folder for folder in folders if not Path(folder).is_relative_to(invocation.report.parent)]
+        variables["PYTHONPATH"] = os.pathsep.join(others)
     return variables
 
 

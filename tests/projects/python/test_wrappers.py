@@ -135,6 +135,20 @@ def test_a_wrapper_that_is_broken_on_the_base_gives_way_and_one_that_the_change_
     assert suite(project).rules == ["not-set-up"]
 
 
+def test_ignored_output_is_rebuilt_from_the_subject_and_never_taken_from_the_working_tree(project):
+    need_program("make")
+    makefile = "build:\n\tmkdir -p dist\n\tcp rate.txt dist/rate.txt\n"
+    test = "def test_rate():\n    assert open('dist/rate.txt').read() == '20'\n"
+    files = {"Makefile": makefile, "rate.txt": "20", "dist/rate.txt": "20", "test_rate.py": test}
+    project.commit(files | {".gitignore": "__pycache__\ndist\n"})
+    project.write({"rate.txt": "21"})
+
+    (failure,) = suite(project).errors
+
+    assert "test_rate (a new failure: it passes on the base)" in failure["message"]
+    assert "'21' == '20'" in failure["message"]
+
+
 def test_a_wrapper_that_clears_the_environment_cannot_hide_an_early_exit(project):
     wrapper = "import subprocess, sys, json\nsys.exit(subprocess.call([sys.executable, '-m', 'pytest'], env={}))\n"
     project.write({"run_tests.py": wrapper, "test_a.py": "import os\n\n\ndef test_a():\n    os._exit(0)\n"})

@@ -46,10 +46,14 @@ class Plan:
             return ["pdm", "sync", *_each("--group", [*extras, *groups])]
         return [*(["uv"] if self._prefers_uv else []), "pip", "install", *self._pip_arguments()]
 
-    def remedy(self, *, has_environment: bool) -> str:
+    def remedy(self, root: Path) -> str:
+        """It names the user's environment, which their shell may not have activated."""
         command = shlex.join(self.command())
-        if not has_environment and self.declared.manager == "pip":
-            command = f"python3 -m venv .venv && .venv/bin/{command}"
+        if command.startswith("pip ") and (self.python is None or self.python.found_by == "PATH"):
+            command = f"python3 -m venv .venv && .venv/bin/python -m {command}"
+        elif self.python and command.startswith(("pip ", "uv pip ")):
+            python = shlex.quote(self.python.executable.removeprefix(f"{root}/{self.declared.prefix}"))
+            command = f"{command} --python {python}" if command.startswith("uv") else f"{python} -m {command}"
         where = f" in {self.declared.prefix}" if self.declared.prefix else ""
         return f"Run `{command}`{where}"
 

@@ -53,7 +53,7 @@ class _Matcher:
                 return self._use_spare(reason, spare)
 
         plan = self._plan(python)
-        remedy = plan.remedy(has_environment=bool(python and python.found_by != "PATH"))
+        remedy = plan.remedy(self._project.repo.root)
         if "does not declare" in reason:
             remedy = "Add that package to the project's dependencies, or stop importing it"
         entries = self._project.repo.entries(self._tree)
