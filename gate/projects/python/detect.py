@@ -59,8 +59,8 @@ def _only_gathers_members(repo: Repository, tree: str, files: Collection[str]) -
         return False
     is_project = dig(settings, "project", "name") or dig(settings, "tool", "poetry", "name") or "setup.py" in files
     is_workspace = dig(settings, "tool", "uv", "workspace") is not None
-    has_test_paths = "testpaths" in str(dig(settings, "tool", "pytest"))
-    runs_members = has_test_paths or any(name in files for name in ("conftest.py", "pytest.ini", "tox.ini"))
+    texts = b"".join(repo.read_file(tree, name) or b"" for name in ("pyproject.toml", "pytest.ini", "tox.ini"))
+    runs_members = b"testpaths" in texts or b"[testenv]" in texts or "conftest.py" in files
     return not runs_members and (is_workspace or not is_project)
 
 

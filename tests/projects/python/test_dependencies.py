@@ -202,6 +202,7 @@ def test_the_environment_that_tox_made_is_used_where_the_usual_one_lacks_the_pac
 
 def test_members_under_a_root_of_tools_settings_each_have_their_own_environment(repo, index, tmp_path):
     files = {"pyproject.toml": "[tool.poetry]\n[tool.ruff]\nline-length = 100\n", ".gitignore": ".venv\n__pycache__\n"}
+    files["tox.ini"] = "[flake8]\nmax-line-length = 100\n"
     for member, version, rate in (("api", "1.0", "20"), ("worker", "2.0", "0.2")):
         install_by_hand(make_venv(repo.path / member / ".venv", with_pytest=False), tmp_path / "index", version)
         files[f"{member}/pyproject.toml"] = f'[project]\nname = "{member}"\ndependencies = ["rates=={version}"]\n'

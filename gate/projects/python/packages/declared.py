@@ -139,7 +139,7 @@ class _Reader:
         has_script = bool(self._text(f"{prefix}setup.py")) | ("install_requires" in self._text(f"{prefix}setup.cfg"))
         if name := project.get("name") or poetry.get("name"):
             declared.own_names.add(canonicalize_name(str(name)))
-        declared.is_installable |= has_script or "build-system" in settings
+        declared.is_installable |= has_script or bool(name and "build-system" in settings)
         if (has_script and not project) or "dependencies" in _list(project.get("dynamic")):
             declared.is_complete = declared.lock_file is not None
         self._has_main_group |= has_script or "dependencies" in project or "dependencies" in poetry
