@@ -144,6 +144,8 @@ class SuiteRunner:
         """A Makefile is often out of date, or needs a tool that is missing. That is no fault of the change."""
         from gate.projects.diagnosis import missing_service
 
+        if run.status == 0 and run.result is None:
+            return True  # It ran no test, as when make takes the folder `test` for a target that is up to date.
         # The plain runner might pass only because it never uses the service.
         if not run.fails_outside_tests or missing_service(run.recent_output):
             return False

@@ -8,7 +8,7 @@ import posixpath
 import re
 import shlex
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 
 from gate.core.text import decode
 from gate.projects.recipes import Recipe, read_recipes
@@ -174,7 +174,7 @@ class _Reader:
             self.task.script += "\n".join([*runners, ""])
 
 
-@cache
+@lru_cache(maxsize=64)
 def _recipes(repo: Repository, tree: str, prefix: str, program: str) -> tuple[dict[str, Recipe], list[str]]:
     """With the files that they were read from."""
     entries = repo.entries(tree)

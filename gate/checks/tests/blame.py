@@ -93,7 +93,7 @@ class _Blame:
         broken = self._runner.broken_wrappers.get(self._run.suite)
         if broken is None:
             return None
-        cause = f"`{broken.runner.display}` fails here and on the base, and without it some tests fail on both."
+        cause = f"`{broken.runner.display}` does not work here, and without it some tests fail on the base too."
         next_step = f"Mend what {broken.log} reports, or put the right command in `tests.command`."
         return Sign(f"{cause}\n{broken.excerpt}", next_step)
 

@@ -60,7 +60,8 @@ def judge_suite(run: SuiteRun, causes: dict[str, Cause], timeout: float) -> list
 def _judge_by_status(run: SuiteRun) -> Finding | None:
     if run.status:
         return _suite_failed(run)
-    if _NOTHING_RAN.search(run.excerpt) or _ALL_SKIPPED.search(run.excerpt):
+    # The gate chose a command with a source for the runner in it, so that runner should have been seen.
+    if run.runner.source or _NOTHING_RAN.search(run.excerpt) or _ALL_SKIPPED.search(run.excerpt):
         return Finding.of("no-tests", f"`{run.runner.display}` ran no test.\n{run.excerpt}", "Correct the command.")
     return None
 

@@ -54,7 +54,8 @@ def _outcome(runner: SuiteRunner, run: SuiteRun) -> str:
     else:
         parts = [run.result.tally() or "none ran"]
     if broken := runner.broken_wrappers.get(run.suite):
-        parts.append(f"without `{broken.runner.display}`, which also fails on the base (see {broken.log})")
+        fault = "also fails on the base" if broken.status else "ran no test"
+        parts.append(f"without `{broken.runner.display}`, which {fault} (see {broken.log})")
     for reason in runner.project(run.suite, runner.change.tree).mismatches:
         parts.append(f"with the subject's own dependencies, as {reason}")
     return ", ".join(parts)

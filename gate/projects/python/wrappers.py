@@ -1,10 +1,10 @@
-"""How a Python project says that its tests are run: by make, just, pdm, poe, hatch, tox, nox or Django."""
+"""How a Python project says that its tests are run: by make, just, pdm, poe, hatch, a script, tox, nox or Django."""
 
 import re
 import shlex
 import tomllib
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gate.core.nested import dig
@@ -14,6 +14,10 @@ from gate.projects.tasks import find_task, follow
 from gate.system.git import Repository
 
 _NOX_SESSION = re.compile(r"^def (tests?|unit(?:_?tests?)?|pytest)\(\s*session\b", re.M)
+_TEST_SCRIPTS = (
+    *("scripts/test.sh", "scripts/test", "script/test", "bin/test", "test.sh"),
+    *("run_tests.sh", "run-tests.sh", "runtests.sh", "runtests.py", "run_tests.py"),
+)
 # Each is an environment and a script in it.
 _HATCH_SCRIPTS = (("default", "test"), ("test", "test"), ("test", "run"), ("hatch-test", "run"))
 _HATCH_FIELD = re.compile(r"\{(?:args|env:\w+)(?::([^{}]*))?\}")
@@ -31,14 +35,14 @@ class Wrapper(NamedTuple):
     """The extras and dependency groups that it would install."""
 
 
-@cache
+@lru_cache(maxsize=64)
 def find_wrappers(repo: Repository, tree: str, prefix: str) -> list[Wrapper]:
     """The most likely first. Each starts Python's tests, and installs nothing."""
     folder = _Folder(repo, tree, prefix)
     found = []
     if task := find_task(repo, tree, prefix, "python"):
         found.append(Wrapper(task.command, tuple(task.files), task.command.split()[0]))
-    found += [*_scripts(folder), *_hatch(folder), *_tox(folder), *_nox(folder)]
+    found += [*_scripts(folder), *_hatch(folder), *_test_script(folder), *_tox(folder), *_nox(folder)]
     return found
 
 
@@ -83,6 +87,16 @@ def _scripts(folder: _Folder) -> Iterator[Wrapper]:
             called = [value for name, value in scripts.items() if name == "test" or f"'{name}'" in str(scripts["test"])]
             if files := folder.files_if_usable(str(called), "pyproject.toml"):
                 yield Wrapper(command, files, program)
+
+
+def _test_script(folder: _Folder) -> Iterator[Wrapper]:
+    for name in _TEST_SCRIPTS:
+        text = folder.text(name)
+        is_python = name.endswith(".py") or "python" in text.partition("\n")[0]
+        command = f"{'python3' if is_python else 'bash'} {name}"
+        files = folder.files_if_usable(command, name) if text else ()
+        if files:
+            yield Wrapper(command, files)
 
 
 def _hatch(folder: _Folder) -> Iterator[Wrapper]:

@@ -118,6 +118,38 @@ def test_a_fresh_clone_gets_an_environment_once_and_never_the_machines_python(re
     assert project.installed() == []
 
 
+def test_the_built_environment_has_the_projects_commands_and_runs_the_subjects_code(repo, index):
+    project = Project(repo, index)
+    packaging = (
+        '[project.scripts]\nshop = "shop:main"\n[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"'
+    )
+    test = (
+        "import subprocess, unittest\n\n\nclass Shop(unittest.TestCase):\n"
+        "    def test_command(self):\n        subprocess.run(['shop'], check=True)\n"
+    )
+    settings = (repo.path / "pyproject.toml").read_text() + packaging
+    repo.write(
+        {"pyproject.toml": settings, "src/shop/__init__.py": "def main():\n    return 0\n", "test_shop.py": test}
+    )
+    project.call("uv", "lock")
+    repo.commit()
+    shutil.rmtree(repo.path / ".venv")
+    assert suite(repo).status == 0
+
+    repo.write({"src/shop/__init__.py": "def main():\n    return 1\n"})
+    (failure,) = suite(repo).errors
+    assert "test_command (a new failure: it passes on the base)" in failure["message"]
+
+
+def test_of_two_lists_that_pin_one_package_differently_the_installed_one_counts(repo, index, tmp_path):
+    install_by_hand(make_venv(repo.path / ".venv", with_pytest=False), tmp_path / "index", "1.0")
+    repo.commit(USES_RATES | {"requirements/test-old.txt": "rates<2\n", "requirements/test-new.txt": "rates==2.0\n"})
+    assert repo.gate("doctor", "--no-trial").returncode == 0
+
+    repo.write({"requirements/test-old.txt": "rates==1.1\n"})
+    assert repo.gate("doctor", "--no-trial").returncode == 3
+
+
 @pytest.mark.parametrize("how", ["removed from the lock", "installed by hand"])
 def test_an_installed_package_that_no_clone_would_have_does_not_help(repo, index, how):
     project = Project(repo, index)

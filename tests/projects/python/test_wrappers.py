@@ -59,6 +59,7 @@ test = { cmd = "pytest", env = { MODE = "a test" } }
 WRAPPERS = {
     "make": {"Makefile": "RUN ?= pytest\n\ntest: # all of them\n\t@MODE='a test' \\\n\t\t$(RUN) -q\n"},
     "make-script": {"Makefile": "test:\n\tsh check.sh\n", "check.sh": "export MODE='a test'\nPYTHONPATH=. pytest\n"},
+    "script": {"scripts/test.sh": "pytest --markers >/dev/null\nMODE='a test' pytest\n"},
     "just": {"justfile": "export MODE := 'a test'\n\ntest *args='-q':\n    pytest {{args}}\n"},
     "nox": {"noxfile.py": NOXFILE},
     "pdm": {"pyproject.toml": PDM},
@@ -133,6 +134,16 @@ def test_a_wrapper_that_is_broken_on_the_base_gives_way_and_one_that_the_change_
 
     project.commit(NEEDS_MODE)
     assert suite(project).rules == ["not-set-up"]
+
+
+def test_a_target_that_is_up_to_date_is_no_pass(project):
+    need_program("make")
+    project.commit({"Makefile": "tests:\n\tpytest\n", "tests/README": ""})
+    project.write(Repo.BREAK_CART)
+
+    outcome = suite(project)
+
+    assert (outcome.rules, "which ran no test" in outcome.checks["tests"]["summary"]) == (["test-failed"], True)
 
 
 def test_ignored_output_is_rebuilt_from_the_subject_and_never_taken_from_the_working_tree(project):

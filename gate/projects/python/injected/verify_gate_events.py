@@ -30,7 +30,7 @@ class Events:
         self._file = _open(orders["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         self._run_files: str = os.path.splitext(orders["events"])[0]
         """The gate's files and folders for this run are named like its record."""
-        self._is_wrapped: bool = orders["is_wrapped"]
+        self.is_wrapped: bool = orders["is_wrapped"]
         self._top: str = orders["top"]
         self._watch = orders["watch"]
         self.is_whole_suite = orders["selection"] is None
@@ -87,7 +87,7 @@ class Events:
     @property
     def is_comparison_in_wrapper(self) -> bool:
         """The wrapper must then go on to its next run, though this one has no chosen test."""
-        return self._is_wrapped and not self.is_whole_suite
+        return self.is_wrapped and not self.is_whole_suite
 
     @property
     def hides_failures_from_wrapper(self) -> bool:

@@ -15,6 +15,8 @@ _WHOLE_SUITE = {"maxfail": 0, "lf": False, "stepwise": False, "usepdb": False, "
 # A run of a few tests must not overwrite the project's reports, nor pay for workers.
 _CHOSEN_TESTS: dict[str, Any] = {"cov_source": [], "xmlpath": None, "htmlpath": None}
 _WITHOUT_WORKERS = {"numprocesses": 0, "dist": "no", "tx": []}
+# A wrapper may start pytest with one of these, beside its real run.
+_RUNS_NO_TEST = ("version", "help", "markers", "showfixtures", "cacheshow", "collectonly")
 _NOTHING_COLLECTED = 5
 # Under `--dist loadgroup`, xdist up to 3.8 adds a test's group to its id. A run without workers does not.
 _XDIST_GROUP = re.compile(r"(::.*?)@(?!.*(?:\]|::)).*")
@@ -49,6 +51,8 @@ def pytest_cmdline_main(config: Any) -> None:
     if ORDERS not in os.environ or config.pluginmanager.has_plugin("verify-gate"):
         return
     events = Events()
+    if events.is_wrapped and any(getattr(config.option, name, False) for name in _RUNS_NO_TEST):
+        return
     _override(config.option, _WHOLE_SUITE)
     config.option.continue_on_collection_errors = True
     recorder = Recorder(config, events)

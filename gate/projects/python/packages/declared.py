@@ -6,7 +6,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import Any, Literal
 
 from packaging.requirements import Requirement
@@ -52,6 +52,8 @@ class Declared:
     groups: list[Group] = field(default_factory=list)
     own_names: set[str] = field(default_factory=set)
     """The project and its workspace's members."""
+    overridden: set[str] = field(default_factory=set)
+    """The packages whose locked version may contradict a requirement on purpose."""
     is_complete: bool = True
     """No program, such as setup.py, works out further requirements."""
     is_installable: bool = False
@@ -67,7 +69,7 @@ class Declared:
         return {canonicalize_name(each.name) for group in self.groups for each in group.requirements}
 
 
-@cache
+@lru_cache(maxsize=64)
 def declared_by(repo: Repository, tree: str, suite_prefix: str) -> Declared:
     """Raises `CannotVerify` for a lock file that cannot be read."""
     reader = _Reader(repo, tree, _home_of(repo, tree, suite_prefix))
@@ -143,6 +145,10 @@ class _Reader:
         if (has_script and not project) or "dependencies" in _list(project.get("dynamic")):
             declared.is_complete = declared.lock_file is not None
         self._has_main_group |= has_script or "dependencies" in project or "dependencies" in poetry
+
+        overrides = parse(_list(dig(settings, "tool", "uv", "override-dependencies")))
+        names = [*(each.name for each in overrides), *_table(settings, "tool", "pdm", "resolution", "overrides")]
+        declared.overridden.update(map(canonicalize_name, names))
 
         main = parse(_list(project.get("dependencies"))) or _poetry_names(_table(poetry, "dependencies"))
         declared.groups.append(Group("main", "main", path, main, is_required=is_required, is_for_tests=True))

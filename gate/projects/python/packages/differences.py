@@ -18,7 +18,10 @@ _IMPORT = r"^[[:space:]]*(import|from)[[:space:]]+[A-Za-z_][A-Za-z0-9_]*"
 
 def chosen_groups(declared: Declared, installed: Installed | None) -> list[Group]:
     """Those that the user has installed. Where they have installed nothing, those that look needed for tests."""
-    present = [group for group in declared.groups if installed and _is_mostly_installed(group, installed, declared)]
+    present = []
+    if installed:
+        candidates = _without_other_variants(declared, installed)
+        present = [group for group in candidates if _is_mostly_installed(group, installed, declared)]
     if not present:
         return [group for group in declared.groups if group.is_for_tests]
     chosen = []
@@ -40,7 +43,7 @@ def differences(declared: Declared, installed: Installed, before: Declared) -> I
             yield f"{name} is not at the commit that {declared.lock_file} has"
 
     known = before.names
-    for group in declared.groups:
+    for group in _without_other_variants(declared, installed):
         is_installed = _is_mostly_installed(group, installed, declared, known)
         if group.is_required or (group.is_for_tests and is_installed):
             yield from _unmet(group, declared, installed, known)
@@ -56,14 +59,38 @@ def _unmet(group: Group, declared: Declared, installed: Installed, known: set[st
             # People install only a part of a list of tools. What this change adds to it, they may have missed.
             if requirement in group.requirements and (group.is_required or name not in known):
                 yield f"{name} is not installed, and {group.file} asks for it"
-        elif not _satisfies(version, requirement) and not _is_overridden(group, name, declared):
+        elif not _satisfies(version, requirement) and name not in declared.overridden:
             yield f"{name} is {version}, and {group.file} asks for {requirement.specifier}"
 
 
-def _is_overridden(group: Group, name: str, declared: Declared) -> bool:
-    """A wrapper's list is for one environment of several, so the project's own pins come first."""
-    others = (each for other in declared.groups if other.kind == "file" for each in other.requirements)
-    return group.kind == "wrapper" and any(canonicalize_name(each.name) == name for each in others)
+def _without_other_variants(declared: Declared, installed: Installed) -> list[Group]:
+    """Some projects have a group for each major version of a framework. Only the installed one counts."""
+    satisfied: dict[str, list[Group]] = {}
+    for group in declared.groups:
+        for name, is_met in _limits(group, installed).items():
+            if is_met:
+                satisfied.setdefault(name, []).append(group)
+
+    kept = []
+    for group in declared.groups:
+        unmet = [name for name, is_met in _limits(group, installed).items() if not is_met]
+        rivals = [rival for name in unmet for rival in satisfied.get(name, ())]
+        # A wrapper's list is for one environment of several, so any pin of the project's own comes first.
+        is_variant = any(rival.kind == group.kind or group.kind == "wrapper" for rival in rivals)
+        if group.is_required or not is_variant:
+            kept.append(group)
+    return kept
+
+
+def _limits(group: Group, installed: Installed) -> dict[str, bool]:
+    """For each installed package that the group pins or caps, whether it is within that."""
+    limits: dict[str, bool] = {}
+    for requirement in filter(installed.applies, group.requirements):
+        name = canonicalize_name(requirement.name)
+        is_capped = any(clause.operator in ("==", "~=", "<", "<=") for clause in requirement.specifier)
+        if is_capped and name in installed.versions:
+            limits[name] = _satisfies(installed.versions[name], requirement)
+    return limits
 
 
 def undeclared_imports(
