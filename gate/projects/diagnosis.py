@@ -7,7 +7,7 @@ import json
 import re
 from typing import NamedTuple
 
-from gate.core.policy import POLICY_FILE
+from gate.core.policy import POLICY_FILE, SuitePolicy
 from gate.core.words import some_of
 from gate.projects.compose import compose_setup
 from gate.projects.project import Project
@@ -36,6 +36,12 @@ _MISSING_PROGRAM = re.compile(
     r"|Failed to spawn: `([\w.-]+)",
     re.M,
 )
+# Each tool's complaint, and the command by which it downloads its browser.
+_BROWSERS = {
+    r"Executable doesn't exist at[\s\S]*npx playwright install": "npx playwright install",
+    r"Executable doesn't exist at": "playwright install",
+    r"Cypress binary is missing|No version of Cypress is installed": "npx cypress install",
+}
 _MISSING_FILE = re.compile(r"(?i)no such file|not found|ENOENT|does ?n.t ?exist|No module named|Cannot find|missing")
 _ENV_EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist", "env.example", "example.env")
 _MOST_PATTERNS = 10
@@ -51,7 +57,7 @@ class Sign(NamedTuple):
 
 def diagnose(text: str, project: Project) -> Sign | None:
     """`text` is a failure's message, or a command's output."""
-    for look in (_service, _variable, _ignored_file, _package, _program):
+    for look in (_browser, _service, _variable, _ignored_file, _package, _program):
         if sign := look(text, project):
             return sign
     return None
@@ -60,6 +66,28 @@ def diagnose(text: str, project: Project) -> Sign | None:
 def missing_service(text: str) -> str | None:
     """The name of a well-known server that could not be reached."""
     return next((name for name, pattern in _SERVICES.items() if re.search(pattern, text)), None)
+
+
+def _browser(text: str, project: Project) -> Sign | None:
+    command = next((command for pattern, command in _BROWSERS.items() if re.search(pattern, text)), None)
+    if command is None:
+        return None
+    where = f" in {project.settings.folder}" if project.settings.prefix else ""
+    next_step = f"Run `{command}`{where}."
+    if others := _other_folders(project):
+        listed = ", ".join(f"{{ folder = {json.dumps(folder)} }}" for folder in others)
+        next_step += f" Or leave these tests to CI: put `suites = [{listed}]` {_IN_POLICY}."
+    return Sign("The tests need a browser, which is not installed.", next_step)
+
+
+def _other_folders(project: Project) -> list[str]:
+    """Those with a suite of their own. Empty if the policy already says which suites there are."""
+    repo, machine = project.repo, project.machine
+    if machine.policy.suites or machine.policy.top_suite() != SuitePolicy():
+        return []
+    suites = [suite for ecosystem in machine.ecosystems for suite in ecosystem.detect(repo, machine.tree, None)]
+    folders = {suite.folder for suite in suites if suite.ecosystem.has_tests(repo, machine.tree, suite)}
+    return sorted(folders - {project.settings.folder})
 
 
 def _service(text: str, project: Project) -> Sign | None:

@@ -51,6 +51,20 @@ def test_a_missing_service_does_not_hide_a_real_failure_and_doctor_finds_it(proj
     assert project.gate("archive", "list", "--format", "json").stdout.count('"verdict"') == 1
 
 
+def test_a_missing_browser_is_not_verified_and_the_other_suites_can_be_listed(repo):
+    complaint = "browserType.launch: Executable doesn't exist at /chromium\\n npx playwright install"
+    files = {"api/setup.cfg": "", "api/test_api.py": "def test_api():\n    pass\n", "web/setup.cfg": ""}
+    repo.commit(files | {"web/test_page.py": f'def test_page():\n    raise OSError("{complaint}")\n'})
+
+    outcome = suite(repo)
+
+    assert (outcome.status, outcome.rules) == (3, ["not-set-up"]), outcome
+    install, _, policy = outcome.errors[0]["next_step"].partition(" Or ")
+    assert install == "Run `npx playwright install` in web."
+    repo.set_policy(f"[tests]\n{policy.split('`')[1]}\n")
+    assert suite(repo).status == 0
+
+
 def test_a_file_that_does_not_load_on_the_base_either_is_not_this_changes_fault(project):
     project.commit({"test_old.py": "raise ValueError('long broken')\n"})
     project.write({"test_new.py": "import absent\n"})
