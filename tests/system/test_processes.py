@@ -31,6 +31,14 @@ def all_gone(pids):
     return not any(map(is_running, pids.read_text().split()))
 
 
+def test_a_suite_that_was_stopped_is_not_said_to_be_judged_by_its_status(project):
+    project.set_policy('[tests]\ncommand = "sleep 60"\ntimeout = 0.2')
+
+    outcome = project.run("--only", "tests")
+
+    assert (outcome.rules, outcome.checks["tests"]["summary"]) == (["timeout"], "`sleep 60` had reported no test")
+
+
 @pytest.mark.slow
 def test_a_timeout_names_the_test_ends_every_process_and_tears_down(hanging):
     hanging.set_policy(f'[tests]\ntimeout = 5\nteardown = "touch {hanging.torn_down}"')

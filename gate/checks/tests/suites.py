@@ -49,7 +49,9 @@ def check_suites(context: RunContext) -> CheckResult:
 
 
 def _outcome(runner: SuiteRunner, run: SuiteRun) -> str:
-    if run.result is None:
+    if run.result is None and run.status is None:
+        parts = [f"`{run.runner.display}` had reported no test"]  # It was stopped, so it has no exit status.
+    elif run.result is None:
         parts = [f"`{run.runner.display}`, judged by its exit status"]
     else:
         parts = [run.result.tally() or "none ran"]
