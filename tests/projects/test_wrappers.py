@@ -91,6 +91,16 @@ def test_failing_mocha_hook_fails_the_tests_that_it_stops(shop):
     assert failure["message"].startswith("cart.test.js::cart::case_kept (a new failure: it passes on the base)")
 
 
+def test_mocha_test_that_fails_after_its_end_is_one_test(shop):
+    late = "it('late', (done) => { done(); done(); });\n"
+    twins = "it('twin', () => {});\n" * 2
+    shop.write(MOCHA.manifest() | {MOCHA.tests: late + twins})
+
+    outcome = shop.run("--only", "tests")
+
+    assert (outcome.status, outcome.checks["tests"]["summary"]) == (1, "1 failed, 2 passed"), outcome
+
+
 def test_unknown_runner_is_judged_by_its_status_and_the_report_says_so(shop):
     shop.write({"package.json": json.dumps({"scripts": {"test": "node check.js"}}), "check.js": "console.log('ok');\n"})
 

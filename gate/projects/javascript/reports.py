@@ -72,7 +72,7 @@ def read_mocha(invocation: Invocation, report: Path, suite: SuiteResult) -> bool
     tests = _Tests(invocation, suite)
     has_ended = False
     try:
-        for event in _events(invocation, report):
+        for event in _once_for_each_test(_events(invocation, report)):
             # A hook of the whole run belongs to no file.
             path = _path(invocation, event.get("file", "")) or invocation.suite.prefix + "package.json"
             if event["type"] == "end":
@@ -125,6 +125,20 @@ def _events(invocation: Invocation, report: Path) -> Iterator[Any]:
             yield load_json(line)
         except ValueError:
             continue  # Cut short by a kill. The missing end tells.
+
+
+def _once_for_each_test(events: Iterator[Any]) -> list[Any]:
+    """Mocha reports a test again for each error that comes after its end. The first failure counts."""
+    others = []
+    by_number: dict[int, Any] = {}
+    for event in events:
+        if event["type"] != "test":
+            others.append(event)
+            continue
+        earlier = by_number.get(event["number"])
+        if earlier is None or earlier["outcome"] != "failed":
+            by_number[event["number"]] = event
+    return [*by_number.values(), *others]
 
 
 def _path(invocation: Invocation, file: str) -> str:

@@ -55,6 +55,7 @@ class Recording {
     this.mocha = mocha;
     this.report = openSync(report, "a");
     this.reported = new Set();
+    this.numbers = new Map(); // Two tests may share a title, and one test may be reported twice.
     mocha.suite.bail(false);
     // With `.only` allowed, `integrity` can tell whether it hides a failure.
     Object.assign(mocha.options, { bail: false, forbidOnly: false });
@@ -88,7 +89,9 @@ class Recording {
     this.reported.add(key(test));
     const wasRetried = Boolean(test.currentRetry && test.currentRetry());
     const file = test.file || (test.parent && test.parent.file);
-    this.write({ type: "test", file, titles: titles(test), outcome, wasRetried, error: describe(error) });
+    if (!this.numbers.has(test)) this.numbers.set(test, this.numbers.size);
+    const number = this.numbers.get(test);
+    this.write({ type: "test", number, file, titles: titles(test), outcome, wasRetried, error: describe(error) });
   }
 
   write(event) {
