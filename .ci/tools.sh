@@ -42,7 +42,9 @@ install_toolchains() {
 }
 
 # lefthook's install script would put its hooks into this repository.
-install_hook_managers() { from_npm "$1" --ignore-scripts husky@9.1.7 husky8@npm:husky@8.0.3 lefthook@2.3.3; }
+install_hook_managers() {
+    from_npm "$1" --ignore-scripts husky@9.1.7 husky8@npm:husky@8.0.3 lefthook@2.3.3 simple-git-hooks@2.13.0
+}
 
 # What Python projects are tested and managed with. pdm does not work with hishel 2.
 install_python_tools() {

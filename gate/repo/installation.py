@@ -26,6 +26,8 @@ def install(repo: Repository) -> Iterator[str]:
     if manager is None:
         yield from Hook(repo).install()
         return
+    if not manager.has_gate():
+        manager.with_gate(manager.text())  # If this refuses, a hook that is installed stays.
     if Hook(repo).installed_file():  # It may have displaced the manager's hook, which this puts back.
         list(Hook(repo).uninstall())
         manager = _manager(repo) or manager

@@ -1,4 +1,4 @@
-"""Installing through husky and lefthook, with the real programs."""
+"""Installing through husky, lefthook and simple-git-hooks, with the real programs."""
 
 import json
 import os
@@ -29,6 +29,10 @@ MANAGERS = {
     "lefthook": (
         {"lefthook.yml": f"pre-push:\n  parallel: true\n  jobs:\n    - run: {RECORD}\n      use_stdin: true\n"},
         ["lefthook/bin/index.js", "install"],
+    ),
+    "simple-git-hooks": (
+        {"package.json": json.dumps({"simple-git-hooks": {"pre-push": RECORD}})},
+        ["simple-git-hooks/cli.js"],
     ),
 }
 CONFIGS = {
@@ -105,6 +109,23 @@ def test_a_hook_from_before_the_manager_was_known_is_moved_into_its_files(gated,
         "??",
         ".husky/verify-gate.sh",
     ]
+
+
+def test_simple_git_hooks_is_edited_only_where_its_table_is_plain(gated):
+    shared = "export { default } from 'our-hooks'\n"
+    gated.write({".simple-git-hooks.mjs": shared})
+    refusal = gated.gate("install")
+    assert (refusal.returncode, 'Add `"pre-push": "' in refusal.stderr) == (2, True), refusal
+    assert (gated.path / ".git/hooks/pre-push").exists()
+
+    plain = "export default {\n  // It's quick.\n  'pre-commit': `${runner} lint`,\n}\n"
+    gated.write({".simple-git-hooks.mjs": plain})
+    gated.gate("install")
+    script = "import('./.simple-git-hooks.mjs').then((table) => console.log(Object.keys(table.default).join()))"
+    keys = gated.call(need("node", shutil.which("node")), "-e", f"globalThis.runner = 'npx'; {script}")
+    assert keys.stdout == "pre-push,pre-commit\n", keys
+    gated.gate("uninstall")
+    assert (gated.path / ".simple-git-hooks.mjs").read_text() == plain
 
 
 @pytest.mark.parametrize("name", CONFIGS)

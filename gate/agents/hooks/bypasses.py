@@ -19,11 +19,12 @@ _WRAPPERS |= {"!", "{", "if", "then", "else", "elif", "do", "while", "until"}
 _WRITERS = {"rm", "mv", "cp", "ln", "chmod", "tee", "truncate", "unlink", "install", "dd"}
 _GUARDED_FILE = re.compile(
     r"\.git/(hooks(/(pre-push|pre-commit|\*))?/?|verify-gate(/clone\.json|/sessions.*)?/?)$"
-    r"|\.(husky|lefthook)(/_)?(/pre-push)?(/verify-gate\.sh)?/?$"
+    r"|\.(husky|lefthook|simple-git-hooks)(/_)?(/pre-push)?(/verify-gate\.sh)?/?$"
 )
 _GIT_TAKES_VALUE = {"-c", "-C", "--git-dir", "--work-tree", "--namespace", "--config-env"}
 _COMMIT_TAKES_VALUE = {"--message", "--file", "--author", "--date", "--trailer", "--push-option", "-o"}
 _RUNS_HOOKS = {"commit", "push", "merge", "rebase", "pull", "am", "cherry-pick", "revert"}
+_SWITCHES_OFF = {"HUSKY=0", "LEFTHOOK=0", "LEFTHOOK=false", "SKIP_SIMPLE_GIT_HOOKS=1"}
 _DEEPEST = 4
 
 
@@ -79,7 +80,7 @@ def _variable(word: str) -> str | None:
         return _OVERRULES
     if name in ("SKIP", "LEFTHOOK_EXCLUDE") and "verify-gate" in value:
         return _SKIPS_HOOKS
-    return _SKIPS_HOOKS if word in ("HUSKY=0", "LEFTHOOK=0", "LEFTHOOK=false") else None
+    return _SKIPS_HOOKS if word in _SWITCHES_OFF else None
 
 
 def _program(program: str, words: list[str]) -> str | None:

@@ -40,6 +40,7 @@ def install(members: Members, env: Mapping[str, str], installer: Installer) -> N
     variables = {
         "HUSKY": "0",
         "LEFTHOOK": "0",
+        "SKIP_INSTALL_SIMPLE_GIT_HOOKS": "1",
         "YARN_ENABLE_IMMUTABLE_INSTALLS": "false",
         "YARN_ENABLE_TELEMETRY": "0",
         "npm_config_update_notifier": "false",

@@ -5,14 +5,16 @@ from pathlib import Path
 from gate.repo.hook_managers.husky import find_husky
 from gate.repo.hook_managers.lefthook import find_lefthook
 from gate.repo.hook_managers.manager import Manager
+from gate.repo.hook_managers.simple_git_hooks import find_simple_git_hooks
 
 
 def find_manager(root: Path, hooks: Path) -> Manager | None:
     """A project that has changed managers can show signs of both. Then it is the one that git calls."""
-    husky = find_husky(root, hooks)
-    if husky and husky.is_active:
-        return husky
-    lefthook = find_lefthook(root, hooks)
-    if lefthook and lefthook.is_active:
-        return lefthook
-    return husky or lefthook
+    inactive = []
+    for find in (find_husky, find_lefthook, find_simple_git_hooks):
+        manager = find(root, hooks)
+        if manager and manager.is_active:
+            return manager
+        if manager:
+            inactive.append(manager)
+    return inactive[0] if inactive else None

@@ -1,17 +1,20 @@
 """A change that takes the gate out of a hook manager's tracked files. No hook would be left to refuse it."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from gate.core.change import ABSENT, SUBMODULE, Change, FileChange
 from gate.repo.hook_managers.manager import SCRIPT_NAME, script_text
 from gate.system.git import Repository
 
+_MAY_CALL_THE_GATE = re.compile(rf"^(?:{SCRIPT_NAME}|pre-push|package\.json)$|(?:lefthook|simple-git-hooks)\.")
+
 
 def files_that_lose_the_gate(repo: Repository, change: Change) -> Iterator[FileChange]:
     for file in change.files:
         name = posixpath.basename(file.path)
-        if file.old_mode in (ABSENT, SUBMODULE) or not (name in (SCRIPT_NAME, "pre-push") or "lefthook." in name):
+        if file.old_mode in (ABSENT, SUBMODULE) or not _MAY_CALL_THE_GATE.search(name):
             continue
         old = repo.run("cat-file", "blob", file.old_oid)
         new = repo.read_file(change.tree, file.path) or b""
