@@ -206,9 +206,15 @@ def test_requirements_files_are_read_as_pip_reads_them(repo, index, tmp_path, co
 def test_pip_contacts_its_index_only_when_the_policy_allows_it(repo, index, tmp_path):
     install_by_hand(make_venv(repo.path / ".venv", with_pytest=False), tmp_path / "index", "1.0")
     repo.env["PIP_INDEX_URL"] = index.url
-    repo.commit(USES_RATES | {"requirements.txt": "rates==1.1\n"})
-    assert (suite(repo).rules, index.requests) == (["wrong-dependencies"], [])
+    # The user does without the driver, which no index has. What the change adds is asked for.
+    tools = {"requirements-dev.txt": "rates\nold-driver\n"}
+    repo.commit(USES_RATES | tools | {"requirements.txt": "rates==1.1\n"})
+    repo.write({"requirements-dev.txt": "rates\nold-driver\nnew-tool\n"})
+    (missing,) = suite(repo).errors
+    assert (missing["rule"], index.requests) == ("wrong-dependencies", [])
+    assert "pip install -r requirements.txt rates new-tool`" in missing["next_step"]
 
+    repo.write(tools)
     repo.set_policy(ALLOW_DOWNLOADS)
     assert suite(repo).status == 0
 

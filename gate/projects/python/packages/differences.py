@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -31,6 +32,18 @@ def chosen_groups(declared: Declared, installed: Installed | None) -> list[Group
         if group.kind == "main" or group.is_required or (group in present and may_count):
             chosen.append(group)
     return chosen
+
+
+def as_far_as_installed(group: Group, installed: Installed, before: Declared) -> Group:
+    """Without the tools that the user does without, such as a driver that does not build on their machine."""
+    if group.is_required or group.kind not in ("file", "group") or group.constraints:
+        return group
+    wanted = list(filter(installed.applies, group.requirements))
+    left_out = before.names - installed.versions.keys()
+    kept = [each for each in wanted if canonicalize_name(each.name) not in left_out]
+    if not kept or kept == wanted:
+        return group
+    return replace(group, kind="group", requirements=kept)  # A group's requirements are installed by name.
 
 
 def differences(declared: Declared, installed: Installed, before: Declared) -> Iterator[str]:

@@ -12,7 +12,12 @@ from gate.projects.python.detect import style_of_tests
 from gate.projects.python.environment import OtherEnvironment, PythonEnvironment
 from gate.projects.python.interpreter import Interpreter, describe
 from gate.projects.python.packages.declared import Declared, declared_by
-from gate.projects.python.packages.differences import chosen_groups, differences, undeclared_imports
+from gate.projects.python.packages.differences import (
+    as_far_as_installed,
+    chosen_groups,
+    differences,
+    undeclared_imports,
+)
 from gate.projects.python.packages.installed import Installed
 from gate.projects.python.packages.installing import BUILT_FILES, SOURCE, VIRTUALENV, Plan
 from gate.repo.changes import tree_of
@@ -99,6 +104,8 @@ class _Matcher:
         groups = chosen_groups(declared, installed)
         if python and not python.has_pytest:
             groups = [group for group in declared.groups if group in groups or group.is_for_tests]
+        if installed and not declared.lock_file and (installed.python.has_pytest or not self._needs_pytest()):
+            groups = [as_far_as_installed(group, installed, self._before) for group in groups]
 
         is_installed = installed is None or bool(declared.own_names & installed.versions.keys())
         installs_project = declared.is_installable and (is_installed or not declared.is_complete)
