@@ -146,6 +146,15 @@ def test_failing_build_blames_the_code_only_if_the_base_builds(built):
     assert (outcome.status, outcome.rules) == (3, ["setup-failed"]), outcome
 
 
+def test_clone_named_like_its_package_asks_for_no_build(built):
+    scripts = {"build": "exit 1", "test": f"echo 'Could not find the types of {built.path}/a.js'; false"}
+    built.write({"package.json": manifest(built.path.name, scripts=scripts)})
+
+    outcome = built.run("--only", "tests")
+
+    assert (outcome.status, outcome.rules) == (1, ["suite-failed"]), outcome
+
+
 LOCKS = {
     "package-lock.json": '{"dependencies": {"a": {"version": "1.0.0", "requires": {"@s/b": "^2"}},\n'
     '"@s/b": {"version": "2.0.0"}}}',

@@ -31,7 +31,7 @@ def missing_builds(project: Project, run: SuiteRun) -> list[Suite]:
     if not buildable and "build" not in members.packages[members.root].table("scripts"):
         return []
 
-    output = _all_output(run)
+    output = _all_output(project, run)
     missing = "\n".join(_MISSING.findall(output))
     names = [members.packages[each].fields.get("name") for each in used]
     lacks_member = any(re.search(rf"""["'/]{re.escape(str(name))}["'/]""", missing) for name in names if name)
@@ -46,11 +46,15 @@ def missing_builds(project: Project, run: SuiteRun) -> list[Suite]:
     return [Suite(run.suite.ecosystem, SuitePolicy(each.rstrip("/") or ".")) for each in buildable]
 
 
-def _all_output(run: SuiteRun) -> str:
+def _all_output(project: Project, run: SuiteRun) -> str:
+    """Without the checkouts' own paths, since a clone's folder is often named like its package."""
     parts = [strip_ansi(run.recent_output)]
     if run.result:
         parts += [test.message for test in (*run.result.collection_errors.values(), *run.result.tests.values())]
-    return "\n".join(parts).replace(str(run.folder), "")
+    output = "\n".join(parts)
+    for folder in (run.folder, *project.checkouts):
+        output = output.replace(str(folder), "")
+    return output
 
 
 def _output_folders(project: Project, members: Members, used: list[str]) -> list[str]:
