@@ -104,11 +104,18 @@ class PythonEnvironment:
 
     def _is_used_by_command(self, python: Interpreter | None, tree: str) -> bool:
         """A command that the gate does not know may bring an environment of its own, as tox and containers do."""
-        from gate.projects.tasks import follow
+        from gate.projects.tasks import INSTALLS, RUNNERS, RUNS_ELSEWHERE, follow
 
+        if python is None or python.found_by == "PATH":
+            return False
         settings = self.project.settings
-        task = follow(self.project.repo, tree, settings.prefix, settings.command or "")
-        return python is not None and python.found_by != "PATH" and task.is_safe
+        command = settings.command or ""
+        if follow(self.project.repo, tree, settings.prefix, command).is_safe:
+            return True
+        # A container for the database does not move the tests there. The gate keeps `uv run` from syncing.
+        local_steps = [step for step in re.split(r"[;&|\n]", command) if not RUNS_ELSEWHERE.search(step)]
+        tests_here = any("uv run" in step or RUNNERS["python"].search(step) for step in local_steps)
+        return tests_here and not INSTALLS.search(command)
 
     def isolate(self, workspace: "Workspace") -> Isolation:
         from gate.projects.python.imports import plan_imports

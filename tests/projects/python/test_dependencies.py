@@ -219,6 +219,18 @@ def test_pip_contacts_its_index_only_when_the_policy_allows_it(repo, index, tmp_
     assert suite(repo).status == 0
 
 
+@pytest.mark.parametrize("command", ["cd api && uv run sh test.sh", "docker start db && python -m unittest"])
+def test_a_container_beside_the_tests_does_not_excuse_stale_packages(repo, index, tmp_path, command):
+    install_by_hand(make_venv(repo.path / ".venv", with_pytest=False), tmp_path / "index", "1.0")
+    scripts = {"test.sh": "docker compose run api pytest\n", "api/test.sh": "python -m unittest\n"}
+    repo.commit(USES_RATES | scripts | {"requirements.txt": "rates==1.1\n"})
+    repo.set_policy(f'[tests]\ncommand = "{command}"\n')
+
+    done = repo.gate("doctor", "--no-trial")
+
+    assert (done.returncode, "rates is 1.0" in done.stdout) == (3, True), done.stdout
+
+
 def test_a_project_can_ask_to_be_tested_with_whatever_is_installed(repo, index, tmp_path):
     install_by_hand(make_venv(repo.path / ".venv", with_pytest=False), tmp_path / "index", "1.0")
     repo.commit(USES_RATES | {"requirements.txt": "rates==2.0\n"})
