@@ -102,6 +102,12 @@ def follow(repo: Repository, tree: str, prefix: str, command: str) -> Task:
     return reader.task
 
 
+def local_steps(script: str) -> str:
+    """Its commands, one a line, without those that use a container or another machine."""
+    steps = re.split(r"[;&|\n]", script.replace("\\\n", " "))
+    return "\n".join(step for step in steps if not RUNS_ELSEWHERE.search(step))
+
+
 def started_files(prefix: str, command: str) -> list[str]:
     """The paths that the command itself starts or names as its settings, whether or not they exist."""
     return [posixpath.normpath(prefix + word) for word in _STARTED.findall(command)]

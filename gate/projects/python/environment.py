@@ -104,7 +104,7 @@ class PythonEnvironment:
 
     def _is_used_by_command(self, python: Interpreter | None, tree: str) -> bool:
         """A command that the gate does not know may bring an environment of its own, as tox and containers do."""
-        from gate.projects.tasks import INSTALLS, RUNNERS, RUNS_ELSEWHERE, follow
+        from gate.projects.tasks import INSTALLS, RUNNERS, follow, local_steps
 
         if python is None or python.found_by == "PATH":
             return False
@@ -112,10 +112,12 @@ class PythonEnvironment:
         command = settings.command or ""
         if follow(self.project.repo, tree, settings.prefix, command).is_safe:
             return True
-        # A container for the database does not move the tests there. The gate keeps `uv run` from syncing.
-        local_steps = [step for step in re.split(r"[;&|\n]", command) if not RUNS_ELSEWHERE.search(step)]
-        tests_here = any("uv run" in step or RUNNERS["python"].search(step) for step in local_steps)
-        return tests_here and not INSTALLS.search(command)
+        # A container for the database does not move the tests there.
+        local_command = local_steps(command)
+        script = local_steps(follow(self.project.repo, tree, settings.prefix, local_command).script)
+        # The gate keeps `uv run` from syncing, so that brings no packages.
+        texts = [text for text in (local_command, script) if not INSTALLS.search(text)]
+        return any("uv run" in text or RUNNERS["python"].search(text) for text in texts)
 
     def isolate(self, workspace: "Workspace") -> Isolation:
         from gate.projects.python.imports import plan_imports

@@ -219,10 +219,11 @@ def test_pip_contacts_its_index_only_when_the_policy_allows_it(repo, index, tmp_
     assert suite(repo).status == 0
 
 
-@pytest.mark.parametrize("command", ["cd api && uv run sh test.sh", "docker start db && python -m unittest"])
+@pytest.mark.parametrize("command", ["cd api && uv run sh test.sh", "sh with_db.sh"])
 def test_a_container_beside_the_tests_does_not_excuse_stale_packages(repo, index, tmp_path, command):
     install_by_hand(make_venv(repo.path / ".venv", with_pytest=False), tmp_path / "index", "1.0")
     scripts = {"test.sh": "docker compose run api pytest\n", "api/test.sh": "python -m unittest\n"}
+    scripts["with_db.sh"] = "docker start db && python -m unittest\n"
     repo.commit(USES_RATES | scripts | {"requirements.txt": "rates==1.1\n"})
     repo.set_policy(f'[tests]\ncommand = "{command}"\n')
 
