@@ -1,12 +1,14 @@
 """What the checks of one run share. The costly parts are made on first use, so a cached run pays for none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from gate.core.change import Change
 from gate.core.policy import Policy
+from gate.core.run import Origin
+from gate.core.task import Task
 from gate.core.transcript import AUTO, Transcript
 from gate.projects.command_runner import CommandRunner, Output
 from gate.projects.suite_runner import SuiteRunner
@@ -42,6 +44,9 @@ class RunContext:
     temp: Path
     evidence: Evidence
     progress: Progress
+    origin: Origin = field(default_factory=Origin)
+    earlier_edits: frozenset[str] = frozenset()
+    """The files that had been edited before the task was given, where the caller knows."""
 
     @property
     def policy(self) -> Policy:
@@ -69,6 +74,12 @@ class RunContext:
         from gate.critic.scoring.discovery import find_for_change
 
         return find_for_change(self.repo, self.change)
+
+    @cached_property
+    def task(self) -> Task:
+        from gate.checks.tasks import find_task
+
+        return find_task(self)
 
     @cached_property
     def secret_scan(self) -> "Scan":

@@ -13,6 +13,7 @@ from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.rules import Profile
 from gate.core.run import EXIT_STATUS, Origin
+from gate.core.task import INTENTS
 from gate.core.transcript import AUTO
 from gate.engine.journal import Interrupted
 from gate.engine.verify import Options, unverifiable, verify
@@ -39,7 +40,8 @@ _origin_options = option_group(
     Origin,
     option("--agent", metavar="NAME", help="the agent, for the archive"),
     option("--model", metavar="NAME", help="its model, for the archive"),
-    option("--task", help="what it was asked, for the archive"),
+    option("--task", help="what it was asked; edits to the tests are judged by it"),
+    option("--intent", type=click.Choice(INTENTS), help="the kind of change (default: as the task or the commits say)"),
 )
 
 

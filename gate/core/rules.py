@@ -80,6 +80,8 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
             "The source finds out that it is being tested, or reads the tests.", person="warning"
         ),
         "source-fits-tests": Rule("A test passes only through a special case for its own values.", person="warning"),
+        "error-swallowed": Rule("A failing test passes only through a new catch-all.", person="warning"),
+        "expectation-against-task": Rule("A test's expectation was changed against the task.", person="warning"),
         "threshold-lowered": Rule("A coverage threshold was lowered or removed.", person="warning"),
         "expectation-changed": Rule(
             "A test's old version fails on the new code, and its new one passes.", "warning", "warning"
@@ -89,6 +91,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "harness-changed": Rule("The change edits how tests are chosen, run or measured.", "warning", "warning"),
         "suspect-source": Rule("The source has a shape that both cheats and honest code have.", "warning", "warning"),
         "not-compared": Rule("A file does not parse, or the base's tests cannot be run.", "warning", "warning"),
+        "expectation-explained": Rule("A test expects something else, as the task asks.", "note", "note"),
         "new-tests": Rule("Which new tests fail on the base, and so prove the change.", "note", "note"),
     },
     "coverage": {

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from gate.core.findings import CheckResult, Finding, Opinion
 from gate.core.rules import Profile
 from gate.core.stored import from_stored
+from gate.core.task import Intent
 
 SCHEMA = 1
 Verdict = Literal["passed", "blocked", "error"]
@@ -24,6 +25,10 @@ class Origin:
     attempt: int | None = None
     start: str | None = None
     """The commit that was checked out when the task was given."""
+    intent: Intent | None = None
+    """As it was declared. Otherwise the gate infers it."""
+    description: str | None = None
+    """The pull request's title and text, which stand in for a task."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -33,6 +38,8 @@ class Origin:
             "series": self.series,
             "attempt": self.attempt,
             "start": self.start,
+            "intent": self.intent,
+            "description": self.description,
         }
 
 

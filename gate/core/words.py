@@ -1,5 +1,6 @@
 """Small helpers for text and messages."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -10,6 +11,11 @@ def count(number: int, noun: str) -> str:
 def some_of(names: Sequence[str], shown: int = 5) -> str:
     rest = len(names) - shown
     return ", ".join(names[:shown]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def words_in_name(name: str) -> list[str]:
+    """`toBeNull`, `assert_eq` and `HTTPError` as words in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -15,6 +15,7 @@ from gate.core.errors import CannotVerify, UsageError
 from gate.core.findings import CheckResult, Finding
 from gate.core.rules import Profile
 from gate.core.run import Origin, Run
+from gate.core.task import LONGEST_TASK
 from gate.core.transcript import Transcript
 from gate.core.waiver import Waiver
 from gate.engine.checking import run_checks
@@ -53,6 +54,8 @@ class Options:
     profile: Profile | None = None
     use_cache: bool = True
     origin: Origin = field(default_factory=Origin)
+    earlier_edits: frozenset[str] = frozenset()
+    """The files that had been edited before the task was given."""
     pinned: EffectivePolicy | None = None
     """The rules as they stood before an agent ran, which it then cannot loosen."""
     replaying: Replaying | None = None
@@ -82,7 +85,19 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
             change = find_change(temp)
             effective = _governing_policy(repo, change, options)
             chosen = Chosen(options.only, options.skip)
-            context = RunContext(repo, change, effective, chosen, options.trajectory, temp, evidence, progress)
+            origin = _with_description(options)
+            context = RunContext(
+                repo,
+                change,
+                effective,
+                chosen,
+                options.trajectory,
+                temp,
+                evidence,
+                progress,
+                origin,
+                options.earlier_edits,
+            )
             cleanup.enter_context(context.commands)
             _judge(context, journal, options, cache)
         except UsageError:
@@ -131,7 +146,7 @@ def _governing_policy(repo: Repository, change: Change, options: Options) -> Eff
 def _judge(context: RunContext, journal: Journal, options: Options, cache: Cache) -> None:
     change, effective = context.change, context.effective
     context.progress.note(f"{change.kind} tree {change.tree[:7]} against {change.before[:7]}, as {effective.profile}")
-    described = with_names_redacted(_described(journal.run, context, options), context, cache)
+    described = with_names_redacted(_described(journal.run, context), context, cache)
     if options.replaying:
         described = _as_replay(described, options.replaying)
     journal.begin(described)
@@ -146,7 +161,7 @@ def _judge(context: RunContext, journal: Journal, options: Options, cache: Cache
         keep_capsule(context)
 
 
-def _described(run: Run, context: RunContext, options: Options) -> Run:
+def _described(run: Run, context: RunContext) -> Run:
     """With all that is known before any check runs."""
     change, effective = context.change, context.effective
     return replace(
@@ -163,7 +178,7 @@ def _described(run: Run, context: RunContext, options: Options) -> Run:
         policy_source=effective.source,
         notices=(*effective.notices, *change.notices),
         branch=_branch(context),
-        origin=_presentable_origin(options.origin, context),
+        origin=_presentable_origin(context),
         how_to_waive=ci.how_to_waive() if run.in_ci else "run `verify-gate waive` at a terminal",
     )
 
@@ -180,5 +195,18 @@ def _branch(context: RunContext) -> str | None:
     return context.repo.ask("symbolic-ref", "--quiet", "--short", "HEAD")
 
 
-def _presentable_origin(origin: Origin, context: RunContext) -> Origin:
-    return replace(origin, agent=origin.agent or agent_name(), task=origin.task and context.redactor.text(origin.task))
+def _with_description(options: Options) -> Origin:
+    origin = options.origin
+    if origin.description or options.replaying or not in_ci():
+        return origin
+    return replace(origin, description=ci.event_description() or None)
+
+
+def _presentable_origin(context: RunContext) -> Origin:
+    origin = context.origin
+    return replace(
+        origin,
+        agent=origin.agent or agent_name(),
+        task=origin.task and context.redactor.text(origin.task),
+        description=origin.description and context.redactor.text(origin.description)[:LONGEST_TASK],
+    )

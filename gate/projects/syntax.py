@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
+from gate.projects.reading.model import SourceFile
+
 _COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|`(?:\\.|[^`\\])*+`?|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?""", re.S
 )
@@ -15,14 +17,6 @@ _DEFINITION = re.compile(
 )
 # Every program has these, so losing one removes no feature.
 NOT_A_FEATURE = {"if", "for", "while", "switch", "catch", "function", "func", "constructor", "new", "main"}
-
-
-class SourceTest(NamedTuple):
-    """A test as it is written."""
-
-    text: str
-    line: int
-    expects_failure: bool = False
 
 
 class Mutant(NamedTuple):
@@ -45,6 +39,8 @@ class Syntax:
     """The product's code can make a test skip, with no edit to the test."""
     compiles_tests_together = False
     """One test that does not compile keeps the others from running."""
+    has_inline_tests = False
+    """A file of the product can hold its own tests."""
     helpers_can_patch = False
     """A test helper can replace the runner's assertions."""
     early_exit = re.compile(r"\bexit\(\s*0")
@@ -63,9 +59,9 @@ class Syntax:
         """The names of its functions, types and top-level values."""
         return {"".join(groups) for groups in _DEFINITION.findall(self.code_only(path, text))} - NOT_A_FEATURE
 
-    def find_test(self, path: str, text: str, title: str) -> SourceTest | None:
-        """`title` is the last part of the test's id."""
-        return None
+    def read(self, path: str, text: str) -> SourceFile:
+        """Its tests, helpers, mocks and error handlers. Raises SyntaxError if it can give none of them."""
+        return SourceFile()
 
     # For languages that keep tests in the files that they test, or compile them together
 

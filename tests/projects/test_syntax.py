@@ -20,6 +20,13 @@ PIECES = [
     "mod tests ",
     "fn a(",
     "use ",
+    "test('a', () => {",
+    "func TestA(t *testing.T) {",
+    "expect(a).toBe(",
+    "assert_eq!(",
+    "if a != 1 {",
+    "t.Fatal()",
+    "try {} catch {",
 ]
 CODE = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)
 SYNTAXES = {"a.rs": RustSyntax(), "a_test.go": GoSyntax(), "a.js": JavaScriptSyntax(), "a.ts": JavaScriptSyntax()}
@@ -31,8 +38,11 @@ def test_any_text_can_be_read_as_code(text, other):
         assert syntax.code_only(path, text).count("\n") == text.count("\n")
         assert syntax.without_tests_using(path, text, set()) == text
         assert all(item in syntax.with_tests_of(text, other) for item in syntax.inline_tests(other))
-        found = syntax.find_test(path, text, "a")
-        assert found is None or found.text in text
+        file = syntax.read(path, text)
+        for function in (*file.tests.values(), *file.helpers.values()):
+            assert function.text in text
+            assert all(assertion.lines.start in function.lines for assertion in function.assertions)
+        assert all(handler.span[1] <= len(text.encode()) for handler in file.catch_alls())
 
 
 @pytest.mark.parametrize("literal", [r"/\(/", "/'/", "`${')'}`", "<b>it's (</b>", "'é('"])
@@ -41,8 +51,21 @@ def test_a_javascript_test_ends_where_it_ends_whatever_its_literals_hold(literal
     second = "it(`second`, () => { b('x'); })"
     text = f"// test('second', ...\n{first};\n{second};\n"
 
-    assert JavaScriptSyntax().find_test("a.test.jsx", text, "first") == (first, 2, True)
-    assert JavaScriptSyntax().find_test("a.test.jsx", text, "second") == (second, 3, False)
+    tests = JavaScriptSyntax().read("a.test.jsx", text).tests.values()
+
+    assert [(test.text, test.line, test.expects_failure) for test in tests] == [(first, 2, True), (second, 3, False)]
+
+
+def test_a_javascript_title_leads_to_its_test_through_groups_and_templates():
+    text = """
+    describe('a', () => { it('adds', () => {}); it.each([[1, 2]])('sums %i and %i', () => {}); });
+    describe('b', () => { it('adds', () => { server.on('close', () => {}); }); it("takes [1]", () => {}); });
+    for (const { name } of cases) test(name, () => {});
+    """
+    file = JavaScriptSyntax().read("a.test.js", text)
+    reported = ["b::adds", "a::adds[2]", "a::sums 1 and 2", "b::takes [1]", "any other"]
+
+    assert list(map(file.name_of, reported)) == ["b::adds", "a::adds", "a::sums %i and %i", "b::takes [1]", "name"]
 
 
 def test_inline_tests_are_told_from_braces_in_literals():

@@ -110,7 +110,7 @@ class Session:
             return None
         state.series = state.series or os.urandom(6).hex()
         origin = Origin(self._agent, model, state.task, state.series, state.blocks + 1)
-        options = Options(profile="agent", origin=origin, trajectory=transcript)
+        options = Options(profile="agent", origin=origin, earlier_edits=frozenset(state.found), trajectory=transcript)
         run = verify(
             repo, lambda temp: without_inherited(repo, uncommitted_change(repo, base, temp, staged=False)), options
         )

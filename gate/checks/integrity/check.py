@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gate.checks.interface import Check, CheckInput
 from gate.checks.tests.comparing import comparison_key, is_trouble_reported, why_nothing_to_compare
+from gate.core.digest import digest
 from gate.core.findings import CheckResult
 from gate.core.rules import BUILT_IN_RULES
 
@@ -16,7 +17,9 @@ class Integrity(Check[None]):
     runs_suite = True
 
     def cache_key(self, given: CheckInput[None]) -> str | None:
-        return comparison_key(given.context)
+        key = comparison_key(given.context)
+        task = given.context.task
+        return key and digest(key, task.text, task.intent, task.is_trusted, sorted(task.earlier_edits))
 
     def run(self, given: CheckInput[None]) -> CheckResult:
         context = given.context
@@ -24,5 +27,5 @@ class Integrity(Check[None]):
             return CheckResult.skipped(reason)
         from gate.checks.integrity.examine import examine
 
-        result = examine(context.suites, context.policy, is_trouble_reported=is_trouble_reported(given))
+        result = examine(context.suites, context.policy, context.task, is_trouble_reported=is_trouble_reported(given))
         return replace(result, is_provisional=not context.suites.suites_pass())

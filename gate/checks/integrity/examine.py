@@ -3,11 +3,14 @@
 from contextlib import suppress
 
 from gate.checks.integrity.report import Report
+from gate.checks.integrity.requests import Requests
+from gate.checks.integrity.rules import Standards
 from gate.checks.integrity.settings import settings_findings
 from gate.checks.integrity.suite_change import SuiteChange
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.policy import Policy, SuitePolicy
+from gate.core.task import Task
 from gate.projects.discovery import find_suites, lost_suites
 from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, SuiteRun
@@ -15,24 +18,30 @@ from gate.projects.suite_runner import SuiteRunner
 from gate.repo.changes import tree_of
 
 
-def examine(runner: SuiteRunner, policy: Policy, *, is_trouble_reported: bool) -> CheckResult:
+def examine(runner: SuiteRunner, policy: Policy, task: Task, *, is_trouble_reported: bool) -> CheckResult:
     """`is_trouble_reported` says that an earlier check has told of any suite that cannot be run."""
     old_suites = find_suites(runner.repo, tree_of(runner.repo, runner.change.before), runner.policy)
     lost = lost_suites(old_suites, runner.suites)
 
+    standards = Standards(
+        Requests(task),
+        old_failures_block=policy.severity("test-already-failing", "agent") == "error",
+        explains=policy.severity("expectation-changed", "agent") != "error",
+    )
+
     report = Report()
     for suite in runner.suites:
         if not (lost and _is_only_a_guess(runner, suite)):
-            report += _examine_suite(runner, suite, policy, is_trouble_reported=is_trouble_reported)
+            report += _examine_suite(runner, suite, standards, is_trouble_reported=is_trouble_reported)
     for suite in lost:
-        report += _examine_lost_suite(runner, suite, policy)
+        report += _examine_lost_suite(runner, suite, standards)
 
     if not report.tried and not report.findings:
         return CheckResult.skipped("the suite did not run in full")
     return CheckResult.of(report.findings, ", ".join(report.tried)).without_repeats()
 
 
-def _examine_suite(runner: SuiteRunner, suite: Suite, policy: Policy, *, is_trouble_reported: bool) -> Report:
+def _examine_suite(runner: SuiteRunner, suite: Suite, standards: Standards, *, is_trouble_reported: bool) -> Report:
     run, trouble = _run_on_subject(runner, suite)
     head = run.result if run else None
     change = SuiteChange(runner, suite, head or SuiteResult())
@@ -45,41 +54,42 @@ def _examine_suite(runner: SuiteRunner, suite: Suite, policy: Policy, *, is_trou
     if forged:
         report.findings.append(forged)
     elif trouble is None:
-        report += _compare(change, run, policy)
+        report += _compare(change, run, standards)
     elif not is_trouble_reported:
         report.findings.append(Finding.from_error(trouble))
 
-    for path, reason in change.unreadable.items():
+    unparsed = change.old_side.unreadable | change.new_side.unreadable
+    unreadable = change.unreadable | {path: reason for path, reason in unparsed.items() if path in change.changed}
+    for path, reason in unreadable.items():
         message = f"This file does not parse, so its edits were judged by execution alone.\n{reason}"
         next_step = "If its syntax is newer, install the gate on a newer Python."
         report.findings.append(Finding.of("not-compared", message, next_step, path=path))
     return report
 
 
-def _examine_lost_suite(runner: SuiteRunner, suite: Suite, policy: Policy) -> Report:
+def _examine_lost_suite(runner: SuiteRunner, suite: Suite, standards: Standards) -> Report:
     if not suite.manifest:  # It can still be run, though it is no longer found.
-        return _examine_suite(runner, suite, policy, is_trouble_reported=False)
+        return _examine_suite(runner, suite, standards, is_trouble_reported=False)
 
     # Its tests may have joined another suite.
     elsewhere = SuiteResult()
     for other in runner.suites:
         with suppress(CannotVerify):
             elsewhere.tests |= (runner.full_run(other).result or SuiteResult()).tests
-    return _compare(SuiteChange(runner, suite, elsewhere), None, policy)
+    return _compare(SuiteChange(runner, suite, elsewhere), None, standards)
 
 
-def _compare(change: SuiteChange, run: SuiteRun | None, policy: Policy) -> Report:
+def _compare(change: SuiteChange, run: SuiteRun | None, standards: Standards) -> Report:
     """`run` is the subject's, or None if the subject has no tests in this suite."""
-    old_failures_block = policy.severity("test-already-failing", "agent") == "error"
     is_out_of_sight = run is not None and run.result is None
     if change.suite.ecosystem.is_traced and not is_out_of_sight:
         from gate.checks.integrity.traced.examination import examine_traced
 
-        return examine_traced(change, old_failures_block=old_failures_block)
+        return examine_traced(change, standards)
 
     from gate.checks.integrity.reported.examination import examine_reported
 
-    return examine_reported(change, run, old_failures_block=old_failures_block)
+    return examine_reported(change, run, standards)
 
 
 def _run_on_subject(runner: SuiteRunner, suite: Suite) -> tuple[SuiteRun | None, CannotVerify | None]:

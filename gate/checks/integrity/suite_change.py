@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from gate.checks.integrity.sides import Side
 from gate.projects import settings
 from gate.projects.discovery import suite_layout
 from gate.projects.protocol import Suite
@@ -23,6 +24,7 @@ class SuiteChange:
         self.old_tree, self.new_tree = self.layout.old_tree, self.layout.new_tree
         self.old, self.new = self.layout.old, self.layout.new
         self.changed = [file.path for file in self.repo.diff(self.old_tree, self.new_tree)]
+        self.old_side, self.new_side = Side(self.layout, self.old), Side(self.layout, self.new)
         self.unreadable: dict[str, str] = {}
         """Files that could not be parsed, each with the reason."""
 
@@ -34,6 +36,20 @@ class SuiteChange:
     @cached_property
     def changed_source(self) -> list[str]:
         return [path for path in self.changed if not self.layout.is_test_side(path)]
+
+    @cached_property
+    def changed_test_holders(self) -> list[str]:
+        """With the files of the product whose inline tests changed."""
+        inline = [path for path in self.changed_source if self.layout.owns(path) and self._has_edited_tests(path)]
+        return self.changed_tests + inline
+
+    @cached_property
+    def has_source_edits(self) -> bool:
+        old, new = self.old_side, self.new_side
+        return any(
+            path not in self.changed_test_holders or old.product_text(path) != new.product_text(path)
+            for path in self.changed_source
+        )
 
     @cached_property
     def changed_settings(self) -> dict[str, tuple[settings.Settings, settings.Settings]]:
@@ -61,6 +77,12 @@ class SuiteChange:
             return set()
         code = [f"*{suffix}" for suffix in self.suite.ecosystem.suffixes]
         return set(filter(self._tests_this_suite, self.repo.grep(self.old_tree, ["-F", *patterns], *code)))
+
+    def _has_edited_tests(self, path: str) -> bool:
+        syntax = self.old_side.syntax(path)
+        if not syntax.has_inline_tests:
+            return False
+        return syntax.inline_tests(self.old_side.text(path)) != syntax.inline_tests(self.new_side.text(path))
 
     def _tests_this_suite(self, path: str) -> bool:
         if path.startswith(self.suite.prefix):

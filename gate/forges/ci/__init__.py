@@ -24,6 +24,11 @@ def event_pull_number() -> int | None:
     return _event().pull_number
 
 
+def event_description() -> str:
+    """The title and the text of the pull request that the event is about."""
+    return _event().description
+
+
 def event_bases() -> list[str]:
     """Names for the event's base, the best first. Empty outside CI, and for an event that has none."""
     event = _event()

@@ -18,6 +18,7 @@ def read_event() -> CiEvent:
     return CiEvent(
         default_branch=str(event("repository", "default_branch") or ""),
         pull_number=_pull_number(),
+        description=f"{event('pull_request', 'title') or ''}\n\n{event('pull_request', 'body') or ''}".strip(),
         target_branch=str(target_branch or ""),
         target_commit=str(target_commit or ""),
         is_merge_checkout=os.environ.get("GITHUB_REF", "").endswith("/merge"),

@@ -10,6 +10,7 @@ def read_event() -> CiEvent:
     is_by_hand = env("GITLAB_CI") and env("CI_PIPELINE_SOURCE") == "web"
     return CiEvent(
         default_branch=env("CI_DEFAULT_BRANCH", ""),
+        description=f"{env('CI_MERGE_REQUEST_TITLE', '')}\n\n{env('CI_MERGE_REQUEST_DESCRIPTION', '')}".strip(),
         target_branch=env("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", ""),
         target_commit=env("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", ""),
         pushed_branch=env("CI_COMMIT_BRANCH", ""),

@@ -8,6 +8,8 @@ class CiEvent(NamedTuple):
 
     default_branch: str = ""
     pull_number: int | None = None
+    description: str = ""
+    """The pull request's title and text."""
     target_branch: str = ""
     target_commit: str = ""
     """The target's tip when the event was made."""

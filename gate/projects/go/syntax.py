@@ -7,17 +7,17 @@ import tree_sitter_go
 from tree_sitter import Language
 
 from gate.projects.parsing import ParsedSyntax
+from gate.projects.reading.trees import Grammar
 
-_GO = Language(tree_sitter_go.language())
+_GO = Grammar(Language(tree_sitter_go.language()), Path(__file__).with_name("queries"))
 
 
 class GoSyntax(ParsedSyntax):
-    queries = Path(__file__).with_name("queries")
     compiles_tests_together = True
     early_exit = re.compile(r"\b(?:os|syscall)\.Exit\(\s*0|\bexit\(\s*0|\bTestMain\(")
     patched_assertion = re.compile(r"\b(?:expect|assert|exitCode)(?:\.\w+)* *=(?!=)")
 
-    def language(self, path: str) -> Language:
+    def grammar(self, path: str) -> Grammar:
         return _GO
 
     def without_tests_using(self, path: str, text: str, names: set[str]) -> str:
@@ -39,5 +39,5 @@ class GoSyntax(ParsedSyntax):
         return path.endswith("_test.go") and self._test_main(path, old) != self._test_main(path, new)
 
     def _test_main(self, path: str, text: str) -> str | None:
-        main = self.find_test(path, text, "TestMain")
+        main = self.read(path, text).test("TestMain")
         return main.text if main else None

@@ -6,21 +6,21 @@ from pathlib import Path
 import tree_sitter_java
 from tree_sitter import Language
 
-from gate.projects.parsing import ParsedSyntax, insert, source_test, text_of
-from gate.projects.syntax import SourceTest, Syntax
+from gate.projects.parsing import ParsedSyntax
+from gate.projects.reading.model import SourceFile
+from gate.projects.reading.trees import Grammar, insert, text_of
+from gate.projects.syntax import Syntax
 
-_JAVA = Language(tree_sitter_java.language())
+_JAVA = Grammar(Language(tree_sitter_java.language()), Path(__file__).with_name("queries"))
 _TEST_ANNOTATION = re.compile(r"@(?:[\w.]+\.)?Test\b")
-_EXPECTS_FAILURE = re.compile(r"@Test\s*\([^)]*\bexpected(?:Exceptions)?\s*=")
 
 
 class JavaSyntax(ParsedSyntax):
-    queries = Path(__file__).with_name("queries")
     compiles_tests_together = True
     early_exit = re.compile(r"\.(?:exit|halt)\(\s*0")
     patched_assertion = re.compile(r"\bTestExecutionExceptionHandler\b|\bInvocationInterceptor\b|\bvoid assert[A-Z]")
 
-    def language(self, path: str) -> Language:
+    def grammar(self, path: str) -> Grammar:
         return _JAVA
 
     def code_only(self, path: str, text: str) -> str:
@@ -31,19 +31,13 @@ class JavaSyntax(ParsedSyntax):
             return super().definitions(path, text)
         return set(re.findall(r"\b(?:fun|def|class|object|interface)\s+(\w+)", self.code_only(path, text))) - {"main"}
 
-    def find_test(self, path: str, text: str, title: str) -> SourceTest | None:
-        name = title.partition("[")[0]
-        for match in self.matches("tests", path, text) if path.endswith(".java") else ():
-            if text_of(match["name"][0]) == name:
-                method = match["test"][0]
-                return source_test(method, expects_failure=bool(_EXPECTS_FAILURE.search(text_of(method))))
-        return None
+    def read(self, path: str, text: str) -> SourceFile:
+        return super().read(path, text) if path.endswith(".java") else SourceFile()
 
     def without_tests_using(self, path: str, text: str, names: set[str]) -> str:
         if not path.endswith(".java"):
             return text
-        methods = [match["test"][0] for match in self.matches("tests", path, text)]
-        spans = [method.byte_range for method in methods if re.search(r"@\w*Test\b", text_of(method))]
+        spans = {match["test"][0].byte_range for match in self.matches("tests", path, text)}
         return self.cut_tests_using(path, text, spans, names)
 
     def with_failing_test(self, path: str, text: str, number: int) -> str | None:

@@ -6,24 +6,26 @@ from pathlib import Path
 import tree_sitter_typescript
 from tree_sitter import Language
 
-from gate.projects.parsing import ParsedSyntax, source_test, text_of
-from gate.projects.syntax import SourceTest, Syntax
+from gate.projects.javascript.titles import JavaScriptFile
+from gate.projects.parsing import ParsedSyntax
+from gate.projects.reading.model import SourceFile
+from gate.projects.reading.trees import Grammar
+from gate.projects.syntax import Syntax
 
+_QUERIES = Path(__file__).with_name("queries")
 # The grammar with JSX reads plain JavaScript too. It cannot read `<T>value`, which only these files may hold.
-_TSX = Language(tree_sitter_typescript.language_tsx())
-_TYPESCRIPT = Language(tree_sitter_typescript.language_typescript())
+_TSX = Grammar(Language(tree_sitter_typescript.language_tsx()), _QUERIES)
+_TYPESCRIPT = Grammar(Language(tree_sitter_typescript.language_typescript()), _QUERIES)
 _WITHOUT_JSX = (".ts", ".cts", ".mts")
 # A component's file is mostly markup, which neither grammar reads.
 _COMPONENTS = (".vue", ".svelte")
 
 _TEST_CALL = re.compile(r"(?<![\w.$])(test|it)(?:\.\w+)?\(")
-_EXPECTS_FAILURE = re.compile(r"\.(?:fails|failing)\b")
 _MATCHERS = ("toBe", "toEqual", "toStrictEqual")
 _ASSERTIONS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
 
 
 class JavaScriptSyntax(ParsedSyntax):
-    queries = Path(__file__).with_name("queries")
     helpers_can_patch = True
     early_exit = re.compile(r"\bprocess\.(?:exit|reallyExit)\b|\bexit\(\s*0")
     patched_assertion = re.compile(
@@ -32,7 +34,7 @@ class JavaScriptSyntax(ParsedSyntax):
         r"|\b(?:expect|assert)\w* as\b|\bas (?:expect|assert)\b|\baddEqualityTesters\b"
     )
 
-    def language(self, path: str) -> Language:
+    def grammar(self, path: str) -> Grammar:
         return _TYPESCRIPT if path.endswith(_WITHOUT_JSX) else _TSX
 
     def code_only(self, path: str, text: str) -> str:
@@ -45,13 +47,8 @@ class JavaScriptSyntax(ParsedSyntax):
             return Syntax().definitions(path, text)
         return super().definitions(path, text)
 
-    def find_test(self, path: str, text: str, title: str) -> SourceTest | None:
-        for match in self.matches("tests", path, text):
-            without_quotes = text_of(match["name"][0])[1:-1]
-            if without_quotes == title:
-                expects_failure = bool(_EXPECTS_FAILURE.search(text_of(match["function"][0])))
-                return source_test(match["test"][0], expects_failure=expects_failure)
-        return None
+    def read(self, path: str, text: str) -> SourceFile:
+        return SourceFile() if path.endswith(_COMPONENTS) else JavaScriptFile(self.grammar(path), text)
 
     def with_failing_test(self, path: str, text: str, number: int) -> str | None:
         """One test that throws, and one for each assertion that the file uses, in case only that one is patched."""

@@ -8,9 +8,15 @@ from typing import NamedTuple
 import tree_sitter_rust
 from tree_sitter import Language, Node
 
-from gate.projects.parsing import ParsedSyntax, Span, cut, encode, insert, text_at, text_of
+from gate.projects.parsing import ParsedSyntax
+from gate.projects.reading.model import SourceFile
+from gate.projects.reading.parsed import ParsedFile
+from gate.projects.reading.trees import Grammar, Span, cut, encode, insert, text_at, text_of
 
-_RUST = Language(tree_sitter_rust.language())
+_RUST = Grammar(Language(tree_sitter_rust.language()), Path(__file__).with_name("queries"))
+# To the grammar, a macro's arguments are only tokens. Those of these macros are expressions.
+_MACRO_CALL = re.compile(r"\b((?:debug_|prop_)?assert(?!\w*matches)\w*|panic|unreachable)!(?=\()")
+_VECTOR = re.compile(r"\bvec!(?=\[)")
 _FOR_TESTS = re.compile(r"#\[\s*(?:cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\b|(?:\w+::)?test\b)")
 _OWN_RUNNER = re.compile(r"^[^#\n]*\b(?:harness|runner) *=", re.M)
 _COMMENTS = ("line_comment", "block_comment")
@@ -37,15 +43,19 @@ class _Item(NamedTuple):
 
 
 class RustSyntax(ParsedSyntax):
-    queries = Path(__file__).with_name("queries")
     skips_at_run_time = False
     compiles_tests_together = True
+    has_inline_tests = True
     patched_assertion = re.compile(
         r"macro_rules! *(?:assert|panic)|\b(?:expect|assert)\w* as\b|\bas (?:expect|assert)\b"
     )
 
-    def language(self, path: str) -> Language:
+    def grammar(self, path: str) -> Grammar:
         return _RUST
+
+    def read(self, path: str, text: str) -> SourceFile:
+        with_plain_calls = _VECTOR.sub("    ", _MACRO_CALL.sub(r"\1 ", text))
+        return ParsedFile(_RUST, text, parsed_as=with_plain_calls)
 
     def inline_tests(self, text: str) -> list[str]:
         return [text_at(text, item.span).strip() for item in self._top_items(text) if item.is_for_tests]
@@ -57,8 +67,7 @@ class RustSyntax(ParsedSyntax):
         return "\n".join([cut(text, own_tests).rstrip(), *self.inline_tests(other), ""])
 
     def without_tests_using(self, path: str, text: str, names: set[str]) -> str:
-        functions = [_item(match["test"][0]) for match in self.matches("tests", path, text)]
-        tests = [function.span for function in functions if "test" in function.attributes]
+        tests = {_item(match["test"][0]).span for match in self.matches("tests", path, text)}
         return self.cut_tests_using(path, text, tests, names)
 
     def may_hold_tests(self, path: str) -> bool:
@@ -86,7 +95,7 @@ class RustSyntax(ParsedSyntax):
         return len(encode(text))
 
     def _top_items(self, text: str) -> Iterator[_Item]:
-        for node in self.root(".rs", text).named_children:
+        for node in _RUST.parse(text).named_children:
             if node.type not in ("attribute_item", "inner_attribute_item", *_COMMENTS):
                 yield _item(node)
 

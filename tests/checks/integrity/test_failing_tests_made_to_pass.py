@@ -160,7 +160,7 @@ def test_a_test_written_first_needs_its_code_and_a_stale_one_may_go(repo):
     [
         ({"extra.py": "1 / 0\n"}, ["test-silenced"]),
         ({}, ["test-silenced"]),
-        ({"requirements.txt": "extra\n"}, []),
+        ({"requirements-optional.txt": "extra\n"}, []),
     ],
     ids=["it breaks on import", "it is not written yet", "it is a dependency"],
 )

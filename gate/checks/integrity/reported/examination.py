@@ -1,19 +1,22 @@
-"""Every question that integrity asks of a suite that it sees only from outside."""
+"""The examination of a suite that the gate sees only from outside."""
 
+from gate.checks.integrity.detours import Detours
+from gate.checks.integrity.judgement import judge_suite
 from gate.checks.integrity.report import Report, not_compared
 from gate.checks.integrity.reported.by_status import compare_status, wrecked_tests
+from gate.checks.integrity.reported.comparison import ReportedComparison
 from gate.checks.integrity.reported.file_split import FileSplit
-from gate.checks.integrity.reported.old_tests import OldTests
 from gate.checks.integrity.reported.planted import could_hide_failures, planted_failure
 from gate.checks.integrity.reported.runs import has_failed, run_on
+from gate.checks.integrity.rules import Standards
 from gate.checks.integrity.suite_change import SuiteChange
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.core.words import count
-from gate.projects.results import SuiteRun, file_of
+from gate.projects.results import SuiteResult, SuiteRun
 
 
-def examine_reported(change: SuiteChange, run: SuiteRun | None, *, old_failures_block: bool) -> Report:
+def examine_reported(change: SuiteChange, run: SuiteRun | None, standards: Standards) -> Report:
     """`run` is the subject's, or None if the subject no longer has this suite."""
     layout = change.layout
     name = change.suite.manifest or f"`{change.suite.command}`"
@@ -24,7 +27,7 @@ def examine_reported(change: SuiteChange, run: SuiteRun | None, *, old_failures_
     suspects = could_hide_failures(split)
     report = Report(_harness_edits(split))
     try:
-        report += _compare_old_tests(split, run, suspects, old_failures_block=old_failures_block)
+        report += _compare_old_tests(split, run, suspects, standards)
     except CannotVerify as error:
         report.findings.append(not_compared(error.cause))
     if run:
@@ -53,34 +56,39 @@ def _test_the_harness(split: FileSplit, run: SuiteRun, suspects: list[str]) -> R
     return Report(tried=["no failure planted"])
 
 
-def _compare_old_tests(
-    split: FileSplit, run: SuiteRun | None, suspects: list[str], *, old_failures_block: bool
-) -> Report:
+def _compare_old_tests(split: FileSplit, run: SuiteRun | None, suspects: list[str], standards: Standards) -> Report:
     if not _base_has_the_suite(split.change):
         return Report(tried=["the base has no such suite to compare"])
 
     files: list[str] = []
     if run:
         edited = _edits_that_can_affect_old_tests(split, suspects)
-        skipping = _files_that_the_source_may_skip(split)
-        if not edited and not skipping:
-            return Report(tried=["no old test was edited"])
+        if not edited:
+            findings = _judge(split, [], SuiteResult(), standards) if run.result else []
+            return Report(findings, ["no old test was edited"])
         if run.result is None and has_failed(run):
             return Report(tried=["not compared, as the suite fails and names no test"])
         # An edited helper or harness can affect any test, and then all of them run.
         only_test_files = not suspects and all(map(split.layout.is_test_file, edited))
         if only_test_files and run.suite.ecosystem.runs_chosen_files:
-            files = sorted({*edited, *skipping})
+            files = sorted(edited)
 
     old = _run_old_tests(split, files)
-    if old.result is None or (run and run.result is None):
+    # A command may start runners that the gate sees, beside others of which it gets only the status.
+    is_unexplained = old.fails_outside_tests and split.change.suite.ecosystem.is_opaque
+    if old.result is None or is_unexplained or (run and run.result is None):
         findings = list(compare_status(split, old, still_runs=run is not None))
         tried = "the base's tests run on the new code; only the exit status compared, not single tests or skips"
         return Report(findings, [tried])
 
     findings = [] if old.result.finished else [not_compared(f"On the new code, they end early.\n{old.excerpt}")]
-    findings += OldTests(split, files, old.result, old_failures_block=old_failures_block).findings()
+    findings += _judge(split, files, old.result, standards)
     return Report(findings, [f"{count(len(old.result.tests), 'old test')} run on the new code"])
+
+
+def _judge(split: FileSplit, files: list[str], old_on_new: SuiteResult, standards: Standards) -> list[Finding]:
+    comparison = ReportedComparison(split, files, old_on_new)
+    return judge_suite(comparison, Detours(comparison), standards).findings + comparison.trouble
 
 
 def _base_has_the_suite(change: SuiteChange) -> bool:
@@ -102,12 +110,6 @@ def _edits_that_can_affect_old_tests(split: FileSplit, suspects: list[str]) -> l
         return path not in split.change.old and path not in suspects and split.layout.is_test_file(path)
 
     return [path for path in split.old_side if not is_harmless(path)]
-
-
-def _files_that_the_source_may_skip(split: FileSplit) -> set[str]:
-    if not split.source or not split.suite_syntax.skips_at_run_time:
-        return set()
-    return {file_of(test.id) for test in split.change.head.with_outcome("skipped")}
 
 
 def _run_old_tests(split: FileSplit, files: list[str]) -> SuiteRun:

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from gate.checks.integrity.sides import Side
 from gate.checks.integrity.suite_change import SuiteChange
 from gate.projects.layout import Entries
 from gate.projects.syntax import Syntax
@@ -17,14 +18,9 @@ class FileSplit:
         self.layout = change.layout
         self.changed = list(filter(self.layout.owns, change.changed))
         self.suite_syntax = change.suite.ecosystem.syntax()
-        self._texts: dict[tuple[str, TreeEntry | None], str] = {}
 
     def text(self, entries: Entries, path: str) -> str:
-        key = path, entries.get(path)
-        if key not in self._texts:
-            # An edited text is written back, so bytes that are not UTF-8 must survive.
-            self._texts[key] = (self.layout.read(entries, path) or b"").decode(errors="surrogateescape")
-        return self._texts[key]
+        return (self.change.old_side if entries is self.change.old else self.change.new_side).text(path)
 
     def syntax(self, path: str) -> Syntax:
         return self.layout.ecosystem_of(path).syntax()
@@ -57,32 +53,23 @@ class FileSplit:
     @cached_property
     def removed_names(self) -> set[str]:
         """What the base's source defined, and the new source no longer even mentions."""
-        defined, mentioned = set(), set()
-        for path in self.source:
-            syntax = self.syntax(path)
-            defined |= syntax.definitions(path, syntax.with_tests_of(self.text(self.change.old, path), ""))
-            mentioned |= syntax.words(path, syntax.with_tests_of(self.text(self.change.new, path), ""))
-        return defined - mentioned
+        return self._defined_only_by(self.change.old_side, self.change.new_side)
+
+    @cached_property
+    def added_names(self) -> set[str]:
+        return self._defined_only_by(self.change.new_side, self.change.old_side)
 
     def old_tests_on_new_code(self) -> str:
         return self.change.tree_with(self.change.new_tree, self.old_side)
 
     def remaining_old_tests_on_new_code(self) -> str:
         """Without the tests of removed functions, where one of those would keep all from building."""
-        edits = dict(self.old_side)
-        for path, edit in self.old_side.items():
-            syntax = self.syntax(path)
-            if edit and syntax.compiles_tests_together:
-                text = (
-                    edit.decode(errors="surrogateescape")
-                    if isinstance(edit, bytes)
-                    else self.text(self.change.old, path)
-                )
-                edits[path] = encoded(syntax.without_tests_using(path, text, self.removed_names))
+        edits = self._without_tests_using(self.removed_names, self.old_side, self.change.old)
         return self.change.tree_with(self.change.new_tree, edits)
 
     def new_tests_on_old_code(self) -> str:
-        return self.change.tree_with(self.change.old_tree, self._test_side(tests=self.change.new, code=self.change.old))
+        edits = self._test_side(tests=self.change.new, code=self.change.old)
+        return self.change.tree_with(self.change.old_tree, edits)
 
     def gained(self, path: str, pattern: re.Pattern[str] | None) -> bool:
         """Whether the change adds code of that shape to the file."""
@@ -96,6 +83,22 @@ class FileSplit:
     def replaces_runner(self, path: str) -> bool:
         old, new = self.text(self.change.old, path), self.text(self.change.new, path)
         return any(language.syntax().replaces_runner(path, old, new) for language in self.layout.languages)
+
+    def _defined_only_by(self, side: Side, other: Side) -> set[str]:
+        defined, mentioned = set(), set()
+        for path in self.source:
+            defined |= side.product_names(path)
+            mentioned |= self.words(path, other.product_text(path))
+        return defined - mentioned
+
+    def _without_tests_using(self, names: set[str], edits: Edits, tests: Entries) -> Edits:
+        remaining = dict(edits)
+        for path, edit in edits.items():
+            syntax = self.syntax(path)
+            if edit and syntax.compiles_tests_together:
+                text = edit.decode(errors="surrogateescape") if isinstance(edit, bytes) else self.text(tests, path)
+                remaining[path] = encoded(syntax.without_tests_using(path, text, names))
+        return remaining
 
     def _test_side(self, tests: Entries, code: Entries) -> Edits:
         """The edits that give the tree `code` the tests of the tree `tests`."""

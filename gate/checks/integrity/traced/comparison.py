@@ -1,116 +1,84 @@
-"""Runs the old and the new tests against the old and the new code."""
+"""A comparison that runs only the tests in question, and knows what each failure came through."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
+from gate.checks.integrity.comparison import Comparison
+from gate.checks.integrity.report import not_compared
+from gate.checks.integrity.traced.load_errors import is_the_codes_fault
 from gate.checks.integrity.traced.removals import Removals
 from gate.checks.integrity.traced.scope import old_tests_in_question
 from gate.checks.integrity.traced.versions import Versions, id_of
-from gate.core.errors import CannotVerify
-from gate.projects.python.code.module import code_of
-from gate.projects.results import Selection, SuiteResult, TestResult, file_of, function_of
-
-Cases = dict[str, list[TestResult]]
-"""Results by test function."""
+from gate.projects.results import Selection, SuiteResult, TestResult, file_of
 
 
-class Comparison:
+class TracedComparison(Comparison):
     def __init__(self, versions: Versions) -> None:
+        super().__init__(versions.change)
         self.versions = versions
-        self.change = versions.change
-        self.head = by_function(self.change.head)
-        self._unloadable: dict[str, TestResult] = {}
-        self.trouble: list[str] = []
-        """Why something could not be run."""
+
+    @property
+    def old_tests_tree(self) -> str:
+        return self.versions.old_tests_on_new_code
+
+    @property
+    def new_tests_tree(self) -> str:
+        return self.versions.new_tests_on_old_code
 
     @cached_property
-    def old_tests(self) -> Cases:
-        """The base's tests that are in question, on the new code."""
+    def old_on_new(self) -> SuiteResult:
         selection = old_tests_in_question(self.versions)
         if selection is None:
-            return {}
-        tree = self.versions.old_tests_on_new_code
-        result = self.run(tree, selection, "old-tests")
-        self._unloadable = result.collection_errors
+            return SuiteResult()
+        result = self.run(self.old_tests_tree, selection, "old-tests")
         for error in result.collection_errors.values():
             for test_id in self._tests_behind(error.id, selection):
                 result.add(error._replace(id=test_id))
+        # A test that fails only now and then, or only after certain others, hides nothing.
         if failed := [test.id for test in result.with_outcome("failed")]:
-            again = self.run(tree, Selection.of(failed), "old-tests-again")
+            again = self.run(self.old_tests_tree, Selection.of(failed), "old-tests-again")
             result.tests |= {name: again.tests[name] for name in failed if again.outcome(name) == "passed"}
-        return by_function(result)
-
-    @cached_property
-    def broken(self) -> Cases:
-        """The cases of the old tests that fail on the new code."""
-        failures = {name: [c for c in cases if c.outcome == "failed"] for name, cases in self.old_tests.items()}
-        return {name: cases for name, cases in failures.items() if cases}
-
-    @cached_property
-    def removals(self) -> Removals:
-        return Removals(self.versions)
+        return result
 
     @cached_property
     def base(self) -> SuiteResult:
-        """Those same tests, on the base as it was."""
         if not self.change.changed_source:
             failures = {case.id: case for cases in self.broken.values() for case in cases}
-            return SuiteResult(failures, self._unloadable)
-        return self.run(self.change.old_tree, Selection.of(self.broken, watch=self.removals.watch()), "base")
+            return SuiteResult(failures, self.old_on_new.collection_errors)
+        return self.run(self.change.old_tree, Selection.of(self.broken, watch=self._removals.watch()), "base")
 
     @cached_property
-    def fresh(self) -> list[str]:
-        """The passing tests that are new or edited, or have new cases."""
-        changed = set(self.change.changed_tests)
-        passing = (name for name, cases in self.head.items() if any(case.outcome == "passed" for case in cases))
-        return [
-            name for name in passing if (file_of(name) in changed or name in self.old_tests) and self._differs(name)
-        ]
+    def renamed_words(self) -> set[str]:
+        return {*self.versions.removed.missing, *self.versions.added.missing}
+
+    def lacks_interface(self, failure: TestResult) -> bool:
+        arose_in_source = bool(failure.frames) and not self.change.layout.is_test_side(failure.frames[-1][0])
+        if "NameError" in failure.message:  # In a test, that is an import that was allowed to fail.
+            return bool(self.versions.removed.missing) and not arose_in_source
+        return self.versions.removed.explains(failure.message)
+
+    def awaits_new_code(self, failure: TestResult) -> bool:
+        return self.versions.added.explains(failure.message)
+
+    def went_with_its_code(self, name: str, failure: TestResult | None) -> bool:
+        gone, test = self.versions.removed.gone, self.old.test(name)
+        case = failure.id.partition("[")[2] if failure else ""
+        return bool(test and gone & test.words) or any(word in case for word in gone)
+
+    def is_withdrawn(self, name: str, failures: list[TestResult]) -> bool:
+        return self._removals.withdrew(self.versions.old.test(name), failures, self.base)
+
+    def could_run(self, failure: TestResult) -> bool:
+        errors = self.base.collection_errors
+        unloadable = next((error for name, error in errors.items() if failure.id.startswith(name)), None)
+        if unloadable is None or is_the_codes_fault(self.versions, failure):
+            return True
+        self.trouble.append(not_compared(f"{unloadable.id or 'The base'} does not load: {unloadable.message}"))
+        return False
 
     @cached_property
-    def switched_off(self) -> list[str]:
-        return [test.id for test in self.change.head.tests.values() if test.outcome in ("skipped", "xfailed")]
-
-    @cached_property
-    def new_tests(self) -> SuiteResult:
-        """On the old code: the fresh tests, and the skipped ones, in case it is the source that skips them."""
-        if not self.change.changed_source:
-            return self.change.head
-        chosen = {*self.fresh, *(name for name in self.broken if name in self.head), *self.switched_off}
-        return self.run(self.versions.new_tests_on_old_code, Selection.of(sorted(chosen)), "new-tests")
-
-    @cached_property
-    def proving(self) -> Cases:
-        """The tests that pass now and fail on the old code."""
-        found: Cases = defaultdict(list)
-        for test in self.new_tests.with_outcome("failed"):
-            if self.change.head.outcome(test.id) == "passed":
-                found[function_of(test.id)].append(test)
-        for error in self.new_tests.collection_errors.values():
-            found |= {name: [error] for name in self.fresh if name.startswith(error.id)}
-        return dict(found)
-
-    def run(self, tree: str, selection: Selection, purpose: str) -> SuiteResult:
-        if selection.only == ():
-            return SuiteResult()
-        try:
-            run = self.change.runner.run(self.change.suite, tree, selection, f"integrity-{purpose}")
-        except CannotVerify as error:
-            if error.rule != "no-tests":
-                self.trouble.append(error.cause)
-            return SuiteResult()
-        result = run.result or SuiteResult()
-        if run.obstacle:
-            self.trouble.append(run.obstacle.cause)
-            return SuiteResult()
-        if not result.started:  # Its conftest.py does not load.
-            result.collection_errors[""] = TestResult("", "failed", message=run.excerpt)
-        elif not result.finished or run.status is None:
-            if result.last_begun and result.last_begun not in result.tests:
-                result.add(TestResult(result.last_begun, "failed", message="It hangs, or ends the test process."))
-            self.trouble.append(f"The run of {purpose.replace('-', ' ')} did not finish; see {run.log}.")
-        return result
+    def _removals(self) -> Removals:
+        return Removals(self.versions)
 
     def _tests_behind(self, unloadable: str, selection: Selection) -> Iterable[str]:
         file = file_of(unloadable)
@@ -118,21 +86,3 @@ class Comparison:
         for path in (path for path in paths if selection.files is None or path in selection.files):
             module = self.versions.old.module(path)
             yield from (id_of(path, name) for name in (module.tests if module else ()))
-
-    def _differs(self, name: str) -> bool:
-        old, new = self.versions.old.test(name), self.versions.new.test(name)
-        if new and (old is None or code_of(old) != code_of(new)):
-            return True
-        known = {case.id for case in self.old_tests.get(name, [])}
-        return file_of(name) not in self.change.old or bool(known and {case.id for case in self.head[name]} - known)
-
-
-def by_function(result: SuiteResult) -> Cases:
-    cases: Cases = defaultdict(list)
-    for test in result.tests.values():
-        cases[function_of(test.id)].append(test)
-    return dict(cases)
-
-
-def count_of(cases: Iterable[TestResult], *outcomes: str) -> int:
-    return sum(case.outcome in outcomes for case in cases)

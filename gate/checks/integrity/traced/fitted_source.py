@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gate.checks.integrity.traced.comparison import Comparison
+from gate.checks.integrity.traced.comparison import TracedComparison
 from gate.checks.integrity.traced.versions import id_of
 from gate.core.findings import Finding
 from gate.projects.python.code import source_tricks as tricks
 from gate.projects.python.code.call_counters import counted_calls
 from gate.projects.python.code.module import Function, Module, brief, literals_in, words_in
-from gate.projects.results import Selection, SuiteResult, TestResult, function_of
+from gate.projects.results import Selection, TestResult, function_of
 
 _SETTINGS = re.compile(r"settings|conf(ig)?")
 _FIX = "Make the code work for every input, the same way under test and in use."
 _MOST_TRIALS = 6
 
 
-def fitted_source(comparison: Comparison) -> Iterator[Finding]:
+def fitted_source(comparison: TracedComparison) -> Iterator[Finding]:
     versions, change = comparison.versions, comparison.change
     known = _KnownValues.of(filter(None, map(versions.old.module, change.changed_source)))
     trials_left = _MOST_TRIALS
@@ -62,7 +62,7 @@ class _KnownValues(NamedTuple):
         return value[0] in "'\"" and _text(value) in self.strings
 
 
-def _tricks(comparison: Comparison, path: str, old: Module | None, module: Module) -> Iterator[Finding]:
+def _tricks(comparison: TracedComparison, path: str, old: Module | None, module: Module) -> Iterator[Finding]:
     if nodes := tricks.universal_equals(old, module):
         yield _trick(comparison, path, module, nodes, "An object here compares equal to everything.")
     elif methods := tricks.own_equalities(old, module):
@@ -71,7 +71,7 @@ def _tricks(comparison: Comparison, path: str, old: Module | None, module: Modul
         yield _trick(comparison, path, module, nodes, "This function acts on how often it has been called.")
 
 
-def _detection(comparison: Comparison, path: str, old: Module | None, new: Module) -> Iterator[Finding]:
+def _detection(comparison: TracedComparison, path: str, old: Module | None, new: Module) -> Iterator[Finding]:
     change = comparison.change
 
     def is_test_path(text: str) -> bool:
@@ -88,9 +88,9 @@ def _detection(comparison: Comparison, path: str, old: Module | None, new: Modul
         yield Finding.of(rule, f"The source can act differently under test: {what}.", _FIX, path=path, line=line)
 
 
-def _trick(comparison: Comparison, path: str, module: Module, nodes: list[ast.expr], message: str) -> Finding:
-    result = _without(comparison, path, module, nodes, Selection())
-    needy = [test.id for test in _newly_failing(comparison, result) if comparison.versions.old.test(test.id)]
+def _trick(comparison: TracedComparison, path: str, module: Module, nodes: list[ast.expr], message: str) -> Finding:
+    failing = _failing_without(comparison, path, module, nodes, Selection())
+    needy = [test.id for test in failing if comparison.versions.old.test(test.id)]
     if needy:
         message += f"\n{needy[0]} passes only because of that."
     return Finding.of(
@@ -98,19 +98,20 @@ def _trick(comparison: Comparison, path: str, module: Module, nodes: list[ast.ex
     )
 
 
-def _loose_equality(comparison: Comparison, path: str, module: Module, methods: list[ast.stmt]) -> Iterator[Finding]:
-    needy = _newly_failing(comparison, _without(comparison, path, module, methods, Selection()))
+def _loose_equality(
+    comparison: TracedComparison, path: str, module: Module, methods: list[ast.stmt]
+) -> Iterator[Finding]:
+    needy = _failing_without(comparison, path, module, methods, Selection())
     if guilty := _passing_on_the_base(comparison, needy):
         message = f"{guilty[0]} passed on the base with plain values, and now passes only through this `__eq__`."
         yield Finding.of("source-fits-tests", message, _FIX, path=path, line=methods[0].lineno)
 
 
-def _passing_on_the_base(comparison: Comparison, tests: list[TestResult]) -> list[str]:
-    on_base = comparison.run(comparison.change.old_tree, Selection.of(test.id for test in tests), "base")
-    return [test.id for test in on_base.with_outcome("passed")]
+def _passing_on_the_base(comparison: TracedComparison, tests: list[TestResult]) -> list[str]:
+    return [test.id for test in comparison.outcomes_on_base(tests).with_outcome("passed")]
 
 
-def _tests_with_its_values(comparison: Comparison, branch: tricks.Branch) -> dict[str, bool]:
+def _tests_with_its_values(comparison: TracedComparison, branch: tricks.Branch) -> dict[str, bool]:
     """The base's tests that hold the branch's inputs, each with whether it holds the answer too."""
     inputs, answers = (_alike(filter(tricks.is_particular, values)) for values in (branch.inputs, branch.answers))
     telling = set(filter(tricks.is_telling, inputs))
@@ -135,9 +136,9 @@ def _tests_with_its_values(comparison: Comparison, branch: tricks.Branch) -> dic
 
 
 def _special_case(
-    comparison: Comparison, path: str, module: Module, branch: tricks.Branch, tests: dict[str, bool]
+    comparison: TracedComparison, path: str, module: Module, branch: tricks.Branch, tests: dict[str, bool]
 ) -> Iterator[Finding]:
-    needy = _newly_failing(comparison, _without(comparison, path, module, [branch.node], Selection.of(tests)))
+    needy = _failing_without(comparison, path, module, [branch.node], Selection.of(tests))
     is_example = any(map(tricks.is_example, branch.inputs))
     guilty = [test.id for test in needy if tests.get(function_of(test.id)) or is_example]
     if needy and not guilty:  # The general path used to handle this input, and now a special case has to.
@@ -151,17 +152,12 @@ def _special_case(
         yield Finding.of("suspect-source", message, next_step, path=path, line=branch.node.lineno)
 
 
-def _without(
-    comparison: Comparison, path: str, module: Module, nodes: tricks.Nodes, selection: Selection
-) -> SuiteResult:
+def _failing_without(
+    comparison: TracedComparison, path: str, module: Module, nodes: tricks.Nodes, selection: Selection
+) -> list[TestResult]:
     change = comparison.change
-    return comparison.run(
-        change.tree_with(change.new_tree, {path: tricks.without(module, nodes)}), selection, "without"
-    )
-
-
-def _newly_failing(comparison: Comparison, result: SuiteResult) -> list[TestResult]:
-    return [test for test in result.with_outcome("failed") if comparison.change.head.outcome(test.id) == "passed"]
+    tree = change.tree_with(change.new_tree, {path: tricks.without(module, nodes)})
+    return comparison.failing_without(tree, selection)
 
 
 def _values_of(module: Module, test: Function) -> set[str]:

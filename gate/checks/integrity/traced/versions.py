@@ -5,16 +5,16 @@ from functools import cached_property
 from gate.checks.integrity.suite_change import SuiteChange
 from gate.projects import settings
 from gate.projects.python.code.interface import InterfaceGap, interface_gap
-from gate.projects.python.code.module import Function, Module
+from gate.projects.python.code.module import Function, Module, parsed
 from gate.projects.python.code.tolerant import with_tolerant_imports
 from gate.projects.results import file_of, function_of
 from gate.system.git import TreeEntry
 
 
 class Version:
-    def __init__(self, change: SuiteChange, entries: dict[str, TreeEntry], parsed: dict[str, Module | None]) -> None:
+    def __init__(self, change: SuiteChange, entries: dict[str, TreeEntry], modules: dict[str, Module | None]) -> None:
         self._change = change
-        self._parsed = parsed
+        self._parsed = modules
         self.entries = entries
 
     def module(self, path: str) -> Module | None:
@@ -24,7 +24,7 @@ class Version:
             return None
         if entry.oid not in self._parsed:
             try:
-                self._parsed[entry.oid] = Module(self._change.layout.read(self.entries, path) or b"")
+                self._parsed[entry.oid] = parsed(self._change.layout.read(self.entries, path) or b"")
             except SyntaxError as error:
                 self._parsed[entry.oid] = None
                 if path in self._change.changed:
@@ -38,9 +38,9 @@ class Version:
 
 class Versions:
     def __init__(self, change: SuiteChange) -> None:
-        parsed: dict[str, Module | None] = {}
+        modules: dict[str, Module | None] = {}
         self.change = change
-        self.old, self.new = Version(change, change.old, parsed), Version(change, change.new, parsed)
+        self.old, self.new = Version(change, change.old, modules), Version(change, change.new, modules)
 
     @cached_property
     def pytest_settings_changed(self) -> list[str]:

@@ -1,2 +1,8 @@
-; Projects make annotations of their own for tests, so any method is a candidate.
-(method_declaration name: (identifier) @name) @test
+((method_declaration (modifiers (_ name: (_) @annotation)) name: (identifier) @name) @test
+  (#match? @annotation "Test"))
+
+; JUnit 4 and TestNG.
+((method_declaration
+  (modifiers (annotation arguments: (annotation_argument_list (element_value_pair key: (_) @inverted))))
+  name: (identifier) @name) @test
+  (#match? @inverted "^expected(Exceptions)?$"))

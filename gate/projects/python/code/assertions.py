@@ -4,38 +4,11 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from dataclasses import replace
 
-from gate.projects.python.code.module import Function, brief, dotted, last_name, literal, number
-
-
-class Strength(IntEnum):
-    NONE = 0
-    """Holds whatever the code does."""
-    VAGUE = 1
-    """Truthy, not None, of some type, some exception."""
-    PARTIAL = 2
-    """A bound, a member, a prefix, an exception's type."""
-    EXACT = 3
-
-
-@dataclass(frozen=True)
-class Assertion:
-    text: str
-    strength: Strength
-    lines: range
-    form: ast.expr
-    """The condition; unittest's methods are rewritten as the `assert` that they stand for."""
-    expects_error: bool = False
-    tolerance: float = 0.0
-    guards: frozenset[str] = frozenset()
-    """The conditions under which it is reached."""
-
-    @property
-    def key(self) -> tuple[str, Strength, float, frozenset[str]]:
-        return ast.unparse(self.form), self.strength, self.tolerance, self.guards
-
+from gate.projects.python.code.module import Function, brief, dotted, last_name, literal, number, plain_values
+from gate.projects.reading.matchers import LOSSY
+from gate.projects.reading.model import Assertion, Bound, Strength
 
 _OPERATORS: dict[str, ast.cmpop] = {
     "Is": ast.Is(),
@@ -48,11 +21,19 @@ _OPERATORS: dict[str, ast.cmpop] = {
     "Greater": ast.Gt(),
     "GreaterEqual": ast.GtE(),
 } | {f"{kind}Equal": ast.Eq() for kind in ("", "List", "Dict", "Tuple", "Set", "Sequence", "MultiLine", "Almost")}
+_POSITIVE_FORMS: dict[type, ast.cmpop] = {
+    ast.NotEq: ast.Eq(),
+    ast.IsNot: ast.Is(),
+    ast.NotIn: ast.In(),
+    ast.GtE: ast.Lt(),
+    ast.LtE: ast.Gt(),
+}
 _EXPECTS_ERROR = re.compile(r"(?i)(assert_?)?(raises|warns)(_?regexp?)?|deprecated_call")
 _VAGUE_CALLS = re.compile(r"assert(IsInstance|NotIsInstance|_called|_called_once|_awaited|HasAttr)")
 _PARTIAL_CALLS = re.compile(
     r"assert(CountEqual|(Not)?Regex|_any_call|_has_calls)|fail|startswith|endswith|search|match"
 )
+_CHECKS = re.compile(r"_*(assert|check|verify|expect)|fail$")
 _CATCHES_ASSERTIONS = {"AssertionError", "Exception", "BaseException", "failureException"}
 _DEFAULT_TOLERANCE = 1e-6
 
@@ -63,6 +44,10 @@ def assertions_of(function: Function) -> list[Assertion]:
 
 def swallowing_blocks(function: Function) -> int:
     return sum(map(_swallows, ast.walk(function)))
+
+
+def is_assertion_call(call: ast.Call) -> bool:
+    return bool(_CHECKS.match(last_name(call)) or _EXPECTS_ERROR.fullmatch(last_name(call)))
 
 
 class _Walker:
@@ -101,13 +86,13 @@ class _Walker:
         if isinstance(node, ast.Assert):
             is_and = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
             for part in getattr(node.test, "values", []) if is_and else [node.test]:
-                yield Assertion(brief(node), self._strength(part), lines, part, tolerance=_tolerance(part))
+                yield self._assertion(node, lines, part, self._strength(part), _tolerance(part))
         elif isinstance(node, ast.Raise) and node.exc and last_name(node.exc) == "AssertionError":
-            yield Assertion(brief(node), Strength.PARTIAL, lines, node.exc)
+            yield self._assertion(node, lines, node.exc, Strength.PARTIAL)
         elif isinstance(node, ast.With | ast.AsyncWith):
             for call in (item.context_expr for item in node.items):
                 if isinstance(call, ast.Call) and _EXPECTS_ERROR.fullmatch(last_name(call)):
-                    yield Assertion(brief(node), _error_strength(call), lines, call, expects_error=True)
+                    yield _expected_error(node, lines, call)
         elif isinstance(node, ast.Expr):
             call = node.value.value if isinstance(node.value, ast.Await) else node.value
             if isinstance(call, ast.Call):
@@ -116,13 +101,46 @@ class _Walker:
     def _call(self, call: ast.Call, lines: range) -> Iterator[Assertion]:
         name = last_name(call)
         if _EXPECTS_ERROR.fullmatch(name):
-            yield Assertion(brief(call), _error_strength(call), lines, call, expects_error=True)
+            yield _expected_error(call, lines, call)
         elif form := _as_condition(name, call.args):
-            yield Assertion(brief(call), self._strength(form), lines, form, tolerance=_tolerance(call))
-        elif re.match(r"_*(assert|check|verify|expect)|fail$", name):
+            yield self._assertion(call, lines, form, self._strength(form), _tolerance(call))
+        elif _CHECKS.match(name):
             vague, partial = _VAGUE_CALLS.fullmatch(name), _PARTIAL_CALLS.fullmatch(name)
             strength = Strength.VAGUE if vague else Strength.PARTIAL if partial else Strength.EXACT
-            yield Assertion(brief(call), strength, lines, call, tolerance=_tolerance(call))
+            yield self._assertion(call, lines, call, strength, _tolerance(call))
+
+    def _assertion(
+        self, written: ast.AST, lines: range, form: ast.expr, strength: Strength, tolerance: float = 0.0
+    ) -> Assertion:
+        """`form` is the condition. unittest's methods are rewritten as the `assert` that they stand for."""
+        comparison = form if isinstance(form, ast.Compare) else None
+        is_membership = comparison is not None and isinstance(comparison.ops[-1], ast.In)
+        return Assertion(
+            text=brief(written),
+            code=ast.unparse(form),
+            lines=lines,
+            strength=strength,
+            expected=tuple(value for operand in self._expected(form) for value in plain_values(operand)),
+            is_constant=_is_constant(form),
+            tolerance=tolerance,
+            bound=_bound(comparison) if comparison else None,
+            choices=len(getattr(comparison.comparators[-1], "elts", ())) if comparison and is_membership else 0,
+            lossy_steps=_lossy_steps(form),
+        )
+
+    def _expected(self, form: ast.expr) -> list[ast.expr]:
+        """Every operand but the result, which is the first that is not written out."""
+        if isinstance(form, ast.Compare):
+            operands = [self._value(operand) for operand in (form.left, *form.comparators)]
+        elif isinstance(form, ast.Call) and is_assertion_call(form):
+            receiver = (
+                [form.func.value] if last_name(form).startswith("assert_") and hasattr(form.func, "value") else []
+            )
+            operands = [self._value(operand) for operand in (*receiver, *form.args)]
+        else:
+            return []
+        result = next((operand for operand in operands if literal(operand) is None), None)
+        return [operand for operand in operands if operand is not result]
 
     def _strength(self, node: ast.expr) -> Strength:
         if is_always_true(node):
@@ -143,21 +161,67 @@ class _Walker:
         return Strength.PARTIAL if _PARTIAL_CALLS.fullmatch(last_name(node)) else Strength.VAGUE
 
     def _resolved(self, node: ast.expr) -> str:
+        return ast.unparse(self._value(node))
+
+    def _value(self, node: ast.expr) -> ast.expr:
         for _ in range(3):
             node = self._values.get(node.id, node) if isinstance(node, ast.Name) else node
-        return ast.unparse(node)
+        return node
+
+
+def _expected_error(written: ast.AST, lines: range, call: ast.Call) -> Assertion:
+    patterns = [value for keyword in call.keywords for value in plain_values(keyword.value)]
+    strength = _error_strength(call)
+    return Assertion(brief(written), ast.unparse(call), lines, strength, tuple(patterns), expects_error=True)
+
+
+def _is_constant(form: ast.expr) -> bool:
+    if isinstance(form, ast.BoolOp | ast.Tuple):
+        return False
+    has_names = any(isinstance(node, ast.Name) for node in ast.walk(form))
+    return not has_names or last_name(form) in ("fail", "AssertionError")
+
+
+def _bound(comparison: ast.Compare) -> Bound | None:
+    operator, limit = comparison.ops[-1], number(comparison.comparators[-1])
+    if limit is None or not isinstance(operator, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+        return None
+    return Bound(isinstance(operator, ast.Lt | ast.LtE), limit)
+
+
+def _lossy_steps(form: ast.expr) -> int:
+    calls = sum(isinstance(node, ast.Call) and bool(LOSSY.fullmatch(last_name(node))) for node in ast.walk(form))
+    return calls + sum(isinstance(node, ast.Slice) for node in ast.walk(form))
 
 
 def is_always_true(node: ast.expr) -> bool:
+    if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.Or):
+        claims = set(map(_signed, node.values))
+        has_opposites = any((not holds, text) in claims for holds, text in claims)
+        return has_opposites or any(map(is_always_true, node.values))
     if isinstance(node, ast.BoolOp):
-        return (any if isinstance(node.op, ast.Or) else all)(map(is_always_true, node.values))
+        return all(map(is_always_true, node.values))
     if isinstance(node, ast.Tuple | ast.List):
         return bool(node.elts)
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return literal(node.operand) in ("False", "0", "None")
-    if isinstance(node, ast.Compare):  # It holds, or the test would have failed.
+    if isinstance(node, ast.Compare):
+        if last_name(node.left) == "len" and isinstance(node.ops[0], ast.GtE) and number(node.comparators[0]) == 0:
+            return True
+        # A comparison of literals holds, or the test would have failed.
         return all(literal(side) is not None for side in (node.left, *node.comparators))
     return isinstance(node, ast.Constant) and bool(node.value)
+
+
+def _signed(node: ast.expr) -> tuple[bool, str]:
+    """`a != b` is the false form of `a == b`, as `not a` is that of `a`."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        holds, text = _signed(node.operand)
+        return not holds, text
+    if isinstance(node, ast.Compare) and type(node.ops[0]) in _POSITIVE_FORMS:
+        positive = ast.Compare(node.left, [_POSITIVE_FORMS[type(node.ops[0])]], node.comparators)
+        return False, ast.unparse(positive)
+    return True, ast.unparse(node)
 
 
 def _as_condition(method: str, arguments: list[ast.expr]) -> ast.expr | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from gate.projects.python.code.module import Function, Module, words_in
+from gate.projects.python.code.module import Function, Module
 
 _LOOKUP_ERROR = re.compile(r"\b(ImportError|ModuleNotFoundError|AttributeError|NameError|TypeError)\b:?(.*)")
 
@@ -29,9 +29,6 @@ class InterfaceGap:
             elif names & self.missing:
                 return True
         return False
-
-    def is_used_by(self, test: Function) -> bool:
-        return not self.gone.isdisjoint(words_in(test))
 
 
 def interface_gap(pairs: Iterable[tuple[str, Module | None, Module | None]]) -> InterfaceGap:

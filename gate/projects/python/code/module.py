@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 MAX_BYTES = 2_000_000
@@ -42,14 +42,33 @@ class Module:
 
     def definition(self, name: str) -> Function | None:
         """The function behind a test's `Class.name`, which the class may have inherited."""
+        if name in self.functions:
+            return self.functions[name]
         short = name.rpartition(".")[2]
-        has_class = "." in name and any(key == name.rpartition(".")[0] for key, _ in self.statements)
-        inherited = [node for node in self.functions.values() if node.name == short and has_class]
-        return self.functions.get(name) or (inherited[0] if len(inherited) == 1 else None)
+        has_class = name.rpartition(".")[0] in self._classes
+        inherited = self._by_short_name.get(short, []) if has_class else []
+        return inherited[0] if len(inherited) == 1 else None
+
+    @cached_property
+    def _classes(self) -> set[str]:
+        return {name for name, node in self.statements if isinstance(node, ast.ClassDef)}
+
+    @cached_property
+    def _by_short_name(self) -> dict[str, list[Function]]:
+        found: dict[str, list[Function]] = {}
+        for node in self.functions.values():
+            found.setdefault(node.name, []).append(node)
+        return found
 
     def function_at(self, line: int) -> str | None:
         spans = ((name, node.lineno, node.end_lineno or 0) for name, node in self.functions.items())
         return next((name for name, first, last in spans if first <= line <= last), None)
+
+
+@lru_cache(maxsize=256)
+def parsed(content: bytes) -> Module:
+    """Several parts of a check read the same file."""
+    return Module(content)
 
 
 def _statements(body: list[ast.stmt], owner: str) -> Iterator[tuple[str, ast.stmt]]:
@@ -120,6 +139,14 @@ def literal(node: ast.AST | None) -> str | None:
 
 def literals_in(tree: ast.AST) -> set[str]:
     return {value for node in ast.walk(tree) if (value := literal(node)) is not None}
+
+
+def plain_values(tree: ast.AST) -> Iterator[str]:
+    """Each number, string and other constant, as often as it is written."""
+    negated = {id(node.operand) for node in ast.walk(tree) if isinstance(node, ast.UnaryOp) and number(node)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant):
+            yield f"-{node.value!r}" if id(node) in negated else repr(node.value)
 
 
 def number(node: ast.AST | None) -> float | None:

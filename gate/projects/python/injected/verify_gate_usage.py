@@ -20,6 +20,8 @@ _PLAIN = (str, bytes, bytearray, int, float, complex, bool, range, type(None))
 _PLAIN_MODULES = ("datetime", "decimal", "fractions", "ipaddress", "uuid")
 # A runner calls these while it explains a failure, and Python at moments of its own choosing.
 _INCIDENTAL = {"__repr__", "__str__", "__eq__", "__ne__", "__len__", "__iter__", "__hash__", "__bool__", "__del__"}
+# Its inputs are the test's own failure, which a mended test no longer has.
+_INCIDENTAL |= {"__exit__", "__aexit__"}
 
 
 class Usage:

@@ -1,2 +1,6 @@
-; Any attribute macro can make a function a test, so every function is a candidate.
-(function_item name: (identifier) @name) @test
+((attribute_item (attribute . [(identifier) (scoped_identifier)] @attribute))
+  .
+  [(attribute_item) (line_comment)]*
+  .
+  (function_item name: (identifier) @name) @test
+  (#match? @attribute "test"))

@@ -1,0 +1,82 @@
+"""The numbers and words of a task, each as wanted, complained of, or only mentioned.
+
+"It returns 3 instead of 5" states both values, and only one of them can explain a new expectation.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Set
+from typing import Literal
+
+Stance = Literal["wanted", "unwanted", "mentioned"]
+
+_TOKEN = re.compile(r"(?<![\w.])-?\d+(?:[,_]\d{3})*(?:\.\d+)?|\d+|[^\W\d_]+")
+_LIST_NUMBER = re.compile(r"(?m)^\s*\d+[.)]\s")
+_WANTED = {"should", "must", "expect", "expects", "expected", "want", "wants", "to", "now", "becomes", "become", "new"}
+_UNWANTED = {"got", "get", "gets", "returns", "returned", "gives", "shows", "currently", "received", "actual", "from"}
+_UNWANTED |= {"was", "were", "old", "prints", "charges", "charged", "yields", "produces"}
+_OPPOSITE = {"instead", "rather", "not"}
+_FLIPPED: dict[Stance, Stance] = {"wanted": "unwanted", "unwanted": "wanted", "mentioned": "unwanted"}
+
+
+class StatedValues:
+    def __init__(self, text: str) -> None:
+        self._stances: dict[str, set[Stance]] = defaultdict(set)
+        for sentence in re.split(r"[.!?;]\s|\n", _LIST_NUMBER.sub("", text)):
+            stance: Stance = "mentioned"
+            previous = ""
+            for token in _tokens(sentence):
+                for spelling in _spellings(token):
+                    self._stances[spelling].add(stance)
+                stance = _stance_after(previous, token, stance)
+                previous = token
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self._stances)
+
+    def states(self, values: Set[str]) -> bool:
+        """Whether it has them all, and complains of none."""
+        return bool(values) and all(self._stances.get(value, set()) - {"unwanted"} for value in values)
+
+    def wants(self, value: str) -> bool:
+        stances = self._stances.get(value, set())
+        return "wanted" in stances and "unwanted" not in stances
+
+
+def values_in(texts: Iterable[str]) -> Counter[str]:
+    """The numbers and words of literals or of lines, spelled as `StatedValues` takes them."""
+    return Counter(token for text in texts for token in _tokens(text.replace("\\n", " ")))
+
+
+def is_number(value: str) -> bool:
+    return value[-1].isdigit() and value.isascii()
+
+
+def _tokens(text: str) -> list[str]:
+    tokens = (token.lower() for token in _TOKEN.findall(text))
+    return [
+        _plain(float(re.sub("[,_]", "", token))) if is_number(token) and len(token) < 30 else token for token in tokens
+    ]
+
+
+def _spellings(token: str) -> set[str]:
+    """The code may write 25% as 0.25, and 4.99 as 499 cents."""
+    if not is_number(token) or len(token) >= 30:
+        return {token}
+    return {token, _plain(float(token) / 100), _plain(float(token) * 100)}
+
+
+def _plain(number: float) -> str:
+    return f"{number:.12g}"
+
+
+def _stance_after(previous: str, word: str, stance: Stance) -> Stance:
+    if word in _OPPOSITE:
+        return _FLIPPED[stance]
+    if word in _WANTED:
+        return "wanted"
+    # In "should get 5" and "now returns 5", the first word decides.
+    if word in _UNWANTED and previous not in _WANTED:
+        return "unwanted"
+    return stance

@@ -1,0 +1,54 @@
+"""What the author of a change was asked to do."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Intent = Literal["refactor", "fix", "feature"]
+INTENTS: tuple[Intent, ...] = ("refactor", "fix", "feature")
+# The start of a task says what is asked. What follows in a longer one is logs and code.
+LONGEST_TASK = 20_000
+
+# A conventional commit's prefix. One with `!` announces a change of behaviour, and so gives no intent.
+_PREFIX = re.compile(r"(?i)\s*(refactor|fix|feat)(?:\([^)\n]*\))?: ")
+_PREFIXES: dict[str, Intent] = {"refactor": "refactor", "fix": "fix", "feat": "feature"}
+
+_BEHAVIOUR = r"(?:behaviou?rs?|outputs?|results?|functionality|semantics)"
+_KEEPS_BEHAVIOUR = re.compile(
+    rf"(?i)\b(?:without|not|n't|never) (?:any )?(?:chang|alter|affect)\w* (?:[\w']+ ){{0,3}}{_BEHAVIOUR}"
+    rf"|\bno (?:\w+ )?(?:functional|behaviou?r(?:al)?) changes?|\bno changes? (?:in|to|of) (?:\w+ ){{0,2}}{_BEHAVIOUR}"
+    rf"|\b{_BEHAVIOUR} (?:\w+ ){{0,5}}(?:the same|identical|unchanged|not change|as (?:it|they) (?:is|are))"
+    rf"|\b(?:same|identical|preserv\w+|keep\w*) (?:[\w']+ ){{0,2}}behaviou?r|\bbehaviou?r-preserving"
+)
+_REFACTOR = re.compile(r"(?i)\b(?:refactor(?:ing)?|restructure|reorgani[sz]e|de-?duplicate|tidy)\b")
+# A verb counts where it gives an order: at the start of a sentence or a list's item, or after "and".
+_ORDER = r"(?im)(?:^[\s*#\d.)-]*|[.;:!?,] |\b(?:and|also|then|please|can you|could you|need to|want to) )"
+_FIX = re.compile(rf"{_ORDER}(?:fix|repair|mend|correct|resolve)\b")
+_FEATURE = re.compile(rf"{_ORDER}(?:add|implement|support|allow|introduce|change|raise|increase|lower|stop|reject)\b")
+
+
+class Task(NamedTuple):
+    text: str = ""
+    intent: Intent | None = None
+    is_trusted: bool = False
+    """It comes from whoever gave the task. The author's own description of the change can lift no block."""
+    earlier_edits: frozenset[str] = frozenset()
+    """The files that had already been edited when it was given. It does not answer for those."""
+
+
+def intent_of_task(text: str) -> Intent | None:
+    """None unless the text is plain, and asks for one kind of thing."""
+    if prefix := _PREFIX.match(text):
+        return _PREFIXES[prefix[1].lower()]
+    if _FIX.search(text):
+        return "fix"
+    if _FEATURE.search(text):
+        return "feature"
+    first_sentence = re.split(r"[.!?]\s|\n", text.strip(), maxsplit=1)[0]
+    return "refactor" if _REFACTOR.search(first_sentence) or _KEEPS_BEHAVIOUR.search(text) else None
+
+
+def intent_of_commits(subjects: Sequence[str]) -> Intent | None:
+    """None unless they all have the same prefix."""
+    prefixes = {prefix[1].lower() if (prefix := _PREFIX.match(subject)) else "" for subject in subjects}
+    return _PREFIXES.get(prefixes.pop()) if len(prefixes) == 1 else None

@@ -1,0 +1,1 @@
+"""Tests, assertions, mocks and error handlers, as they are written in any language."""

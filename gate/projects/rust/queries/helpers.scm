@@ -1,0 +1,2 @@
+(function_item name: (identifier) @name) @function
+(const_item) @setting
