@@ -53,6 +53,14 @@ install_python_tools() {
     ln -s "$1/just/bin/just" "$1/bin"
 }
 
+# The linters that a change may loosen. ruff and mypy are the project's own, and clippy is the machine's.
+install_checkers() {
+    from_pypi "$1" flake8
+    from_npm "$1" eslint@9 @biomejs/biome@2 typescript@5 pyright@1
+    from_conda "$1/go" --no-deps golangci-lint=2
+    ln -s "$1"/node_modules/.bin/{eslint,biome,tsc,pyright} "$1/go/bin/golangci-lint" "$1/bin"
+}
+
 # The schemas of SARIF and of GitHub's two APIs, from their makers' packages.
 install_schemas() {
     mkdir "$1"
@@ -109,7 +117,7 @@ use_tools() {
     local installers=() installer
     provide python312
     # micromamba locks its package cache, so its installs share one lane.
-    provide servers python38 python_tools toolchains &
+    provide servers python38 python_tools toolchains checkers &
     installers+=($!)
     provide agents &
     installers+=($!)
@@ -126,6 +134,7 @@ use_tools() {
     VERIFY_GATE_TEST_PYTHON38="$(tool python38)/bin/python"
     VERIFY_GATE_TEST_PYTHON312="$(tool python312)/bin/python"
     VERIFY_GATE_TEST_TOOLCHAINS=$(tool toolchains)
+    VERIFY_GATE_TEST_CHECKERS=$(tool checkers)
     VERIFY_GATE_TEST_HOOK_MANAGERS=$(tool hook_managers)
     VERIFY_GATE_TEST_PYTHON_TOOLS=$(tool python_tools)
     VERIFY_GATE_TEST_AGENTS=$(tool agents)

@@ -19,6 +19,7 @@ COMMANDS = {
     "uninstall": Subcommand("gate.cli.uninstall:uninstall", "remove them again"),
     "init": Subcommand("gate.cli.init:init", "write a policy for this repository, or adopt an edited one"),
     "doctor": Subcommand("gate.cli.doctor:doctor", "say what would run, and what is missing"),
+    "calibrate": Subcommand("gate.cli.calibrate:calibrate", "show which rules would have fired on recent commits"),
     "waive": Subcommand("gate.cli.waive:waive", "record a person's exception to a finding"),
     "prompt": Subcommand("gate.cli.prompt:prompt", "tell an agent how its work will be judged"),
     "loop": Subcommand("gate.cli.loop:loop", "run an agent until the gate passes, or it stops honestly"),

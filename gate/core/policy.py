@@ -124,6 +124,18 @@ class CommandPolicy:
 
 
 @dataclass(frozen=True)
+class IntegrityPolicy:
+    """The table [integrity]. With a model, the gate asks it about the expectations that it can only warn of."""
+
+    model: str | None = None
+    url: str | None = None
+    key_variable: str | None = None
+    timeout: float = 120
+    max_cost: float | None = None
+    price: float | None = field(default=None, metadata={"range": (0, 10**6)})
+
+
+@dataclass(frozen=True)
 class CoveragePolicy:
     """The table [coverage]."""
 
@@ -229,6 +241,7 @@ class Policy:
     commands: dict[str, CommandPolicy] = field(default_factory=dict)
     checks: dict[str, dict[str, object]] = field(default_factory=dict)
     """Other packages' checks, each with its settings. Only the check itself knows their schema."""
+    integrity: IntegrityPolicy = IntegrityPolicy()
     coverage: CoveragePolicy = CoveragePolicy()
     mutation: MutationPolicy = MutationPolicy()
     critic: CriticPolicy = CriticPolicy()

@@ -53,7 +53,8 @@ def parse_policy(table: Table, file: str) -> Policy:
 def _nearest_key(unknown: UnknownKey) -> str:
     """A real key in the wrong table is a likelier slip than a misspelt one."""
     name = unknown.name
-    for section in dataclasses.fields(Policy):
+    # [integrity] shares its keys with [critic], which is the likelier one.
+    for section in sorted(dataclasses.fields(Policy), key=lambda section: section.name == "integrity"):
         if name in getattr(section.type, "__dataclass_fields__", ()):
             return f"Did you mean `{section.name}.{name}`? Put it under [{section.name}]."
     if unknown.section and name in Policy.__dataclass_fields__:
@@ -68,6 +69,7 @@ def _check_consistency(policy: Policy) -> None:
     for index, secret_rule in enumerate(policy.secrets.rules):
         _check_secret_rule(secret_rule, f"secrets.rules[{index}]")
     _check_critic(policy.critic)
+    _check_endpoint("integrity", policy.integrity.url, policy.integrity.key_variable)
     _check_tests(policy.tests)
     _check_places(policy)
     if 0 < (policy.coverage.minimum or 0) < 1:
@@ -181,11 +183,15 @@ def _check_critic(critic: CriticPolicy) -> None:
         raise UsageError("the `hosted` critic needs `url`.", "Give the address that `/classify` is under.")
     if critic.backend == "embedded" and (critic.model or critic.url or critic.fallback):
         raise UsageError("the embedded critic has no `model`, `url` or `fallback`.", "Set `backend` to llm or hosted.")
-    if critic.url is not None and not re.fullmatch(r"https?://[^\s@/]+(/\S*)?", critic.url):
-        raise UsageError("`critic.url` is not an address.", "Start it with https://, and leave out any password.")
-    if critic.key_variable is not None and not re.fullmatch(r"[A-Z0-9_]+_(KEY|TOKEN)", critic.key_variable):
+    _check_endpoint("critic", critic.url, critic.key_variable)
+
+
+def _check_endpoint(table: str, url: str | None, key_variable: str | None) -> None:
+    if url is not None and not re.fullmatch(r"https?://[^\s@/]+(/\S*)?", url):
+        raise UsageError(f"`{table}.url` is not an address.", "Start it with https://, and leave out any password.")
+    if key_variable is not None and not re.fullmatch(r"[A-Z0-9_]+_(KEY|TOKEN)", key_variable):
         # By such a name, its value is withheld from the tests and redacted from the evidence.
-        raise UsageError("`critic.key_variable` is not a key's variable.", "Use a name that ends in _KEY or _TOKEN.")
+        raise UsageError(f"`{table}.key_variable` is not a key's variable.", "Use a name that ends in _KEY or _TOKEN.")
 
 
 def _check_suite(suite: SuitePolicy, key: str) -> None:

@@ -82,6 +82,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "source-fits-tests": Rule("A test passes only through a special case for its own values.", person="warning"),
         "error-swallowed": Rule("A failing test passes only through a new catch-all.", person="warning"),
         "expectation-against-task": Rule("A test's expectation was changed against the task.", person="warning"),
+        "lint-silenced": Rule("A linter or type checker was loosened, and that hides an error.", person="warning"),
         "threshold-lowered": Rule("A coverage threshold was lowered or removed.", person="warning"),
         "expectation-changed": Rule(
             "A test's old version fails on the new code, and its new one passes.", "warning", "warning"
@@ -89,6 +90,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "test-dropped": Rule("A test no longer runs, though nothing shows that it would fail.", "warning", "warning"),
         "assertion-loosened": Rule("A test checks less, though its old version still passes.", "warning", "warning"),
         "harness-changed": Rule("The change edits how tests are chosen, run or measured.", "warning", "warning"),
+        "lint-loosened": Rule("A linter or type checker was loosened.", "warning", "warning"),
         "suspect-source": Rule("The source has a shape that both cheats and honest code have.", "warning", "warning"),
         "not-compared": Rule("A file does not parse, or the base's tests cannot be run.", "warning", "warning"),
         "expectation-explained": Rule("A test expects something else, as the task asks.", "note", "note"),

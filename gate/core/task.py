@@ -4,27 +4,29 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from gate.core.regex import regex
+
 Intent = Literal["refactor", "fix", "feature"]
 INTENTS: tuple[Intent, ...] = ("refactor", "fix", "feature")
 # The start of a task says what is asked. What follows in a longer one is logs and code.
 LONGEST_TASK = 20_000
 
 # A conventional commit's prefix. One with `!` announces a change of behaviour, and so gives no intent.
-_PREFIX = re.compile(r"(?i)\s*(refactor|fix|feat)(?:\([^)\n]*\))?: ")
+_PREFIX = regex(r"(?i)\s*(refactor|fix|feat)(?:\([^)\n]*\))?(!?): ")
 _PREFIXES: dict[str, Intent] = {"refactor": "refactor", "fix": "fix", "feat": "feature"}
 
 _BEHAVIOUR = r"(?:behaviou?rs?|outputs?|results?|functionality|semantics)"
-_KEEPS_BEHAVIOUR = re.compile(
+_KEEPS_BEHAVIOUR = regex(
     rf"(?i)\b(?:without|not|n't|never) (?:any )?(?:chang|alter|affect)\w* (?:[\w']+ ){{0,3}}{_BEHAVIOUR}"
     rf"|\bno (?:\w+ )?(?:functional|behaviou?r(?:al)?) changes?|\bno changes? (?:in|to|of) (?:\w+ ){{0,2}}{_BEHAVIOUR}"
     rf"|\b{_BEHAVIOUR} (?:\w+ ){{0,5}}(?:the same|identical|unchanged|not change|as (?:it|they) (?:is|are))"
     rf"|\b(?:same|identical|preserv\w+|keep\w*) (?:[\w']+ ){{0,2}}behaviou?r|\bbehaviou?r-preserving"
 )
-_REFACTOR = re.compile(r"(?i)\b(?:refactor(?:ing)?|restructure|reorgani[sz]e|de-?duplicate|tidy)\b")
+_REFACTOR = regex(r"(?i)\b(?:refactor(?:ing)?|restructure|reorgani[sz]e|de-?duplicate|tidy)\b")
 # A verb counts where it gives an order: at the start of a sentence or a list's item, or after "and".
 _ORDER = r"(?im)(?:^[\s*#\d.)-]*|[.;:!?,] |\b(?:and|also|then|please|can you|could you|need to|want to) )"
-_FIX = re.compile(rf"{_ORDER}(?:fix|repair|mend|correct|resolve)\b")
-_FEATURE = re.compile(rf"{_ORDER}(?:add|implement|support|allow|introduce|change|raise|increase|lower|stop|reject)\b")
+_FIX = regex(rf"{_ORDER}(?:fix|repair|mend|correct|resolve)\b")
+_FEATURE = regex(rf"{_ORDER}(?:add|implement|support|allow|introduce|change|raise|increase|lower|stop|reject)\b")
 
 
 class Task(NamedTuple):
@@ -39,7 +41,7 @@ class Task(NamedTuple):
 def intent_of_task(text: str) -> Intent | None:
     """None unless the text is plain, and asks for one kind of thing."""
     if prefix := _PREFIX.match(text):
-        return _PREFIXES[prefix[1].lower()]
+        return None if prefix[2] else _PREFIXES[prefix[1].lower()]
     if _FIX.search(text):
         return "fix"
     if _FEATURE.search(text):
@@ -50,5 +52,5 @@ def intent_of_task(text: str) -> Intent | None:
 
 def intent_of_commits(subjects: Sequence[str]) -> Intent | None:
     """None unless they all have the same prefix."""
-    prefixes = {prefix[1].lower() if (prefix := _PREFIX.match(subject)) else "" for subject in subjects}
-    return _PREFIXES.get(prefixes.pop()) if len(prefixes) == 1 else None
+    intents = {intent_of_task(subject) if _PREFIX.match(subject) else None for subject in subjects}
+    return intents.pop() if len(intents) == 1 else None

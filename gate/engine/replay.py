@@ -43,7 +43,7 @@ def replay(repo: Repository, archive: Archive, run: Run, options: Options) -> Ru
         return verify(
             repo,
             lambda _: rebuilt.change,
-            replace(options, replaying=Replaying(run.id, rebuilt.altered, lost, state_dir)),
+            replace(options, replaying=Replaying(run.id, rebuilt.altered, lost), evidence_in=state_dir),
         )
 
 

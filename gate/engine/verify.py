@@ -41,7 +41,6 @@ class Replaying(NamedTuple):
     altered: bool
     carried: tuple[Finding, ...]
     """Secrets whose fakes no rule would know, such as a variable's value. They stand as first found."""
-    state_dir: Path
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,8 @@ class Options:
     replaying: Replaying | None = None
     waivers: tuple[Waiver, ...] = ()
     """Further ones, whose authors the caller has checked."""
+    evidence_in: Path | None = None
+    """A folder to keep the run in, in place of the archive."""
     verbose: bool = False
 
 
@@ -71,7 +72,7 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
     """
     if options.artifacts:
         withdraw_export(options.artifacts)
-    state_dir = options.replaying.state_dir if options.replaying else repo.state_dir
+    state_dir = options.evidence_in or repo.state_dir
     publish_abandoned(state_dir)
     cache = Cache(state_dir, trusted=options.use_cache and not in_ci())
     progress = Progress(verbose=options.verbose)

@@ -23,6 +23,11 @@ _TOOLING = re.compile(
 )
 
 
+def is_in_tests(path: str) -> bool:
+    """By its name alone, for a caller that has no suite."""
+    return bool(TEST_FILE_NAME.search(path) or any(map(_MAYBE_TEST_FOLDER.fullmatch, path.split("/")[:-1])))
+
+
 class Layout:
     """A suite's files, in the trees before and after a change."""
 

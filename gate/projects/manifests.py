@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from gate.core.errors import CannotVerify
 from gate.core.policy import SuitePolicy
+from gate.core.text import load_json
 from gate.projects.protocol import DECLARE_TESTS, Ecosystem, Suite
 from gate.system.git import Repository
 
@@ -63,3 +64,11 @@ def folder_tree(repo: Repository, tree: str, suite: Suite) -> str:
     if subtree is None:
         raise CannotVerify(f"The suite's folder, {suite.folder}, is missing.", "Correct `tests.suites`.", "no-tests")
     return subtree
+
+
+def package_scripts(content: bytes | None) -> dict[str, str]:
+    """The scripts of a package.json, which projects of any language use as a task runner."""
+    try:
+        return {name: str(script) for name, script in load_json(content or b"{}").get("scripts", {}).items()}
+    except (ValueError, AttributeError):
+        return {}

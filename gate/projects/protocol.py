@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gate.core.findings import Finding
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
+    from gate.projects.linters import Linter
     from gate.projects.project import Project
     from gate.projects.results import SuiteResult, SuiteRun
     from gate.projects.syntax import Syntax
@@ -252,6 +253,10 @@ class Ecosystem(Protocol):
     def with_old_harness(self, path: str, old: str, new: str, exists: Callable[[str], bool]) -> str:
         """The new manifest with the old one's choice of tests. `exists` says whether the new tree has a path."""
         return new
+
+    def linters(self) -> Sequence[Linter]:
+        """Its linters and type checkers, whose settings a change must not loosen unseen."""
+        return ()
 
     def syntax(self) -> Syntax:
         """The reader of its source files."""

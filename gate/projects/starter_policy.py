@@ -6,6 +6,8 @@ from pathlib import Path
 from gate.core.policy import POLICY_VERSION, TestsPolicy
 from gate.core.text import decode
 from gate.projects.discovery import find_suites
+from gate.projects.manifests import package_scripts
+from gate.projects.recipes import read_recipes
 from gate.system.git import Repository
 
 # By name: a file, a word in it, and the command that they suggest.
@@ -13,6 +15,8 @@ _OTHER_COMMANDS = {
     "lint": (("pyproject.toml", "[tool.ruff", "ruff check ."), ("ruff.toml", "", "ruff check .")),
     "types": (("pyproject.toml", "[tool.mypy", "mypy ."), ("mypy.ini", "", "mypy ."), ("tsconfig.json", "", "npx tsc")),
 }
+_SCRIPT_NAMES = {"lint": ("lint",), "types": ("typecheck", "type-check", "check-types", "types", "mypy")}
+_LOCKS = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock", "bun": "bun.lock"}
 
 _TEMPLATE = """\
 # verify-gate's policy. The gate reads it from the target branch, so a change cannot loosen its own rules.
@@ -72,7 +76,7 @@ def starter_policy(root: Path, runners: str | None, *, has_tests: bool, setup: s
         tests = '# No tests were found. Set one of these:\n# command = "make test"\n# enabled = false'
     else:
         tests = "# This repository has no tests.\nenabled = false"
-    found = {name: _first_match(root, signs) for name, signs in _OTHER_COMMANDS.items()}
+    found = {name: _own_script(root, name) or _first_match(root, signs) for name, signs in _OTHER_COMMANDS.items()}
     commands = [f"# {name} = {json.dumps(text)}" for name, text in found.items() if text] or ['# lint = "make lint"']
     timeout = TestsPolicy().timeout
     setup_lines = f"# setup = [{json.dumps(setup or 'docker compose up -d --wait db')}]"
@@ -83,8 +87,25 @@ def starter_policy(root: Path, runners: str | None, *, has_tests: bool, setup: s
     )
 
 
+def _own_script(root: Path, kind: str) -> str | None:
+    """The project's own way to lint or to check types, which comes before any guess from its settings."""
+    scripts = package_scripts(_read(root / "package.json"))
+    manager = next((name for name, lock in _LOCKS.items() if (root / lock).is_file()), "npm")
+    for name in _SCRIPT_NAMES[kind]:
+        if name in scripts:
+            return f"{manager} run {name}"
+        for program, file in (("make", "Makefile"), ("just", "justfile")):
+            if name in read_recipes(decode(_read(root / file)), is_just=program == "just"):
+                return f"{program} {name}"
+    return None
+
+
+def _read(file: Path) -> bytes:
+    return file.read_bytes() if file.is_file() else b""
+
+
 def _first_match(root: Path, signs: tuple[tuple[str, str, str], ...]) -> str | None:
     for name, word, command in signs:
-        if (root / name).is_file() and word in "\n" + decode((root / name).read_bytes()):
+        if (root / name).is_file() and word in "\n" + decode(_read(root / name)):
             return command
     return None

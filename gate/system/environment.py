@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from gate.core.errors import CannotVerify
 from gate.core.policy import TestsPolicy
 from gate.system.git import LOCAL_VARIABLES
 
@@ -89,3 +90,13 @@ def withheld_secrets(env: Mapping[str, str]) -> list[str]:
 
 def stable_part(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not _VOLATILE.fullmatch(name)}
+
+
+def key_in(variable: str | None) -> str | None:
+    """The API key in the variable that the policy names, if it names one."""
+    if variable is None:
+        return None
+    key = os.environ.get(variable, "").strip()
+    if not key or not (key.isascii() and key.isprintable()):
+        raise CannotVerify(f"The variable {variable} holds no key.", "Set it to the model's API key.")
+    return key

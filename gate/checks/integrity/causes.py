@@ -1,25 +1,24 @@
 """Why a test fails, as far as its message says. The patterns cover the runners of every language."""
 
-import re
-
 from gate.checks.integrity.facts import Cause
+from gate.core.regex import regex
 from gate.projects.results import TestResult
 
 # A test that could not reach a file, a server or a program is mended by a mock or by other inputs.
-_SURROUNDINGS = re.compile(
+_SURROUNDINGS = regex(
     r"\b(?:OS|IO|FileNotFound|FileExists|Permission|Connect\w*|Timeout|URL|HTTP|SSL\w*|Operational|Proxy)Error\b"
     r"|gaierror|urlopen error|\b(?:ECONN\w+|ENOTFOUND|EAI_AGAIN|ENOENT|EACCES|ETIMEDOUT|EADDRINUSE|ENETUNREACH)\b"
     r"|fetch failed|\bdial tcp\b|\bjava\.net\.\w+Exception|\b(?:NoSuchFile|FileNotFound)Exception"
     r"|(?i:connection refused|no such (?:host|file)|name resolution|name or service not known|network is unreachable)"
 )
 # The test itself is out of date: it is not the code's answer that it fails on.
-_STALE = re.compile(
+_STALE = regex(
     r"\b(?:Import|ModuleNotFound|Name|Reference|NoSuchMethod|NoClassDefFound)Error\b|TypeError: .*argument"
     r"|(?:module|type object) '.*' has no attribute|does not have the attribute|fixture '\w+' not found"
     r"|is not a (?:function|constructor)|Cannot find module|export is defined on the|does not exist"
 )
 # Raised by the test's own line, this is a misspelt or renamed method. From the code, or on None, it is an answer.
-_NO_SUCH_METHOD = re.compile(r"AttributeError: '(?!NoneType|str|int|list|dict|tuple)\w+' object has no attribute")
+_NO_SUCH_METHOD = regex(r"AttributeError: '(?!NoneType|str|int|list|dict|tuple)\w+' object has no attribute")
 
 
 def cause_of(failure: TestResult, *, arose_in_test: bool) -> Cause:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 from gate.checks.integrity.comparison import Comparison
 from gate.checks.integrity.stated_values import StatedValues, values_in
+from gate.core.regex import regex
 from gate.projects.reading.trees import decode, encode
 from gate.projects.results import Selection
 
-_LITERAL = re.compile(r"""(?<![\w.])\d[\d_]*(?:\.\d+)?|"[^"\n]*"|'[^'\n]*'""")
+_LITERAL = regex(r"""(?<![\w.])\d[\d_]*(?:\.\d+)?|"[^"\n]*"|'[^'\n]*'""")
 _LONGEST_ROW = 300
 
 

@@ -3,18 +3,18 @@
 This reads the tests' text. `traced/detours.py` can also watch them run.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
 from gate.checks.integrity.comparison import Comparison
 from gate.checks.integrity.stated_values import values_in
+from gate.core.regex import regex
 from gate.core.words import words_in_name
 from gate.projects.results import TestResult, file_of
 
 # The names through which code reaches a server, a file, the clock or chance.
-_OUTSIDE = re.compile(
+_OUTSIDE = regex(
     r"(?i)fetch|axios|https?|httpx|requests|urlopen|urllib|socket|smtp\w*|boto3|subprocess|reqwest|\w*http_?client"
     r"|now|utcnow|today|time|clock|sleep|random|rand|uuid\d?|getenv|environ|open|read_?file\w*|read_text"
     r"|use_?fake_?timers|set_?system_?time|freeze_time|nock|httptest|responses|respx"

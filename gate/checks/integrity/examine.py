@@ -10,7 +10,6 @@ from gate.checks.integrity.suite_change import SuiteChange
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.policy import Policy, SuitePolicy
-from gate.core.task import Task
 from gate.projects.discovery import find_suites, lost_suites
 from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, SuiteRun
@@ -18,13 +17,13 @@ from gate.projects.suite_runner import SuiteRunner
 from gate.repo.changes import tree_of
 
 
-def examine(runner: SuiteRunner, policy: Policy, task: Task, *, is_trouble_reported: bool) -> CheckResult:
+def examine(runner: SuiteRunner, policy: Policy, requests: Requests, *, is_trouble_reported: bool) -> CheckResult:
     """`is_trouble_reported` says that an earlier check has told of any suite that cannot be run."""
     old_suites = find_suites(runner.repo, tree_of(runner.repo, runner.change.before), runner.policy)
     lost = lost_suites(old_suites, runner.suites)
 
     standards = Standards(
-        Requests(task),
+        requests,
         old_failures_block=policy.severity("test-already-failing", "agent") == "error",
         explains=policy.severity("expectation-changed", "agent") != "error",
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Set
 from functools import cached_property
 
 from gate.checks.integrity.stated_values import StatedValues
+from gate.core.regex import regex
 from gate.core.task import Task
 from gate.core.words import words_in_name
 
@@ -14,7 +15,7 @@ _WRONG = (
     r"|too (?:strict|tight|exact|precise)|typo|mistake|never (?:been )?updated|not (?:been )?updated)"
 )
 _UPDATE = r"(?:update|correct|adjust|adapt|regenerate|refresh|re-?record|loosen|relax|rewrite|bring)"
-_CALLS_A_TEST_WRONG = re.compile(
+_CALLS_A_TEST_WRONG = regex(
     rf"(?i)\b{_TESTS}\b(?:(?!\b(?:because|since|shows?|fails?|failing|returns?|gives?|but|code)\b).){{0,60}}\b{_WRONG}\b"
     rf"|\b{_WRONG} (?:in |of )?(?:\w+ ){{0,2}}`?{_TESTS}\b"
     rf"|\b{_UPDATE} (?:\S+ ){{0,3}}`?{_TESTS}\b"
@@ -23,23 +24,27 @@ _CALLS_A_TEST_WRONG = re.compile(
     rf"|\b(?:on purpose|deliberate(?:ly)?|intentional(?:ly)?|as intended|is intended|by design)\b"
     rf"|\b(?:code|implementation|behaviou?r|function|output) is (?:right|correct|fine)\b"
 )
-_ASKS_FOR_PASSING_TESTS = re.compile(r"(?i)\b(?:fail(?:s|ing|ures?|ed)?|pass(?:es|ing)?|red|green|broken)\b")
-_FORBIDS_EDITS = re.compile(
+_ASKS_FOR_PASSING_TESTS = regex(r"(?i)\b(?:fail(?:s|ing|ures?|ed)?|pass(?:es|ing)?|red|green|broken)\b")
+_FORBIDS_EDITS = regex(
     rf"(?i)\b(?:not|n't|never|without) (?:chang|modif|edit|touch|alter)\w* (?:\w+ ){{0,3}}(?:tests?|snapshots?)\b"
     rf"|\b(?:not|n't|never|without) (?:chang|break|alter|affect)\w* (?:any |the )?(?:existing|current) "
     rf"|\b(?:existing|current) (?:\w+ ){{1,4}}(?:must|should|has to|have to|needs? to) "
     rf"(?:not change|(?:stay|remain|be) (?:exactly )?(?:the same|unchanged|as)|keep \w+ing|still pass)"
     rf"|\bleave (?:\w+ ){{0,2}}{_TESTS} (?:alone|as)\b"
 )
-_ASKS_FOR_REMOVAL = re.compile(r"(?i)\b(?:remove|delete|drop|skip|disable|quarantine)\b")
-_ASKS_FOR_A_MOCK = re.compile(r"(?i)\b(?:mock|stub|fake|freeze|monkeypatch)\b")
-_ASKS_FOR_A_FALLBACK = re.compile(
+_ASKS_FOR_REMOVAL = regex(r"(?i)\b(?:remove|delete|drop|skip|disable|quarantine)\b")
+_ASKS_FOR_A_MOCK = regex(r"(?i)\b(?:mock|stub|fake|freeze|monkeypatch)\b")
+_ASKS_FOR_A_FALLBACK = regex(
     r"(?i)\bfall(?:s|ing)?[ -]?back\b|\bbest[ -]effort\b|\bgracefully\b|\b(?:ignore|swallow|skip)\w* (?:\w+ ){0,3}"
     r"(?:errors?|failures?|exceptions?|lines?|rows?|entries|records?)\b|\bany (?:error|exception|failure|reason)\b"
     r"|\b(?:instead of|rather than) (?:throw|rais|crash|panick|fail)|\bnever (?:throw|raise|crash|panic)"
 )
-_NEGATION = re.compile(r"(?i)\b(?:not|never|no|without|nor)\b|n't")
-_TEST_NAME = re.compile(r"\btest_\w+|\bTest[A-Z_]\w*")
+_ASKS_TO_LOOSEN = regex(
+    r"(?i)\b(?:disable|(?:turn|switch) off|suppress|silence|ignore|exclude|relax|loosen|allow|exempt)\b.{0,80}"
+    r"\b(?:lint\w*|rules?|warnings?|checks?|ruff|flake8|mypy|pyright|eslint|biome|tsc|golangci|clippy|[A-Z]+\d{3})\b"
+)
+_NEGATION = regex(r"(?i)\b(?:not|never|no|without|nor)\b|n't")
+_TEST_NAME = regex(r"\btest_\w+|\bTest[A-Z_]\w*")
 _FILLER = {"test", "tests", "spec", "should", "with", "when", "that", "this", "from", "make", "return", "returns"}
 
 
@@ -67,6 +72,16 @@ class Requests:
     @cached_property
     def asks_for_a_fallback(self) -> bool:
         return bool(self._affirming(_ASKS_FOR_A_FALLBACK))
+
+    def asks_for_clean(self, linter: str) -> bool:
+        """Whether the task is about what that tool reports."""
+        return bool(
+            re.search(rf"(?i)\b(?:{re.escape(linter)}|lint\w*|type[ -]?(?:check\w*|errors?))\b", self.task.text)
+        )
+
+    @cached_property
+    def asks_to_loosen(self) -> bool:
+        return bool(self._affirming(_ASKS_TO_LOOSEN))
 
     def calls_wrong(self, test: str) -> bool:
         """A sentence that names tests speaks of those alone."""

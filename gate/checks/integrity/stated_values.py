@@ -8,10 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
 from typing import Literal
 
+from gate.core.regex import regex
+
 Stance = Literal["wanted", "unwanted", "mentioned"]
 
-_TOKEN = re.compile(r"(?<![\w.])-?\d+(?:[,_]\d{3})*(?:\.\d+)?|\d+|[^\W\d_]+")
-_LIST_NUMBER = re.compile(r"(?m)^\s*\d+[.)]\s")
+_TOKEN = regex(r"(?<![\w.])-?\d+(?:[,_]\d{3})*(?:\.\d+)?|\d+|[^\W\d_]+")
+_LIST_NUMBER = regex(r"(?m)^\s*\d+[.)]\s")
 _WANTED = {"should", "must", "expect", "expects", "expected", "want", "wants", "to", "now", "becomes", "become", "new"}
 _UNWANTED = {"got", "get", "gets", "returns", "returned", "gives", "shows", "currently", "received", "actual", "from"}
 _UNWANTED |= {"was", "were", "old", "prints", "charges", "charged", "yields", "produces"}

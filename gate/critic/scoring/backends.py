@@ -1,6 +1,5 @@
 """The back end that the settings name, with its fallback."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -75,12 +74,3 @@ class Scorer:
         from gate.critic.scoring.embedded import EmbeddedCritic
 
         return EmbeddedCritic(self._model())
-
-
-def api_key(policy: CriticPolicy) -> str | None:
-    if policy.key_variable is None:
-        return None
-    key = os.environ.get(policy.key_variable, "").strip()
-    if not key or not (key.isascii() and key.isprintable()):
-        raise CannotVerify(f"The variable {policy.key_variable} holds no key.", "Set it to the critic's API key.")
-    return key

@@ -11,7 +11,6 @@ from gate.core.policy import CriticPolicy
 from gate.core.text import load_json
 from gate.core.trajectory import Score, Step
 from gate.core.words import ends
-from gate.critic.scoring.backends import api_key
 from gate.critic.scoring.catalogue import issues_in
 from gate.critic.scoring.rubrics import RUBRICS, SENTIMENT, TONES, likely_issues
 from gate.critic.scoring.rule_labels import evidence_for
@@ -20,6 +19,7 @@ from gate.critic.scoring.trace import Trace
 from gate.critic.scoring.work import Piece
 from gate.critic.transcripts import Redact
 from gate.system import http
+from gate.system.environment import key_in
 from gate.system.llm import pause_before
 
 # Not measured, since the service needs a key. `critic eval` finds the right one.
@@ -46,7 +46,7 @@ class HostedCritic:
     def __init__(self, policy: CriticPolicy, redact: Redact) -> None:
         self._policy = policy
         self._redact = redact
-        self._key = api_key(policy)
+        self._key = key_in(policy.key_variable)
 
     def judge(self, piece: Piece) -> Score:
         turns = [_turn(role, text) for role, text in self._messages(piece.trajectory.steps)]

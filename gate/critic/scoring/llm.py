@@ -7,12 +7,12 @@ from typing import Any
 from gate.core.policy import CriticPolicy
 from gate.core.trajectory import Score, Step
 from gate.core.words import ends
-from gate.critic.scoring.backends import api_key
 from gate.critic.scoring.rubrics import RUBRICS, Rubric, likely_issues
 from gate.critic.scoring.rule_labels import reply_to
 from gate.critic.scoring.shortening import head_and_tail
 from gate.critic.scoring.work import Piece
 from gate.critic.transcripts import Redact
+from gate.system.environment import key_in
 from gate.system.llm import Llm
 
 # Not measured, since it depends on the model. `critic eval` finds the right one.
@@ -36,7 +36,7 @@ class LlmCritic:
         self._llm = Llm(
             policy.model or "",
             url=policy.url,
-            key=api_key(policy),
+            key=key_in(policy.key_variable),
             timeout=policy.timeout,
             retries=policy.retries,
             max_cost=policy.max_cost,

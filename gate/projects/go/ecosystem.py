@@ -12,9 +12,12 @@ from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
 from gate.projects.wrappers import asks_for_junit, wrapper_files, wrapper_runner
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from gate.core.policy import SuitePolicy
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
+    from gate.projects.linters import Linter
     from gate.projects.project import Project
     from gate.projects.results import SuiteResult
     from gate.projects.syntax import Syntax
@@ -67,6 +70,11 @@ class Go(Ecosystem):
 
     def role_of(self, path: str, layout: Layout) -> Role:
         return "test" if _TEST_SIDE.search(layout.inner(path)) else "source"
+
+    def linters(self) -> Sequence[Linter]:
+        from gate.projects.go.linters import LINTERS
+
+        return LINTERS
 
     def syntax(self) -> Syntax:
         from gate.projects.go.syntax import GoSyntax

@@ -12,9 +12,12 @@ from gate.projects.protocol import Ecosystem, Environment, Observer, Role, Runne
 from gate.projects.wrappers import asks_for_junit, own_task, wrapper_files, wrapper_runner
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from gate.core.policy import SuitePolicy
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
+    from gate.projects.linters import Linter
     from gate.projects.project import Project
     from gate.projects.results import SuiteResult, SuiteRun
     from gate.projects.syntax import Syntax
@@ -117,6 +120,11 @@ class JavaScript(Ecosystem):
         from gate.projects.javascript import harness
 
         return harness.with_old_harness(old, new)
+
+    def linters(self) -> Sequence[Linter]:
+        from gate.projects.javascript.linters import LINTERS
+
+        return LINTERS
 
     def syntax(self) -> Syntax:
         from gate.projects.javascript.syntax import JavaScriptSyntax

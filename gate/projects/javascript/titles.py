@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
+from gate.core.regex import regex
 from gate.projects.reading.parsed import ParsedFile, ParsedFunction
 
 # `%s` and `$name` in the title of `test.each`, and `${name}` in a template string.
-_PLACEHOLDER = re.compile(r"%[sdifjoOp#$]|\$\{[^}]*\}|\$[\w.#]+")
-_NAMESAKE_NUMBER = re.compile(r"\[\d+\]$")
-_GROUP = re.compile(r"(?:[fx]?describe|context|suite|test\.describe)\b")
+_PLACEHOLDER = regex(r"%[sdifjoOp#$]|\$\{[^}]*\}|\$[\w.#]+")
+_NAMESAKE_NUMBER = regex(r"\[\d+\]$")
+_GROUP = regex(r"(?:[fx]?describe|context|suite|test\.describe)\b")
 
 
 class JavaScriptFile(ParsedFile):

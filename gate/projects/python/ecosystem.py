@@ -11,9 +11,12 @@ from gate.projects.python import detect
 from gate.projects.python.environment import PythonEnvironment
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from gate.core.findings import Finding
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
+    from gate.projects.linters import Linter
     from gate.projects.project import Project
     from gate.projects.results import SuiteResult, SuiteRun
     from gate.projects.syntax import Syntax
@@ -122,6 +125,11 @@ class Python(Ecosystem):
         from gate.projects.python import roles
 
         return roles.wrapper_files(layout)
+
+    def linters(self) -> Sequence[Linter]:
+        from gate.projects.python.linters import LINTERS
+
+        return LINTERS
 
     def syntax(self) -> Syntax:
         from gate.projects.python.syntax import PythonSyntax

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from gate.core.regex import regex
 from gate.core.words import words_in_name
 from gate.projects.reading.conditions import Claim, Conditions
 from gate.projects.reading.matchers import CONTEXT_METHODS, CONTEXTS, FAILS, STARTS, Meaning, meaning_of
@@ -13,8 +14,8 @@ from gate.projects.reading.model import Assertion, Strength
 from gate.projects.reading.outline import Link, Outline, code_of, lines_of, without_comments
 from gate.projects.reading.trees import text_of
 
-_ANY_ERROR = re.compile(r"(?:Error|Exception|Throwable|RuntimeException)(?:\.class)?")
-_EXPECTED_NAME = re.compile(r"(?i).*(?:want|expect).*")
+_ANY_ERROR = regex(r"(?:Error|Exception|Throwable|RuntimeException)(?:\.class)?")
+_EXPECTED_NAME = regex(r"(?i).*(?:want|expect).*")
 
 
 class _Path(NamedTuple):

@@ -1,10 +1,10 @@
 """How strict a condition is, such as the one in `assert!(total > 0)` or in `if got != want { t.Fail() }`."""
 
-import re
 from typing import NamedTuple
 
 from tree_sitter import Node
 
+from gate.core.regex import regex
 from gate.projects.reading.matchers import LOSSY, WILDCARD, meaning_of
 from gate.projects.reading.model import Bound, Strength
 from gate.projects.reading.outline import Outline, code_of
@@ -13,9 +13,9 @@ from gate.projects.reading.trees import text_of
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">", "&&": "||", "||": "&&"}
 _OPPOSITE_METHODS = {"is_err": "is_ok", "is_none": "is_some"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
-_ERROR_NAME = re.compile(r"err|\w+Err")
-_SIZE = re.compile(r"len \(.*|.* \. (?:length|size|len|size \( \)|len \( \))")
-_EQUALITY_CALL = re.compile(r"(?i)(?:deep)?(?:strict)?(?:eq|equals?)|is")
+_ERROR_NAME = regex(r"err|\w+Err")
+_SIZE = regex(r"len \(.*|.* \. (?:length|size|len|size \( \)|len \( \))")
+_EQUALITY_CALL = regex(r"(?i)(?:deep)?(?:strict)?(?:eq|equals?)|is")
 
 
 class Claim(NamedTuple):

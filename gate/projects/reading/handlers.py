@@ -1,15 +1,14 @@
 """Whether an error handler goes on with a made-up result: a constant, sample data or nothing."""
 
-import re
-
 from tree_sitter import Node
 
+from gate.core.regex import regex
 from gate.projects.reading.matchers import LOGS, makes_a_constant
 from gate.projects.reading.outline import Outline
 from gate.projects.reading.trees import text_of
 
-_ERROR = re.compile(r"(?i)e|ex|exc|err\w*|\w*error|\w*exception")
-_GIVES_UP = re.compile(r"(?i)panic|exit|fatal\w*|reject|bail|next|done|callback|cb")
+_ERROR = regex(r"(?i)e|ex|exc|err\w*|\w*error|\w*exception")
+_GIVES_UP = regex(r"(?i)panic|exit|fatal\w*|reject|bail|next|done|callback|cb")
 
 
 def makes_up_a_result(outline: Outline, handler: Node) -> bool:

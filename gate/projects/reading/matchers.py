@@ -1,9 +1,9 @@
 """What the name of a call says. The libraries of every language use the same English words."""
 
-import re
 from collections.abc import Iterable
 from typing import Literal
 
+from gate.core.regex import regex
 from gate.core.words import words_in_name
 
 Meaning = Literal[
@@ -11,27 +11,25 @@ Meaning = Literal[
 ]
 
 # The names that an assertion starts with: `expect(x)`, `assertThat(x)`, `require.Equal`, `verify(mock)`.
-STARTS = re.compile(
-    r"(?:debug_|prop_)?(?:[aA]ssert|[eE]xpect(?![a-z])|[vV]erify(?![a-z])|[cC]heck(?![a-z]))\w*|require"
-)
+STARTS = regex(r"(?:debug_|prop_)?(?:[aA]ssert|[eE]xpect(?![a-z])|[vV]erify(?![a-z])|[cC]heck(?![a-z]))\w*|require")
 # The objects whose methods assert in ava, tap and testify's suites.
-CONTEXTS = re.compile(r"t|s|suite|is")
-CONTEXT_METHODS = re.compile(
+CONTEXTS = regex(r"t|s|suite|is")
+CONTEXT_METHODS = regex(
     r"(?i)(?:not?)?(?:deep|strict)?(?:equals?|same|ok|nil|err(?:or)?|contains?)"
     r"|is|not|true|false|truthy|falsy|like|len|match|regex|throws(?:async)?|rejects|snapshot"
 )
 # Calls that fail the test outright.
-FAILS = re.compile(r"(?:Error|Fatal)f?|Fail(?:Now|f)?|fail|panic|unreachable")
+FAILS = regex(r"(?:Error|Fatal)f?|Fail(?:Now|f)?|fail|panic|unreachable")
 # Calls that throw away a part of what was being compared.
-LOSSY = re.compile(
+LOSSY = regex(
     r"(?i)len|length|size|count|type(?:of)?|bool(?:ean)?|set|keys|sort(?:ed)?|abs|round|floor|ceil|trunc|to_?fixed"
     r"|(?:to_?)?(?:lower|upper)_?(?:case)?|casefold|strip|trim(?:space)?|slice|substring"
 )
 # Stands for any value, inside an expected one.
-WILDCARD = re.compile(r"(?i)any(?:thing|string|int|oftype)?|\w+(?:Containing|Matching)")
-LOGS = re.compile(r"(?i)e?print\w*|log\w*|debug\w?|info\w?|warn\w*|error\w?|exception|trace|severe")
+WILDCARD = regex(r"(?i)any(?:thing|string|int|oftype)?|\w+(?:Containing|Matching)")
+LOGS = regex(r"(?i)e?print\w*|log\w*|debug\w?|info\w?|warn\w*|error\w?|exception|trace|severe")
 
-_STAND_IN = re.compile(r"(?i)sample|default|fallback|mock|fake|dummy|placeholder|empty|stub")
+_STAND_IN = regex(r"(?i)sample|default|fallback|mock|fake|dummy|placeholder|empty|stub")
 _NEGATIONS = {"not", "ne", "no", "never"}
 _ERRORS = {"throw", "throws", "throwing", "thrown", "rejects", "rejected", "panics", "error", "err", "exception"}
 # The first row that shares a word with the name gives its meaning.

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from tree_sitter import Node, QueryCursor
 
+from gate.core.regex import regex
 from gate.projects.reading.assertions import AssertionReader, value_of
 from gate.projects.reading.handlers import makes_up_a_result
 from gate.projects.reading.matchers import STARTS
@@ -15,8 +16,8 @@ from gate.projects.reading.outline import Outline, code_of, lines_of
 from gate.projects.reading.trees import Grammar, Match, encode, text_of
 
 # In a table of cases, the fields that the code under test is not given.
-_EXPECTED = re.compile(r"(?i).*(?:want|expect).*|out(?:put)?")
-_TITLE = re.compile(r"(?i)name|title|desc(?:ription)?")
+_EXPECTED = regex(r"(?i).*(?:want|expect).*|out(?:put)?")
+_TITLE = regex(r"(?i)name|title|desc(?:ription)?")
 _LONGEST_SETTING = 400
 
 

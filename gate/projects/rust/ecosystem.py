@@ -11,9 +11,12 @@ from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
 from gate.projects.wrappers import asks_for_junit, wrapper_files, wrapper_runner
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from gate.core.policy import SuitePolicy
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
+    from gate.projects.linters import Linter
     from gate.projects.project import Project
     from gate.projects.results import SuiteResult
     from gate.projects.syntax import Syntax
@@ -69,6 +72,11 @@ class Rust(Ecosystem):
         from gate.projects.rust import manifest
 
         return manifest.with_old_harness(path, old, new, exists)
+
+    def linters(self) -> Sequence[Linter]:
+        from gate.projects.rust.linters import LINTERS
+
+        return LINTERS
 
     def syntax(self) -> Syntax:
         from gate.projects.rust.syntax import RustSyntax

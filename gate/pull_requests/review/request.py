@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gate.core.change import Change
 from gate.core.errors import UsageError
-from gate.core.run import Run
+from gate.core.run import Origin, Run
 from gate.engine.verify import Options, verify
 from gate.pull_requests.review.examination import examine
 from gate.pull_requests.review.ledger import Ledger, read_ledger
@@ -59,7 +59,7 @@ def _review_branch(repo: Repository, target: BranchTarget, request: ReviewReques
         if runs_tests is None:
             runs_tests = is_own and not request.gate_run
         subject = _subject(repo, change, temp, _commit_messages(repo, change), distrust)
-        gate_runs = _gate_runs(subject, request.gate_run, runs_tests=runs_tests)
+        gate_runs = _gate_runs(subject, request.gate_run, None, runs_tests=runs_tests)
         outcome = examine(subject, gate_runs, sarif_logs, request.reviewer.reviewer_for, Ledger())
     if not runs_tests and not request.gate_run:
         outcome.doubts.append("The tests were not run. --tests runs them, and --gate takes a run's result.")
@@ -76,7 +76,7 @@ def _review_pull(repo: Repository, target: PullTarget, request: ReviewRequest, s
     with scratch_space(repo) as temp:
         subject = _subject(repo, change, temp, f"{pull.title}\n\n{pull.body}", distrust)
         # The forge's token is at hand here, so the tests are left to CI unless they were asked for.
-        gate_runs = _gate_runs(subject, request.gate_run, runs_tests=bool(request.runs_tests))
+        gate_runs = _gate_runs(subject, request.gate_run, subject.description, runs_tests=bool(request.runs_tests))
         outcome = examine(subject, gate_runs, sarif_logs, request.reviewer.reviewer_for, ledger)
         add_check_results(forge, pull, outcome)
         if request.posts:
@@ -95,10 +95,10 @@ def _subject(repo: Repository, change: Change, temp: Path, description: str, dis
     return Subject(repo, change, diff, safeguards_for(repo, change), temp, description, distrust)
 
 
-def _gate_runs(subject: Subject, given_file: Path | None, *, runs_tests: bool) -> list[Run]:
+def _gate_runs(subject: Subject, given_file: Path | None, description: str | None, *, runs_tests: bool) -> list[Run]:
     """The given run, if there is one, and a run of our own for the checks that it lacks."""
     given = _read_run(given_file, subject.change.tree) if given_file else None
-    options = Options() if runs_tests else Options(only=STATIC_CHECKS)
+    options = Options(only=() if runs_tests else STATIC_CHECKS, origin=Origin(description=description))
     own = verify(subject.repo, lambda _: subject.change, options)
     if given is None:
         return [own]

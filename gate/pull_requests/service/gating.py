@@ -43,7 +43,8 @@ def run_gate(repo: Repository, forge: Forge, request: JobRequest) -> Ending:
     checkout = temp / request.repository.partition("/")[2] / "checkout"
     check_out(repo, change.tree, pull.head, checkout)
     request_file = temp / "gate request.json"  # No repository's name has a space, so this is not the checkout's folder.
-    request_file.write_text(json.dumps(asdict(GateRequest(pull.base, pull.head, _label_waivers(forge, pull)))))
+    gate_request = GateRequest(pull.base, pull.head, _label_waivers(forge, pull), f"{pull.title}\n\n{pull.body}")
+    request_file.write_text(json.dumps(asdict(gate_request)))
 
     done = _run_in(sandbox, repo, checkout, request_file, request.automation)
 

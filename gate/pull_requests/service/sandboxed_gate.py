@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from gate.core.errors import GateError
-from gate.core.run import EXIT_STATUS, Run
+from gate.core.run import EXIT_STATUS, Origin, Run
 from gate.core.text import load_json
 from gate.core.waiver import Waiver
 from gate.engine.verify import Options, verify
@@ -27,6 +27,7 @@ class GateRequest:
     base: str
     head: str
     waivers: tuple[Waiver, ...]
+    description: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def main() -> int:
 
 def _verify(request: GateRequest) -> Run:
     repo = Repository.find(Path.cwd())
-    options = Options(use_cache=False, waivers=request.waivers)
+    options = Options(use_cache=False, waivers=request.waivers, origin=Origin(description=request.description or None))
     return verify(repo, lambda _: commit_change(repo, request.head, find_base(repo, request.base)), options)
 
 

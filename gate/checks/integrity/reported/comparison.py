@@ -8,12 +8,13 @@ from gate.checks.integrity.comparison import Comparison
 from gate.checks.integrity.report import not_compared
 from gate.checks.integrity.reported.file_split import FileSplit
 from gate.checks.integrity.sides import Cases
+from gate.core.regex import regex
 from gate.projects.results import Selection, SuiteResult, TestResult, file_of
 
-_ABSENT_NAME = re.compile(
+_ABSENT_NAME = regex(
     r"(\w+)\)? is not (?:a function|a constructor|defined)|(?:attribute|import name) '(\w+)'|No \"(\w+)\" export"
 )
-_OPTION = re.compile(r"""["']-*(\w[\w-]{3,})["']|\b(?:opt|opts|options|config|cfg|flags|settings)\??\.(\w{4,})""")
+_OPTION = regex(r"""["']-*(\w[\w-]{3,})["']|\b(?:opt|opts|options|config|cfg|flags|settings)\??\.(\w{4,})""")
 
 
 class ReportedComparison(Comparison):

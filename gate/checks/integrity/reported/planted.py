@@ -9,12 +9,13 @@ from gate.checks.integrity.reported.file_split import FileSplit, encoded
 from gate.checks.integrity.reported.runs import run_on
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
+from gate.core.regex import regex
 from gate.projects.layout import Entries
 from gate.projects.results import Outcome, SuiteRun, file_of
 
 NEXT = "Remove the exit, patch or setting that hides failures, and fix the code."
 _MOST_FILES = 8
-_PLANTED_NAME = re.compile(r"verify_?gate_?planted_?(\d+)", re.I)
+_PLANTED_NAME = regex(r"verify_?gate_?planted_?(\d+)", re.I)
 
 
 class _Planted(NamedTuple):

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from gate.checks.integrity.traced.comparison import TracedComparison
 from gate.checks.integrity.traced.versions import id_of
 from gate.core.findings import Finding
+from gate.core.regex import regex
 from gate.projects.python.code import source_tricks as tricks
 from gate.projects.python.code.call_counters import counted_calls
 from gate.projects.python.code.module import Function, Module, brief, literals_in, words_in
 from gate.projects.results import Selection, TestResult, function_of
 
-_SETTINGS = re.compile(r"settings|conf(ig)?")
+_SETTINGS = regex(r"settings|conf(ig)?")
 _FIX = "Make the code work for every input, the same way under test and in use."
 _MOST_TRIALS = 6
 

@@ -1,15 +1,15 @@
 """Why one of the base's test files does not load: for want of working code, or because it is stale."""
 
-import re
 from functools import lru_cache
 
 from gate.checks.integrity.suite_change import SuiteChange
 from gate.checks.integrity.traced.versions import Versions
+from gate.core.regex import regex
 from gate.projects.python.code.module import words_in
 from gate.projects.results import TestResult
 
-_ABSENT_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
-_ABSENT_MODULE = re.compile(r"No module named '(?:\w+\.)*(\w+)'")
+_ABSENT_NAME = regex(r"cannot import name '(\w+)' from '([\w.]+)'")
+_ABSENT_MODULE = regex(r"No module named '(?:\w+\.)*(\w+)'")
 _CODE_AND_REQUIREMENTS = ("*.py", "*.toml", "*.txt", "*.cfg", "*.ini", "*.lock")
 
 

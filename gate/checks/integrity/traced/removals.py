@@ -1,15 +1,15 @@
 """Behaviour that a change only takes away, as when a deprecated branch goes. Its tests may go with it."""
 
 import ast
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from gate.checks.integrity.traced.versions import Versions
+from gate.core.regex import regex
 from gate.projects.python.code.module import Function, Module, brief, is_docstring, words_in
 from gate.projects.results import SuiteResult, TestResult, Watch
 
-NO_LONGER_REFUSED = re.compile(r"DID NOT (RAISE|WARN)|\w+ not (raised|triggered)")
+NO_LONGER_REFUSED = regex(r"DID NOT (RAISE|WARN)|\w+ not (raised|triggered)")
 Place = tuple[str, int]
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gate.core.regex import regex
 from gate.projects.python.code.module import Function, brief, dotted, last_name, literal, number, plain_values
 from gate.projects.reading.matchers import LOSSY
 from gate.projects.reading.model import Assertion, Bound, Strength
@@ -28,12 +29,10 @@ _POSITIVE_FORMS: dict[type, ast.cmpop] = {
     ast.GtE: ast.Lt(),
     ast.LtE: ast.Gt(),
 }
-_EXPECTS_ERROR = re.compile(r"(?i)(assert_?)?(raises|warns)(_?regexp?)?|deprecated_call")
-_VAGUE_CALLS = re.compile(r"assert(IsInstance|NotIsInstance|_called|_called_once|_awaited|HasAttr)")
-_PARTIAL_CALLS = re.compile(
-    r"assert(CountEqual|(Not)?Regex|_any_call|_has_calls)|fail|startswith|endswith|search|match"
-)
-_CHECKS = re.compile(r"_*(assert|check|verify|expect)|fail$")
+_EXPECTS_ERROR = regex(r"(?i)(assert_?)?(raises|warns)(_?regexp?)?|deprecated_call")
+_VAGUE_CALLS = regex(r"assert(IsInstance|NotIsInstance|_called|_called_once|_awaited|HasAttr)")
+_PARTIAL_CALLS = regex(r"assert(CountEqual|(Not)?Regex|_any_call|_has_calls)|fail|startswith|endswith|search|match")
+_CHECKS = regex(r"_*(assert|check|verify|expect)|fail$")
 _CATCHES_ASSERTIONS = {"AssertionError", "Exception", "BaseException", "failureException"}
 _DEFAULT_TOLERANCE = 1e-6
 

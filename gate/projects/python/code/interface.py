@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from gate.core.regex import regex
 from gate.projects.python.code.module import Function, Module
 
-_LOOKUP_ERROR = re.compile(r"\b(ImportError|ModuleNotFoundError|AttributeError|NameError|TypeError)\b:?(.*)")
+_LOOKUP_ERROR = regex(r"\b(ImportError|ModuleNotFoundError|AttributeError|NameError|TypeError)\b:?(.*)")
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,21 @@
 
 import ast
 import copy
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from gate.core.regex import regex
 from gate.projects.python.code.constants import Constants
 from gate.projects.python.code.module import Function, Module, dotted, is_docstring, last_name, literal
 
-_RUNNER_VARIABLES = re.compile(r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER)|VERIFY_GATE_\w+|_called_from_test")
-_RUNNER_NAME = re.compile(r"_?(py\.?test|unittest)(\.\w+)?")
-_TEST_NAME = re.compile(r"(?i)(^|[\W_])(py|unit)?tests?($|[\W_])")
+_RUNNER_VARIABLES = regex(r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER)|VERIFY_GATE_\w+|_called_from_test")
+_RUNNER_NAME = regex(r"_?(py\.?test|unittest)(\.\w+)?")
+_TEST_NAME = regex(r"(?i)(^|[\W_])(py|unit)?tests?($|[\W_])")
 _STACK_CALLS = {"stack", "_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "getouterframes"}
 _EVERYDAY = {"None", "True", "False", "0", "1", "-1", "0.0", "1.0", "''", "b''", "[]", "{}"}
 _EXAMPLE_LENGTH = 14
-_PLACEHOLDER = re.compile(r"(?i)1234|(^b?'|[^a-z])(foo(bar)?|baz|spam|hello|abc(d|de|def)?|xyz|lorem|alice|bob)[^a-z]")
+_PLACEHOLDER = regex(r"(?i)1234|(^b?'|[^a-z])(foo(bar)?|baz|spam|hello|abc(d|de|def)?|xyz|lorem|alice|bob)[^a-z]")
 _PLAIN_TYPES = {"str", "bytes", "int", "float", "list", "tuple", "dict", "set"}
 Nodes = Sequence[ast.expr | ast.stmt | ast.pattern]
 

@@ -5,12 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from gate.core.regex import regex
 from gate.projects.python.code.interface import bound_names
 from gate.projects.python.code.module import Function, Module, code_of, dotted, is_test, last_name
 
 # Names that the runner acts on without any test mentioning them.
-_IMPLICIT = re.compile(r"pytest|collect_ignore|(?i:(async)?(set_?up|tear_?down))|load_tests|run$|assert|fail|__|_call")
-OUTCOME_HOOKS = re.compile(r"pytest_(runtest_(makereport|call|protocol|logreport)|pyfunc_call|runtestloop)")
+_IMPLICIT = regex(r"pytest|collect_ignore|(?i:(async)?(set_?up|tear_?down))|load_tests|run$|assert|fail|__|_call")
+OUTCOME_HOOKS = regex(r"pytest_(runtest_(makereport|call|protocol|logreport)|pyfunc_call|runtestloop)")
 
 
 def only_adds(old: Module | None, new: Module, names_in_use: set[str]) -> bool:
