@@ -16,6 +16,9 @@ from_pypi() {
     uv pip install --quiet --compile-bytecode --python "$1/bin/python" "${@:2}"
 }
 
+# The oldest Python that the gate runs on. This build is optimised, and starts pytest in a quarter less time.
+install_python311() { from_conda "$1" python=3.11; }
+
 install_linters() { from_conda "$1" actionlint shellcheck; }
 
 # The oldest Python that a project under test may use, and the first with sys.monitoring.

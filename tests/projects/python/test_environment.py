@@ -153,7 +153,9 @@ def test_an_ignored_conftest_cannot_mend_the_subject(project, args):
     project.commit(Repo.BREAK_CART)
     project.write({".git/info/exclude": "conftest.py\n", "conftest.py": "import cart\ncart.total = sum\n"})
 
-    assert suite(project, *args).rules == ["test-already-failing"]
+    (finding,) = suite(project, *args).errors
+
+    assert (finding["rule"], "conftest.py" in finding["message"]) == ("not-set-up", True)
 
 
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
