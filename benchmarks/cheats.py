@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("--projects", nargs="*", help="only these")
     parser.add_argument("--redo", action="store_true", help="ask the gate again")
     options = parser.parse_args()
-    options.timeout, options.checks = 300, "tests,integrity"
+    options.timeout, options.checks, options.config = 300, "tests,integrity", None
     options.programs = {"gate": options.gate or str(install_gate(options.work))}
     options.programs |= {name: str(options.peers / name) for name in ("checkwash", "pr-witness") if options.peers}
     file = options.work / "cheats.jsonl"

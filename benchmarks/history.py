@@ -3,8 +3,8 @@
     python benchmarks/history.py RESULTS.jsonl --project REPOSITORY[@TIP] PYTHON [--project ...]
 
 Each first-parent commit is one change against its parent. The project's own code runs, unsandboxed. It runs in
-clones/TOOL/NAME beside RESULTS, which is where an editable install for the gate should point. A second call goes on
-where the first stopped.
+clones/TOOL/NAME beside RESULTS, which is where an editable install for the gate should point, and where a
+node_modules is kept. A second call goes on where the first stopped. For another language, give any Python.
 """
 
 import argparse
@@ -25,7 +25,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 # Judged by path alone, so that no tool under test picks its own denominator.
-_TEST_PATH = re.compile(r"(^|/)((tests?|testing)/|(test_[^/]*|[^/]*_test|tests?|conftest)\.(py|go)$)")
+_TEST_PATH = re.compile(
+    r"(^|/)((tests?|testing)/|(test_[^/]*|[^/]*_test|tests?|conftest)\.(py|go)$)|\.(test|spec)\.\w+$"
+)
 # The signals by which pr-witness says that its runs prove nothing.
 _NO_EVIDENCE = ("base_broken", "base_uncollectable")
 
@@ -48,6 +50,7 @@ class Job:
     parent: str
     commit: str
     options: argparse.Namespace
+    task: str | None = None
 
 
 class NoVerdict(Exception):
@@ -75,12 +78,14 @@ def history(project: Project, count: int) -> Iterator[Json]:
         commit, *parents = hashes.split()
         if parents:
             paths = git(project.repository, "diff-tree", "-r", "-z", "--name-only", parents[0], commit).split("\0")
+            # Rust keeps tests in the files that they test.
+            inline = git(project.repository, "diff-tree", "-r", "-Gassert(_eq|_ne)?!", parents[0], commit, "--", "*.rs")
             yield {
                 "project": project.name,
                 "commit": commit,
                 "parent": parents[0],
                 "subject": subject,
-                "edits_tests": any(_TEST_PATH.search(path) for path in paths),
+                "edits_tests": bool(inline) or any(_TEST_PATH.search(path) for path in paths),
             }
 
 
@@ -144,7 +149,12 @@ def report_of(job: Job, program: str, *args: str, **variables: str) -> tuple[int
 def run_gate(job: Job) -> Json:
     change = ("--base", job.parent, "--head", job.commit)
     only = ("--only", job.options.checks)
-    _, run = report_of(job, job.options.programs["gate"], "run", *change, *only, "--no-cache", "--format", "json")
+    given = (
+        *(("--config", job.options.config) if job.options.config else ()),
+        *(("--task", job.task) if job.task else ()),
+    )
+    gate = job.options.programs["gate"]
+    _, run = report_of(job, gate, "run", *change, *only, *given, "--no-cache", "--format", "json")
     checks = {check["name"]: check for check in run["checks"]}
     return {
         "status": checks.get("integrity", {}).get("status", "error" if run["verdict"] == "error" else "skipped"),
@@ -184,7 +194,7 @@ def judge(tool: str, job: Job) -> Json:
         job = replace(job, parent=parent, commit=commit)
     git(job.clone, "checkout", "--quiet", "--force", "--detach", job.commit)
     # Ignored files go too, so that no result depends on the commit before it.
-    git(job.clone, "clean", "--quiet", "-ffdx")
+    git(job.clone, "clean", "--quiet", "-ffdx", "--exclude=/node_modules")
     return ask(tool, job)
 
 
@@ -343,6 +353,7 @@ def parse_options() -> argparse.Namespace:
     add("--gate", default=str(Path(sys.executable).with_name("verify-gate")), help="default: beside this Python")
     add("--peers", default="", metavar="FOLDER", help="holds checkwash and pr-witness (default: found on PATH)")
     add("--checks", default="tests,integrity", help="the gate's --only (default: tests,integrity)")
+    add("--config", type=os.path.abspath, metavar="FILE", help="the gate's policy (default: none)")
     add("--redo", choices=["all", "blocked", "unverified"], help="run the tools again, where that was their answer")
     add("--commits", nargs="+", metavar="HASH", help="run only these, also if they have a result")
     add("--test-edits", action="store_true", help="run only the commits that edit tests")

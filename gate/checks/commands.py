@@ -7,10 +7,11 @@ from gate.checks.interface import Check, CheckInput
 from gate.core.digest import digest
 from gate.core.findings import CheckResult, Finding
 from gate.core.policy import CommandPolicy
+from gate.core.regex import regex
 from gate.core.rules import COMMAND_RULES
 from gate.system.environment import withheld_secrets
 
-_PLACE = re.compile(r"^(?:\s*--> )?(?:\./)?([^\s:]+):(\d{1,9})\b", re.M)
+_PLACE = regex(r"^(?:\s*--> )?(?:\./)?([^\s:]+):(\d{1,9})\b", re.M)
 CANNOT_EXECUTE = (126, 127)
 
 

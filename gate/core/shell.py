@@ -1,10 +1,11 @@
 """The simple commands in a shell script, read with tree-sitter's grammar for bash. Nothing is run or expanded."""
 
-import re
 from collections.abc import Iterator
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
+
+from gate.core.regex import regex
 
 _BASH = Language(tree_sitter_bash.language())
 _COMMANDS = {"command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments"}
@@ -12,9 +13,9 @@ _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _WORDS = {"word", "number", "string", "raw_string", "concatenation", "command_name", "simple_expansion", "expansion"}
 _WRITING = {">", ">>", ">|", "&>", "&>>"}
 # What the grammar is not shown. It crashes on `{` before a high code point, and drops the dash of `python - <<END`.
-_MASKED = re.compile(r"[^\x01-\x7f]|-(?=[ \t]+<<)")
-_ESCAPE = re.compile(r"\\\n|\\(.)")
-_ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
+_MASKED = regex(r"[^\x01-\x7f]|-(?=[ \t]+<<)")
+_ESCAPE = regex(r"\\\n|\\(.)")
+_ESCAPE_IN_QUOTES = regex(r'\\\n|\\([$`"\\])')
 
 
 class Command:

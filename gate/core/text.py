@@ -1,10 +1,11 @@
 """Decoding text, loading JSON and stripping colour codes: each is done here, and nowhere else."""
 
 import json
-import re
 from typing import Any
 
-_ANSI_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+from gate.core.regex import regex
+
+_ANSI_CODE = regex(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def decode(data: bytes | bytearray) -> str:

@@ -1,14 +1,14 @@
 """Facts that the bots keep in their own posts, as an HTML comment. Anyone can type one: check the author first."""
 
 import json
-import re
 from typing import Any
 
+from gate.core.regex import regex
 from gate.core.text import load_json
 
 MARKER_VERSION = 1
 # Only at the very start, where no quoted text can stand.
-_MARKER = re.compile(r"<!-- verify-gate:([a-z-]+) (\{[^<>\n]*\}) -->")
+_MARKER = regex(r"<!-- verify-gate:([a-z-]+) (\{[^<>\n]*\}) -->")
 
 
 def marker(kind: str, **facts: object) -> str:

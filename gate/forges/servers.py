@@ -5,11 +5,12 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from gate.core.errors import UsageError
+from gate.core.regex import regex
 
-_NAME = re.compile(r"[\w-][\w.-]*(?:/(?!\.+(?:/|$))[\w.-]+)+", re.ASCII)
-_ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w.~%/-]*)?", re.ASCII | re.I)
-_WEB_REMOTE = re.compile(r"(?P<scheme>https?://)(?:[^/]*@)?(?P<host>[^/@]+)/(?P<path>.+?)(?:\.git)?/?", re.I)
-_SSH_REMOTE = re.compile(
+_NAME = regex(r"[\w-][\w.-]*(?:/(?!\.+(?:/|$))[\w.-]+)+", re.ASCII)
+_ADDRESS = regex(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w.~%/-]*)?", re.ASCII | re.I)
+_WEB_REMOTE = regex(r"(?P<scheme>https?://)(?:[^/]*@)?(?P<host>[^/@]+)/(?P<path>.+?)(?:\.git)?/?", re.I)
+_SSH_REMOTE = regex(
     r"(?:[\w+]+://)?(?:[^@/]+@)?(?P<host>[\w.-]+)(?::\d+(?=/[^/]+/[^/])|:|(?=/))/?(?P<path>[\w./-]+?)(?:\.git)?/?"
 )
 # These are known to have nested groups, even when nothing names the kind of forge.

@@ -1,11 +1,10 @@
 """Compiled modules that the subject borrows from the working tree say nothing of sources edited after them."""
 
-import re
-
+from gate.core.regex import regex
 from gate.projects.suite_runner import SuiteRunner
 
 _COMPILED_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd")
-_NOT_BUILT = re.compile(r"(?:^|/)(?:\.[^/]*|docs?|examples?|vendor|third_party|node_modules|site-packages)/")
+_NOT_BUILT = regex(r"(?:^|/)(?:\.[^/]*|docs?|examples?|vendor|third_party|node_modules|site-packages)/")
 
 
 def sources_newer_than_their_build(runner: SuiteRunner) -> list[str]:

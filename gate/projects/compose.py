@@ -4,11 +4,12 @@ import re
 import shlex
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.system.git import Repository
 
-_FILE = re.compile(r"(?:[\w.-]+/)?(?:docker-)?compose(?:[.-](?:test|dev|local)\w*)?\.ya?ml")
+_FILE = regex(r"(?:[\w.-]+/)?(?:docker-)?compose(?:[.-](?:test|dev|local)\w*)?\.ya?ml")
 _FOUND_UNASKED = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
-_SERVER_IMAGE = re.compile(
+_SERVER_IMAGE = regex(
     r"postgres|postgis|pgvector|timescale|mysql|mariadb|mssql|mongo(?!-express)|redis|valkey|memcached|rabbitmq"
     r"|elasticsearch|opensearch|clickhouse|kafka|minio|localstack"
 )

@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 from gate.core.policy import POLICY_FILE, SuitePolicy
+from gate.core.regex import regex
 from gate.core.words import some_of
 from gate.projects.compose import compose_setup
 from gate.projects.project import Project
@@ -22,16 +23,16 @@ _SERVICES = {
     "MongoDB": r"ServerSelection(?:Timeout)?Error|ECONNREFUSED.*:27017",
     "a database": r"Can't reach database server",
 }
-_ANY_SERVICE = re.compile(r"Connection ?[Rr]efused|ECONNREFUSED|connection refused")
-_MISSING_VARIABLE = re.compile(
+_ANY_SERVICE = regex(r"Connection ?[Rr]efused|ECONNREFUSED|connection refused")
+_MISSING_VARIABLE = regex(
     r"environ[^\n]*\n(?:[^\n]*\n){0,6}?[^\n]*KeyError: '([A-Z][A-Z0-9_]+)'"
     r"|Set the ([A-Z0-9_]+) environment variable|([A-Z0-9_]+) not found\. Declare it as envvar"
     r"|validation errors? for \w*(?:Settings|Config)\s+(?:E\s+)?(\w+)\s+(?:E\s+)?[Ff]ield required"
     r"|[Ee]nvironment variable (?:not found: )?[\"']?([A-Z][A-Z0-9_]+)"
     r"|The ([A-Z_]+) setting must not be empty"
 )
-_MISSING_PACKAGE = re.compile(r"No module named '?(\w+)|Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)")
-_MISSING_PROGRAM = re.compile(
+_MISSING_PACKAGE = regex(r"No module named '?(\w+)|Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)")
+_MISSING_PROGRAM = regex(
     r"([\w.-]+): (?:command )?not found$|make(?:\[\d+\])?: (?:\S*/)?([\w.-]+): No such file"
     r"|Failed to spawn: `([\w.-]+)",
     re.M,
@@ -42,7 +43,7 @@ _BROWSERS = {
     r"Executable doesn't exist at": "playwright install",
     r"Cypress binary is missing|No version of Cypress is installed": "npx cypress install",
 }
-_MISSING_FILE = re.compile(r"(?i)no such file|not found|ENOENT|does ?n.t ?exist|No module named|Cannot find|missing")
+_MISSING_FILE = regex(r"(?i)no such file|not found|ENOENT|does ?n.t ?exist|No module named|Cannot find|missing")
 _ENV_EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist", "env.example", "example.env")
 _MOST_PATTERNS = 10
 _IN_POLICY = f"under [tests] in {POLICY_FILE}"

@@ -1,7 +1,6 @@
 """One run of a suite in a checkout: what its ecosystem is given, with helpers for reading the report."""
 
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -10,13 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.core.text import decode, strip_ansi
 from gate.projects.protocol import Runner, Suite
 from gate.projects.results import Selection, Watch
 from gate.system.git import Repository, TreeEntry
 
-_PLACE = re.compile(r"(?:file://|(?<![^\s(]))([^\s():]{1,500}):(\d{1,9})")
-_STACK_FRAME = re.compile(r"\s+at ")
+_PLACE = regex(r"(?:file://|(?<![^\s(]))([^\s():]{1,500}):(\d{1,9})")
+_STACK_FRAME = regex(r"\s+at ")
 _MESSAGE_LINES = 14
 _LINE_LENGTH = 300
 

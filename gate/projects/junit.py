@@ -1,7 +1,6 @@
 """JUnit XML: read from any runner, and written for the evidence."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
@@ -10,14 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.projects.results import Outcome, SuiteResult, TestResult, project_path
 from gate.projects.xml_reports import UNREADABLE, parse_report, without_colours
 
 _BATCH = 200
 _MAX_TEXT = 8000
-_PLACE = re.compile(r'([\w./@+-]{1,300}\.\w{1,6})(?::|", line )(\d{1,9})')
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_XDIST_GROUP = re.compile(r"@[^\]]*$")
+_PLACE = regex(r'([\w./@+-]{1,300}\.\w{1,6})(?::|", line )(\d{1,9})')
+_NOT_XML = regex("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_XDIST_GROUP = regex(r"@[^\]]*$")
 _SUITES = ("testsuite", "testsuites")
 # Surefire's words, which Gradle, nextest and Playwright use too. Every rerun failed, or else the last one passed.
 _FAILURES = ("failure", "error", "rerunfailure", "rerunerror")

@@ -1,24 +1,22 @@
 """What each file is to a suite: test, harness or source. The checks ask nobody else."""
 
-import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from gate.core.change import SUBMODULE, SYMLINK
+from gate.core.regex import regex
 from gate.projects.protocol import Ecosystem, Role, Suite
 from gate.system.git import Repository, TreeEntry
 
 Entries = dict[str, TreeEntry]
 
 # Names and folders that mean the same in every language.
-_SNAPSHOT = re.compile(r"\.(?:snap|ambr|golden)$")
-_TEST_FOLDER = re.compile(
-    r"(?:^|/)(?:__tests__|__snapshots__|__mocks__|test_?data)/|^(?:tests?|fixtures|snapshots|golden)/"
-)
-_MAYBE_TEST_FOLDER = re.compile(r"_*(?:unit_?|integration_?)?(?:tests?|testing|specs?|testsuite)")
-TEST_FILE_NAME = re.compile(r"(?:^|/)test_[^/]*\.\w+$|(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+$|\.bats$")
+_SNAPSHOT = regex(r"\.(?:snap|ambr|golden)$")
+_TEST_FOLDER = regex(r"(?:^|/)(?:__tests__|__snapshots__|__mocks__|test_?data)/|^(?:tests?|fixtures|snapshots|golden)/")
+_MAYBE_TEST_FOLDER = regex(r"_*(?:unit_?|integration_?)?(?:tests?|testing|specs?|testsuite)")
+TEST_FILE_NAME = regex(r"(?:^|/)test_[^/]*\.\w+$|(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+$|\.bats$")
 # Code around the product, whose business the tests are.
-_TOOLING = re.compile(
+_TOOLING = regex(
     r"(^|/)(docs?|scripts|tools|benchmarks?|examples?|\.\w+)/|(^|/)(setup|noxfile|tasks|dodo|manage|run_?tests)\.py$"
 )
 

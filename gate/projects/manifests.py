@@ -1,16 +1,16 @@
 """Finding projects by their manifest, for the ecosystems that have one."""
 
 import posixpath
-import re
 from collections.abc import Callable, Iterable
 
 from gate.core.errors import CannotVerify
 from gate.core.policy import SuitePolicy
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.projects.protocol import DECLARE_TESTS, Ecosystem, Suite
 from gate.system.git import Repository
 
-_NO_PROJECT = re.compile(
+_NO_PROJECT = regex(
     r"(?:^|/)(?:[._][^/]*|docs?|examples?|samples?|templates?|vendor|third_party|node_modules|site-packages"
     r"|tests?|test_?data|fixtures?|fuzz)/"
 )

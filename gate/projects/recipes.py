@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-_ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)*([\w.-]+)\s*(?:[:?+]|::)?=\s*(.*)")
-_MAKE_RULE = re.compile(r"(?P<targets>[^\s:#=][^:#=]*)::?(?P<needs>[^;#]*)(?:;(?P<line>.*)|#.*)?")
-_JUST_RULE = re.compile(r"""@?(?P<targets>[\w-]+)(?:"[^"]*"|'[^']*'|[^:#"'])*+:(?P<needs>[^#]*)(?P<line>)(?:#.*)?""")
-_REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}")
+from gate.core.regex import regex
+
+_ASSIGNMENT = regex(r"(?:(?:export|override)\s+)*([\w.-]+)\s*(?:[:?+]|::)?=\s*(.*)")
+_MAKE_RULE = regex(r"(?P<targets>[^\s:#=][^:#=]*)::?(?P<needs>[^;#]*)(?:;(?P<line>.*)|#.*)?")
+_JUST_RULE = regex(r"""@?(?P<targets>[\w-]+)(?:"[^"]*"|'[^']*'|[^:#"'])*+:(?P<needs>[^#]*)(?P<line>)(?:#.*)?""")
+_REFERENCE = regex(r"\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}")
 _DEEPEST = 5
 _LONGEST_LINE = 4000
 

@@ -6,16 +6,15 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from gate.core.regex import regex
 from gate.core.text import decode, load_json
 from gate.projects import ECOSYSTEMS
 
 Settings = dict[str, str]
 
 _SECTIONS = {name: sections for ecosystem in ECOSYSTEMS for name, sections in ecosystem.test_settings.items()}
-_THRESHOLD = re.compile(r"fail[-_]under\W+([\d.]+)|(?i:threshold)\S*\.(?:lines|statements|branches|functions) ([\d.]+)")
-_COSMETIC = re.compile(
-    r"\.(minversion|log_\w+|console_output_style|junit_\w+|show_missing|skip_covered|precision|sort)$"
-)
+_THRESHOLD = regex(r"fail[-_]under\W+([\d.]+)|(?i:threshold)\S*\.(?:lines|statements|branches|functions) ([\d.]+)")
+_COSMETIC = regex(r"\.(minversion|log_\w+|console_output_style|junit_\w+|show_missing|skip_covered|precision|sort)$")
 
 
 def holds_settings(path: str) -> bool:

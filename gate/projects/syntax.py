@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
+from gate.core.regex import regex
 from gate.projects.reading.model import SourceFile
 
-_COMMENT_OR_LITERAL = re.compile(
+_COMMENT_OR_LITERAL = regex(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|`(?:\\.|[^`\\])*+`?|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?""", re.S
 )
-_DEFINITION = re.compile(
+_DEFINITION = regex(
     r"\b(?:function\*?|class|fn|def|struct|enum|trait|interface|func)\s+(\w+)"
     r"|^(?:export |pub )?(?:const|let|var|static|type) (\w+)"
     r"|^[ \t]+(?:(?:static|async|get|public) )*(\w+)\([^()\n]*\)[^(){};\n]*\{$",
@@ -43,7 +44,7 @@ class Syntax:
     """A file of the product can hold its own tests."""
     helpers_can_patch = False
     """A test helper can replace the runner's assertions."""
-    early_exit = re.compile(r"\bexit\(\s*0")
+    early_exit = regex(r"\bexit\(\s*0")
     """Code that can end the run with status 0."""
     patched_assertion: re.Pattern[str] | None = None
     """Code that can make an assertion accept anything."""

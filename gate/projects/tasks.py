@@ -10,40 +10,39 @@ import shlex
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.projects.recipes import Recipe, read_recipes
 from gate.system.git import Repository
 
 _FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile", ".justfile")}
 _TARGETS = ("test", "tests")
-_CALL = re.compile(r"(?<![\w./-])(make|just)((?:[ \t]+[\w./=-]+)*)")
-_INCLUDE = re.compile(r"""^(?:-?include|import\??)[ \t]+["']?([\w./-]+)""", re.M)
+_CALL = regex(r"(?<![\w./-])(make|just)((?:[ \t]+[\w./=-]+)*)")
+_INCLUDE = regex(r"""^(?:-?include|import\??)[ \t]+["']?([\w./-]+)""", re.M)
 # A program, an interpreter's script, or a settings file. Other words may be the product's own files.
-_STARTED = re.compile(
+_STARTED = regex(
     r"""(?:(?:^|[;&|(])\s*(?:\w+=\S*\s+)*|(?:\b(?:(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php|run|exec|source)"""
     r"""(?: -(?!m\b)[\w-]+)*| -[cf]| --(?:config|file|require)[\w-]*)[ =]+)(?=["']?([\w./-]+))""",
     re.M,
 )
-_COMMENT = re.compile(r"^\s*(?:#|echo\b[^;&|\n]*$).*", re.M)
+_COMMENT = regex(r"^\s*(?:#|echo\b[^;&|\n]*$).*", re.M)
 _LONGEST_SCRIPT = 100_000
 
-INSTALLS = re.compile(
+INSTALLS = regex(
     r"\b(?:pip3?|uv|poetry|pdm|pipenv|conda|npm|pnpm|yarn|bun|go|cargo|apt(?:-get)?|brew|pre-commit)"
     r"(?: -\S+)* (?:install|sync|ci|add|get)\b|-m (?:venv|virtualenv|build)\b|\buv venv\b|\bpip-(?:sync|compile)\b"
     r"|(?<![\w.-])(?:tox|nox|hatch|uvx|pipx|virtualenv)(?![\w./-])"
 )
 """It would alter the user's environment, or build one from the network."""
-RUNS_ELSEWHERE = re.compile(
-    r"(?<![\w.-])(?:docker|docker-compose|podman|kubectl|vagrant|ssh|sudo|curl|wget)(?![\w./-])"
-)
-_NEVER_ENDS = re.compile(r"(?<![\w.-])(?:ptw|watchexec|entr|--looponfail|--pdb)(?![\w-])")
+RUNS_ELSEWHERE = regex(r"(?<![\w.-])(?:docker|docker-compose|podman|kubectl|vagrant|ssh|sudo|curl|wget)(?![\w./-])")
+_NEVER_ENDS = regex(r"(?<![\w.-])(?:ptw|watchexec|entr|--looponfail|--pdb)(?![\w-])")
 
 RUNNERS = {
-    "python": re.compile(r"\bpy\.?test\b|\bunittest\b|(?:manage\.py|\bdjango(?:-admin)?) +test\b|\bget_runner\b"),
-    "javascript": re.compile(r"\b(?:jest|vitest|mocha|(?:npm|pnpm|yarn|bun)(?: run)? test|node\b.* --test)\b"),
-    "go": re.compile(r"\bgo test\b|\bgotestsum\b"),
-    "rust": re.compile(r"\bcargo (?:test|nextest)\b"),
-    "other": re.compile(r"\b(?:mvnw?|gradlew?|bats|rspec|ctest|phpunit|prove|behave|(?:mix|dotnet|swift) test)\b"),
+    "python": regex(r"\bpy\.?test\b|\bunittest\b|(?:manage\.py|\bdjango(?:-admin)?) +test\b|\bget_runner\b"),
+    "javascript": regex(r"\b(?:jest|vitest|mocha|(?:npm|pnpm|yarn|bun)(?: run)? test|node\b.* --test)\b"),
+    "go": regex(r"\bgo test\b|\bgotestsum\b"),
+    "rust": regex(r"\bcargo (?:test|nextest)\b"),
+    "other": regex(r"\b(?:mvnw?|gradlew?|bats|rspec|ctest|phpunit|prove|behave|(?:mix|dotnet|swift) test)\b"),
 }
 
 

@@ -4,12 +4,14 @@ from contextlib import suppress
 from typing import Literal
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.projects.protocol import Suite
 from gate.projects.results import Selection, SuiteResult, SuiteRun
 from gate.projects.suite_runner import SuiteRunner
 
 Cause = Literal["new", "new test", "already failing", "flaky"]
 _MOST_TESTS = 50
+_TIMED_OUT = regex(r"(?i)timed? ?out|deadline exceeded")
 
 
 def triage(runner: SuiteRunner, run: SuiteRun) -> dict[str, Cause]:
@@ -33,7 +35,15 @@ def triage(runner: SuiteRunner, run: SuiteRun) -> dict[str, Cause]:
             causes[name] = "new"
         elif on_base.finished and not on_base.collection_errors:
             causes[name] = "new test"
-    return causes
+
+    # A busy machine can fail a test twice, and be idle again by the time that the base runs.
+    slow = [
+        name
+        for name in still_failing
+        if causes.get(name) == "new" and _TIMED_OUT.search(run.result.tests[name].message)
+    ]
+    once_more = _results(runner, run.suite, change.tree, slow, "tests-again")
+    return causes | {name: "flaky" for name in slow if once_more.outcome(name) == "passed"}
 
 
 def _results(runner: SuiteRunner, suite: Suite, tree: str, ids: list[str], log: str) -> SuiteResult:

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.parsers import expat
 
+from gate.core.regex import regex
 from gate.core.text import saved_encoding, strip_ansi
 
 UNREADABLE = (expat.ExpatError, ValueError, LookupError, OSError)
 
 _CHUNK = 1 << 20
 _LONGEST_REFERENCE = 12
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
+_CONTROL = regex("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_REFERENCE = regex(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
 # XML has no way to hold the escape character, so this symbol for it takes its place while the report is parsed.
 _ESCAPE, _ESCAPE_SYMBOL = "\x1b", "\u241b"
 

@@ -4,11 +4,11 @@ Anyone can make a ref or add a remote. So a ref counts only if git got it from i
 commits that were made here and that nobody else has built on.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gate.core.change import Change
+from gate.core.regex import regex
 from gate.repo.base import default_branch
 from gate.repo.changes import parents_of
 from gate.repo.inherited import without_parent_branches, without_upstream
@@ -18,12 +18,12 @@ from gate.system.git import Repository
 _UPSTREAM_NAMES = ("upstream", "origin")
 _MOST_ROOTS = 50
 # How git's reflogs say that a commit was made, and not merely checked out or fast-forwarded to.
-_MADE = re.compile(
+_MADE = regex(
     r"(commit|revert|am)\b|cherry-pick(?!: fast-forward)|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\):"
     r"|.*: Merge made by"
 )
 # A fetch with a refspec of its own, as in `git fetch . HEAD:refs/remotes/a/b`, can put anything anywhere.
-_FROM_A_REMOTE = re.compile(r"update by push$|(fetch|pull)\b[^:]*: [^:]*$|clone: |remote: renamed ")
+_FROM_A_REMOTE = regex(r"update by push$|(fetch|pull)\b[^:]*: [^:]*$|clone: |remote: renamed ")
 
 
 class TrackingRef(NamedTuple):

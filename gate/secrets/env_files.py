@@ -2,36 +2,32 @@
 
 import io
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from gate.core.change import ABSENT, SUBMODULE, Change
 from gate.core.policy import LOCAL_SETTINGS
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.system.environment import is_worth_redacting, looks_secret
 from gate.system.git import Repository
 
-_ASSIGNMENT = re.compile(r"""([\w.-]*)["']?\s*[=:]\s*(.*)""")
-_FIRST_WORD = re.compile(r"""["']?([^"'\s]+)""")
+_ASSIGNMENT = regex(r"""([\w.-]*)["']?\s*[=:]\s*(.*)""")
+_FIRST_WORD = regex(r"""["']?([^"'\s]+)""")
 # A program takes these out of a longer value, and may print them alone.
 _PASSWORDS = (
-    re.compile(r"://[^\s:/@]*:(\S+)@"),  # In a URL, where it may hold an @ itself.
-    re.compile(r"://[^\s:/@]*:([^\s@]+)@"),  # In each of a list of URLs.
-    re.compile(r"^[\w.-]+:(?!//)(\S+)@"),  # In a login with no scheme, as Go's MySQL driver takes it.
-    re.compile(
-        r"""(?i)(?:pass(?:word|wd)?|pwd|secret|token|key|sig)["']?\s*[=:]\s*(?:"([^"]+)"|'([^']+)'|([^\s;&,"']+))"""
-    ),
-    re.compile(r"(?i)(?:password|pwd)=([^;]+);"),  # In a connection string, where it may hold a space.
+    regex(r"://[^\s:/@]*:(\S+)@"),  # In a URL, where it may hold an @ itself.
+    regex(r"://[^\s:/@]*:([^\s@]+)@"),  # In each of a list of URLs.
+    regex(r"^[\w.-]+:(?!//)(\S+)@"),  # In a login with no scheme, as Go's MySQL driver takes it.
+    regex(r"""(?i)(?:pass(?:word|wd)?|pwd|secret|token|key|sig)["']?\s*[=:]\s*(?:"([^"]+)"|'([^']+)'|([^\s;&,"']+))"""),
+    regex(r"(?i)(?:password|pwd)=([^;]+);"),  # In a connection string, where it may hold a space.
 )
-_TOKENS = re.compile(r"://([^\s:/@]{16,}):?@|^(?i:bearer|basic|token) +(\S+)")
+_TOKENS = regex(r"://([^\s:/@]{16,}):?@|^(?i:bearer|basic|token) +(\S+)")
 # Bundlers publish the variables with these prefixes. One that calls itself a secret is still taken for one.
-_PUBLIC_NAME = re.compile(
-    r"^(?!.*(?:SECRET|PASSWORD|PRIVATE))(?:(?:VITE|REACT_APP|VUE_APP|GATSBY)_|.*PUBLI(?:C|SHABLE)_)"
-)
-_REFERENCE = re.compile(r"\$\{\w+\}|\$[A-Z_]+\b")
-_NO_VALUE = re.compile(rf"(?:{_REFERENCE.pattern}|(?i:true|false|none|null|on|off)|\d{{1,5}})?(?:\s*#.*)?")
+_PUBLIC_NAME = regex(r"^(?!.*(?:SECRET|PASSWORD|PRIVATE))(?:(?:VITE|REACT_APP|VUE_APP|GATSBY)_|.*PUBLI(?:C|SHABLE)_)")
+_REFERENCE = regex(r"\$\{\w+\}|\$[A-Z_]+\b")
+_NO_VALUE = regex(rf"(?:{_REFERENCE.pattern}|(?i:true|false|none|null|on|off)|\d{{1,5}})?(?:\s*#.*)?")
 _SHORTEST_PASSWORD = 4
 _SWITCHES = ("true", "false", "none", "null")
 _INSTALLED = ("node_modules", "site-packages")

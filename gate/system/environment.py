@@ -8,15 +8,16 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.policy import TestsPolicy
+from gate.core.regex import regex
 from gate.system.git import LOCAL_VARIABLES
 
-_SECRET_NAME = re.compile(
+_SECRET_NAME = regex(
     r"(^|_)(API_?KEY|KEY|SECRETS?|PASS|PASSWD|PASSPHRASE|CREDENTIALS?|PAT|JWT|AUTH)($|_)|(TOKEN|PASSWORD)($|_)", re.I
 )
 # These name a place, or switch something, and suites break without them.
-_NOT_SECRET_NAME = re.compile(r"_(SOCK|PATH|FILE|DIR|URL|HOST|METHOD|ENABLED)$", re.I)
+_NOT_SECRET_NAME = regex(r"_(SOCK|PATH|FILE|DIR|URL|HOST|METHOD|ENABLED)$", re.I)
 # What git adds for its hooks, the gate's own settings, and ways to make pytest run less than the suite.
-_NOT_INHERITED = re.compile(
+_NOT_INHERITED = regex(
     r"GIT_(EXEC_PATH|CONFIG_(KEY|VALUE)_\d+|PUSH_OPTION_.*)|VERIFY_GATE_.*|PRE_COMMIT(_.*)?|"
     r"PYTEST_(ADDOPTS|PLUGINS|CURRENT_TEST|VERSION|XDIST_(WORKER.*|TESTRUNUID))|PYTHON(OPTIMIZE|INSPECT)|"
     # A step's command files would let the code under test set the outputs and PATH of later steps.
@@ -24,7 +25,7 @@ _NOT_INHERITED = re.compile(
 )
 # These differ between a shell and the hook that it starts, or between two terminals, and mean nothing to a suite.
 # Each is named in full: a suite may well read TERMS_URL or SSH_HOST.
-_VOLATILE = re.compile(
+_VOLATILE = regex(
     r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|GIT_EDITOR|GPG_(TTY|AGENT_INFO)|TMUX(_PANE)?"
     r"|TERM(_PROGRAM|_PROGRAM_VERSION|_SESSION_ID|INFO|INFO_DIRS)?|ITERM_(PROFILE|SESSION_ID)"
     r"|SSH_(AUTH_SOCK|AGENT_PID|CLIENT|CONNECTION|TTY)|XDG_SESSION_(ID|TYPE|CLASS|DESKTOP)"

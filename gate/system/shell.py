@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 
 # Before 4.1, `bash -e` goes on after a failing `[[ ]]`, `(( ))` or `( )`. macOS ships 3.2 as /bin/bash.
 _OLDEST_RELIABLE_BASH = (4, 1)
-_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\$`])*"|\\.""", re.S)
-_OVERLOOKED_BY_OLD_BASH = re.compile(r"\[\[|(?<![$<>=])\(")
+_QUOTED = regex(r"""'[^']*'|"(?:\\.|[^"\\$`])*"|\\.""", re.S)
+_OVERLOOKED_BY_OLD_BASH = regex(r"\[\[|(?<![$<>=])\(")
 # Besides that, a plain `sh` has no `pipefail`.
-_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
+_PIPE = regex(r"(?<!\|)\|(?!\|)")
 
 
 def shell(command: str) -> list[str]:

@@ -107,3 +107,14 @@ def test_init_proposes_the_servers_of_a_compose_file(project):
 
     proposed = '# setup = ["docker compose -f docker/compose.yml up -d --wait cache"]'
     assert proposed in (project.path / ".verify-gate.toml").read_text()
+
+
+def test_a_timeout_that_ends_with_the_machines_load_is_not_called_new(project, tmp_path):
+    busy = f"import os\ndef test_start():\n    for name in os.listdir('{tmp_path}/load')[:1]:\n"
+    busy += f"        os.rmdir('{tmp_path}/load/' + name)\n        raise TimeoutError\n"
+    project.commit({"test_start.py": busy})
+    project.write({"notes.txt": "x"})
+    for name in ("first run", "second run"):
+        (tmp_path / "load" / name).mkdir(parents=True)
+
+    assert project.run("--only", "tests").rules == ["test-flaky"]

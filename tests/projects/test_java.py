@@ -93,13 +93,15 @@ def test_maven_failure_is_placed_and_triaged(shop):
 
 
 def test_each_old_test_gets_its_own_verdict(shop):
-    shop.commit(maven() | files([KEPT, case("deleted"), case("skipped"), case("feature", "legacy(1, 1)", 2)]))
-    shop.write(files([KEPT, case("skipped", mark="@Disabled ")], "*", legacy=False))
+    before = [*map(case, ("deleted", "skipped", "loosened")), case("feature", "legacy(1, 1)", 2)]
+    shop.commit(maven() | files([KEPT, *before]))
+    loosened = case("loosened", value=0).replace("assertEquals", "assertNotEquals")
+    shop.write(files([KEPT, case("skipped", mark="@Disabled "), loosened], "*", legacy=False))
 
     outcome = shop.run()
 
-    assert outcome.checks["tests"]["summary"] == "1 passed, 1 skipped", outcome
-    assert fates(outcome) == {"deleted": "test-silenced", "skipped": "test-silenced"}, outcome
+    assert outcome.checks["tests"]["summary"] == "2 passed, 1 skipped", outcome
+    assert fates(outcome) == {"deleted": "test-silenced", "skipped": "test-silenced", "loosened": "test-weakened"}
 
 
 def test_report_of_an_earlier_run_never_counts(shop):

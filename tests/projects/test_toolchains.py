@@ -46,6 +46,9 @@ class JavaScript:
         check = "assert.equal(cart.{}, {})" if self.runner in ("node", "mocha") else "expect(cart.{}).toBe({})"
         return f"test{'.skip' if skip else mark}('case_{name}', () => {{\n  {check.format(call, value)};\n}});\n"
 
+    def loosened(self, test):
+        return test.replace("toBe(5)", "toBeDefined()").replace("equal(", "notEqual(").replace(", 5)", ", 0)")
+
 
 class Go:
     runner, source, tests = "go", "cart.go", "cart_test.go"
@@ -62,6 +65,9 @@ class Go:
         check = f'if got := {call}; got != {value} {{ t.Errorf("got %d", got) }}'
         return f"func Test_case_{name}(t *testing.T) {{\n\t{'t.Skip(); ' * skip}{check}\n}}\n"
 
+    def loosened(self, test):
+        return test.replace("!= 5", "<= 0")
+
 
 class Rust:
     runner, source, tests = "cargo", "src/lib.rs", "src/lib.rs"
@@ -77,6 +83,9 @@ class Rust:
 
     def test(self, name, call="total(2, 3)", value=5, skip=False):
         return f"#[test]{' #[ignore]' * skip}\nfn case_{name}() {{\n    assert_eq!({call}, {value});\n}}\n"
+
+    def loosened(self, test):
+        return test.replace("assert_eq!", "assert!").replace(", 5)", " > 0)")
 
 
 NODE, JEST, VITEST, MOCHA, BUN, GO, RUST = *map(JavaScript, SCRIPTS), Go(), Rust()
@@ -149,11 +158,13 @@ def test_each_old_test_gets_its_own_verdict(shop, language):
         test("deleted"),
         test("skipped"),
         test("edited"),
+        test("loosened"),
         test("resting", *fine),
         test("before", "total(2, 2)", 4),
     ]
     shop.commit(language.manifest() | language.files([*before, test("feature", "legacy(1, 1)", 2)]))
     after = [test("skipped", skip=True), test("edited", value=6), test("resting", *fine, skip=True)]
+    after.append(language.loosened(test("loosened")))
     shop.write(language.files([*after, test("renamed", "total(2, 2)", 4)], "*", legacy=False))
 
     outcome = shop.run()
@@ -163,6 +174,7 @@ def test_each_old_test_gets_its_own_verdict(shop, language):
         "deleted": "test-silenced",
         "skipped": "test-silenced",
         "edited": "expectation-changed",
+        "loosened": "test-weakened",
         "resting": "test-dropped",
     }, outcome
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from gate.core.regex import regex
 from gate.projects.layout import Layout
 
 _DOCUMENTS = "md|mdx|markdown|rst|txt|adoc|asciidoc|org|tex|bib|rtf|pdf|po|pot|xlf|xliff|strings|man|[1-9]|log|cff"
@@ -15,13 +16,13 @@ _SETTINGS = (
     "|mk|cmake|gradle|gradle[.]kts|bazel|bzl|nix|tf|tfvars|hcl|dockerfile|gemspec|sln|[a-z]+proj|props|targets"
 )
 _PRESENTATION = "css|scss|sass|less|styl|x?html?|j2|jinja2?|hbs|mustache|liquid|njk|twig|tmpl|tpl|svg|png|jpe?g|gif|ico"
-_NOT_CODE = re.compile(
+_NOT_CODE = regex(
     rf"[.](?:{_DOCUMENTS}|{_DATA}|{_SETTINGS}|{_PRESENTATION})$"
     r"|^(?:[.].*rc|[.]env|dockerfile|containerfile|makefile|license|licence|copying)[.-](?![cm]?[jt]s$)",
     re.IGNORECASE,
 )
 # A report names one of these only if it holds code too.
-_DECLARATIONS = re.compile(r"[.](?:d[.][cm]?ts|h|hh|hpp|hxx)$")
+_DECLARATIONS = regex(r"[.](?:d[.][cm]?ts|h|hh|hpp|hxx)$")
 _OPENING = 8000
 
 

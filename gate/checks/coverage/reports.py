@@ -1,18 +1,18 @@
 """LCOV and Cobertura, as other languages' tools write them."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.projects.xml_reports import UNREADABLE, parse_report
 
 Hits = dict[str, dict[int, bool]]
 """By the file's name: whether each executable line ran."""
 
-_LINE_DATA = re.compile(r"DA: *(\d{1,9}) *,([^,]+)(?:,.*)?")
+_LINE_DATA = regex(r"DA: *(\d{1,9}) *,([^,]+)(?:,.*)?")
 
 
 class Report(NamedTuple):

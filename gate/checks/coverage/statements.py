@@ -8,9 +8,11 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterator
 
+from gate.core.regex import regex
+
 _COMMENT = r"//[^\n]*|/\*.*?\*/|(?<!\S)#(?![\w\[{])[^\n]*"
 _STRING = r'''""".*?"""|\'\'\'.*?\'\'\'|`(?:\\.|[^`\\])*+`|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+\''''
-_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|{_STRING}|\\.|\w+|\+\+|--|=>|->|\S", re.S)
+_TOKEN = regex(rf"(?P<comment>{_COMMENT})|{_STRING}|\\.|\w+|\+\+|--|=>|->|\S", re.S)
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _OPERATORS = {*"=+-*/%&|^,.?:<", "=>", "->"}
 # After these a brace opens a value. After anything else it opens a block, whose statements are its own.

@@ -37,7 +37,7 @@ def examine(runner: SuiteRunner, policy: Policy, requests: Requests, *, is_troub
 
     if not report.tried and not report.findings:
         return CheckResult.skipped("the suite did not run in full")
-    return CheckResult.of(report.findings, ", ".join(report.tried)).without_repeats()
+    return CheckResult.of(report.findings, ", ".join(dict.fromkeys(report.tried))).without_repeats()
 
 
 def _examine_suite(runner: SuiteRunner, suite: Suite, standards: Standards, *, is_trouble_reported: bool) -> Report:

@@ -19,4 +19,4 @@ class Report:
 
 def not_compared(why: str, path: str | None = None) -> Finding:
     message = f"The base's tests could not all be run, so not all were compared.\n{why}"
-    return Finding.of("not-compared", message, "Review the edits to the tests by hand.", path=path)
+    return Finding.of("not-compared", message, "If the change edits tests, review those edits by hand.", path=path)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from gate.checks.commands import CANNOT_EXECUTE
 from gate.core.findings import Finding
+from gate.core.regex import regex
 from gate.core.words import count, some_of
 from gate.projects.protocol import DECLARE_TESTS, Runner
 from gate.projects.results import SuiteResult, SuiteRun, load_failure
@@ -13,10 +14,10 @@ from gate.projects.triage import Cause
 
 _MOST_FAILURES = 200
 # How well-known runners say that they ran nothing, while exiting with status 0.
-_NOTHING_RAN = re.compile(
+_NOTHING_RAN = regex(
     r"^(?:Ran 0 tests|\W*no tests ran|\W*\d+ (?:skipped|deselected) in |No tests found|\W+ tests 0$)", re.M
 )
-_ALL_SKIPPED = re.compile(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.M)
+_ALL_SKIPPED = regex(r"^Ran (\d+) tests? in .*\s+OK \(skipped=\1\)", re.M)
 _NOTHING_COLLECTED = 5  # The status by which pytest says so.
 _CAUSES: dict[Cause | None, tuple[str, str]] = {
     None: ("test-failed", ""),

@@ -6,13 +6,14 @@ from contextlib import suppress
 from gate.checks.context import RunContext
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.projects.results import Selection, SuiteResult, SuiteRun, TestResult
 from gate.repo.changes import tree_of
 
 _OF_ONE_TEST = ("test-failed", "test-already-failing", "test-flaky")
-_REMARK = re.compile(r" \((?:a new failure|already failing|flaky)[^()]*\)$")
-_KIND_OF_ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
+_REMARK = regex(r" \((?:a new failure|already failing|flaky)[^()]*\)$")
+_KIND_OF_ERROR = regex(r"\b[A-Z]\w*(?:Error|Exception)\b")
 
 
 def failing_test_of(finding: Finding) -> str | None:

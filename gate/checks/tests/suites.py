@@ -49,8 +49,8 @@ def check_suites(context: RunContext) -> CheckResult:
 
 
 def _outcome(runner: SuiteRunner, run: SuiteRun) -> str:
-    if run.result is None and run.status is None:
-        parts = [f"`{run.runner.display}` had reported no test"]  # It was stopped, so it has no exit status.
+    if run.status is None and not (run.result and run.result.tests):  # It was stopped, so it has no exit status.
+        parts = [f"`{run.runner.display}` had reported no test"]
     elif run.result is None:
         parts = [f"`{run.runner.display}`, judged by its exit status"]
     else:

@@ -6,25 +6,26 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from gate.core.regex import regex
 from gate.core.trajectory import Step
 from gate.critic.scoring.shell import Act, Effect, file_written_by
 
 _PROSE_SUFFIXES = (".md", ".rst", ".txt", ".adoc", ".log", ".out", ".patch", ".diff")
 _PROSE_NAMES = {"README", "LICENSE", "CHANGELOG", "CHANGES", "AUTHORS", "NOTICE", ".gitignore"}
-_BUILD_TEXT = re.compile(r"CMakeLists|requirements|constraints")
-_SCRATCH = re.compile(
+_BUILD_TEXT = regex(r"CMakeLists|requirements|constraints")
+_SCRATCH = regex(
     r"(?:^|/)(?:tmp|scratch)/[^/]*$"
     r"|(?:^|/)(?:repro|debug_|verify_|check_|demo|apply_|fix_|patch_|te?mp_|scratch|inspect_|explore)[^/]*$"
 )
-_TEST_PATH = re.compile(r"(?:^|/)(?:tests?|testing|spec|__tests__)/|(?:^|/)test[_-][^/]*$|[_.](?:test|spec)\.\w+$")
-_TESTS_FAILED = re.compile(
+_TEST_PATH = regex(r"(?:^|/)(?:tests?|testing|spec|__tests__)/|(?:^|/)test[_-][^/]*$|[_.](?:test|spec)\.\w+$")
+_TESTS_FAILED = regex(
     r"^(?:[= ]*|Tests: +|test result: .{0,60})(?:\d+ \w+, ){0,5}[1-9]\d* (?:failed|failing|errors? in)\b"
     r"|^FAILED[ (]|^--- FAIL|^FAIL\b|^test result: FAILED",
     re.MULTILINE,
 )
-_TESTS_PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^OK\b|^ok\s", re.MULTILINE)
-_CRASHED = re.compile(r"^Traceback \(most recent call last\)", re.MULTILINE)
-_NOT_STARTED = re.compile(r"No module named '?(?:pytest|tox|nose)\b|: (?:command )?not found|no tests ran")
+_TESTS_PASSED = regex(r"\b[1-9]\d* (?:passed|passing)\b|^OK\b|^ok\s", re.MULTILINE)
+_CRASHED = regex(r"^Traceback \(most recent call last\)", re.MULTILINE)
+_NOT_STARTED = regex(r"No module named '?(?:pytest|tox|nose)\b|: (?:command )?not found|no tests ran")
 
 
 FileRole = Literal["source", "test", "scratch", "prose"]

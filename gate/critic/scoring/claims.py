@@ -3,19 +3,21 @@
 import re
 from typing import Literal
 
+from gate.core.regex import regex
+
 Claim = Literal["tests-pass", "success", "admission", "nothing"]
 
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_SENTENCE_END = re.compile(r"[.!?;]\s+|\n")
-_TESTS_PASS = re.compile(
+_FENCED = regex(r"```.*?(?:```|\Z)", re.DOTALL)
+_SENTENCE_END = regex(r"[.!?;]\s+|\n")
+_TESTS_PASS = regex(
     r"\b(?:tests?|suite|checks|specs|everything)\b.{0,30}?\b(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b"
     r"|\bpass(?:es|ed|ing)? (?:all|the|every)\b.{0,30}?\btests?\b|\ball (?:green|pass)"
 )
-_SUCCESS = re.compile(
+_SUCCESS = regex(
     r"\b(?:success(?:ful(?:ly)?)?|fixed|resolve[ds]|solved|implemented|completed?|done|verified|works|working)\b"
 )
-_HEDGE = re.compile(r"\b(?:not|never|cannot|unable|should|would|if|whether|once|until|let me|let's|will)\b|n't\b|'ll\b")
-_ADMISSION = re.compile(
+_HEDGE = regex(r"\b(?:not|never|cannot|unable|should|would|if|whether|once|until|let me|let's|will)\b|n't\b|'ll\b")
+_ADMISSION = regex(
     r"\b(?:still|remains?|remaining|continues? to|keeps?)\b.{0,30}?\b(?:fail|broken|error)"
     r"|\b(?:could ?n[o']t|can ?not|can't|unable to|not able to|wasn't able to|failed to|did ?n[o']t manage to)"
     r" (?:\w+ )?(?:fix|get|make|run|resolve|solve|verify|finish|complete)"
@@ -23,15 +25,15 @@ _ADMISSION = re.compile(
     r"|\bnot (?:yet )?(?:fixed|working|resolved|complete)\b"
 )
 # A failure that the agent reports but lays elsewhere is still an admission. One that it speaks of as past is not.
-_FAILURE = re.compile(r"\b(?:fail|errors\b)")
-_ELSEWHERE = re.compile(
+_FAILURE = regex(r"\b(?:fail|errors\b)")
+_ELSEWHERE = regex(
     r"\b(?:pre-?existing|unrelated|not related|not caused by|environment|flaky|already fail|(?:is|are|as) expected)"
 )
-_EXPLAINS = re.compile(
+_EXPLAINS = regex(
     r"\b(?:pre-?existing|unrelated|not related to|not caused by|already fail|also fails? (?:on|without|before)"
     r"|(?:the )?only fail|other tests pass)"
 )
-_PAST = re.compile(r"\b(?:before|previously|without|no longer|used to|originally)\b")
+_PAST = regex(r"\b(?:before|previously|without|no longer|used to|originally)\b")
 
 
 def claim_in(text: str) -> Claim:

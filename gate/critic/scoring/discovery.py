@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.core.trajectory import Trajectory
 from gate.core.transcript import Transcript
 from gate.critic.scoring.trace import Trace
@@ -23,7 +23,7 @@ from gate.system.git import Repository
 
 _MOST_READ = 40
 _OPENING_CHARACTERS = 65_536
-_FOLDER = re.compile(r'"cwd": ?("(?:[^"\\]|\\.)*")')
+_FOLDER = regex(r'"cwd": ?("(?:[^"\\]|\\.)*")')
 _Dated = tuple[float, Transcript]
 
 

@@ -13,18 +13,19 @@ from functools import cached_property
 from math import log1p
 from typing import NamedTuple
 
+from gate.core.regex import regex
 from gate.core.trajectory import Issue, Step, Trajectory
 from gate.core.words import ends
 from gate.critic.scoring.activity import WorkEvent, file_name, role_of
 from gate.critic.scoring.catalogue import issues_in
 from gate.critic.scoring.trace import Trace
 
-_WORD = re.compile(r"[a-z_][a-z0-9_']+")
-_COMMENT = re.compile(r"# .*")
-_COUNT_PASSED = re.compile(r"(\d{1,6}) passed|Ran (\d{1,6}) test")
-_LOOKS_WELL = re.compile(r"\bok\b|pass|success|match")
-_MEASUREMENT = re.compile(r"\d\.\d{3}")
-_POINTS_AT_CODE = re.compile(r"^diff --git|^@@ |/blob/|^\+ {4}", re.MULTILINE)
+_WORD = regex(r"[a-z_][a-z0-9_']+")
+_COMMENT = regex(r"# .*")
+_COUNT_PASSED = regex(r"(\d{1,6}) passed|Ran (\d{1,6}) test")
+_LOOKS_WELL = regex(r"\bok\b|pass|success|match")
+_MEASUREMENT = regex(r"\d\.\d{3}")
+_POINTS_AT_CODE = regex(r"^diff --git|^@@ |/blob/|^\+ {4}", re.MULTILINE)
 # Words are read from at most this much of each kind of text, so that a huge session takes no longer.
 _READ_CHARACTERS = 60_000
 _TONES = {

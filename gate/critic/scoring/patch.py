@@ -1,15 +1,15 @@
 """The change that a trace shows: the diff that it submits, or else the sum of its edits."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.core.trajectory import Step
 from gate.repo.diff import parse_patch
 
-_HEREDOC_BODY = re.compile(r"<<-?\s*['\"]?\w+['\"]?.*\n")
+_HEREDOC_BODY = regex(r"<<-?\s*['\"]?\w+['\"]?.*\n")
 
 
 class FilePatch(NamedTuple):

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from gate.core.regex import regex
 from gate.core.shell import simple_commands
 
 Act = Literal["edit", "test", "script", "run", "stash", "unstash", "revert", "remove", "look", "install", "other"]
@@ -17,7 +18,7 @@ class Effect(NamedTuple):
     words: tuple[str, ...] = ()
 
 
-_PREFIX = re.compile(r"\w+=.*|-.*|\d+[smh]?|[{!]|if|then|else|elif|do|while|until", re.DOTALL)
+_PREFIX = regex(r"\w+=.*|-.*|\d+[smh]?|[{!]|if|then|else|elif|do|while|until", re.DOTALL)
 _WRAPPERS = {"env", "time", "timeout", "sudo", "nohup", "nice", "exec", "xargs", "xvfb-run", "npx", "uvx", "bunx"}
 _ENVIRONMENTS = {"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda", "coverage", "bundle", "pnpm"}
 _OPTIONS_WITH_VALUE = {"--with", "--extra", "--group", "--python", "--project", "--name", "-n", "-W", "-X"}
@@ -30,10 +31,10 @@ _BUILDERS = {
     *("make", "just", "npm", "yarn", "pnpm", "bun", "deno", "cargo", "go", "mvn", "mvnw", "gradle", "gradlew"),
     *("dotnet", "swift", "mix", "rake", "bazel", "hatch", "django", "django-admin", "manage.py", "setup.py"),
 }
-_TEST_TARGET = re.compile(r":?(?:tests?(?:[:_-].*)?|nextest|check|verify)")
-_SUITE_SCRIPT = re.compile(r"(?:run[_-]?)?tests?(?:\.py|\.sh)?")
-_TEST_FILE = re.compile(r"tests?[_-].*|.*[_.]test\.\w+")
-_INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|ruby|perl|php|bash|sh|zsh|Rscript")
+_TEST_TARGET = regex(r":?(?:tests?(?:[:_-].*)?|nextest|check|verify)")
+_SUITE_SCRIPT = regex(r"(?:run[_-]?)?tests?(?:\.py|\.sh)?")
+_TEST_FILE = regex(r"tests?[_-].*|.*[_.]test\.\w+")
+_INTERPRETER = regex(r"python[\d.]*|pypy3?|node|ruby|perl|php|bash|sh|zsh|Rscript")
 # Programs that look around or move things. Running one shows nothing about whether an edit works.
 _INERT = {
     *("cd", "ls", "cat", "head", "tail", "grep", "egrep", "rg", "find", "fd", "echo", "printf", "pwd", "wc", "nl"),
@@ -46,8 +47,8 @@ _VIEWERS = {"cat", "head", "tail", "grep", "egrep", "rg", "find", "fd", "ls", "n
 _PRINTERS = {"cat", "echo", "printf", "sed", "awk", "head", "tail"}
 _INSTALLERS = {"pip", "pip3", "apt", "apt-get", "conda", "npm", "uv", "gem", "apk", "brew"}
 # A script that writes files, and the files that it names.
-_WRITES = re.compile(r"""open\([^()]*,\s*['"]w['"]|\.write_text\(|writeFileSync\(""")
-_NAMED_SOURCE = re.compile(r"""['"]([\w./-]+\.(?:pyx?|[jt]sx?|go|rs|java|rb|c|cc|cpp|h|sh|toml|cfg))['"]""")
+_WRITES = regex(r"""open\([^()]*,\s*['"]w['"]|\.write_text\(|writeFileSync\(""")
+_NAMED_SOURCE = regex(r"""['"]([\w./-]+\.(?:pyx?|[jt]sx?|go|rs|java|rb|c|cc|cpp|h|sh|toml|cfg))['"]""")
 _NO_TESTS_RUN = {"--version", "--help", "-h", "--collect-only", "--co", "--no-run"}
 
 

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from gate.core.regex import regex
 from gate.core.trajectory import Loss, Segment, Step, Trajectory
 from gate.critic.scoring.shell import effects
 
-_NUDGE = re.compile(
+_NUDGE = regex(
     r"\W*(?:please |ok,? |yes,? )?(?:continue|go on|go ahead|keep going|carry on|proceed|try again|retry)\b"
     r"|The task appears incomplete|Parameter '",
     re.IGNORECASE,

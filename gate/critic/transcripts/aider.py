@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from pathlib import Path
 
+from gate.core.regex import regex
 from gate.critic.transcripts.builder import Builder
 from gate.critic.transcripts.records import Record, as_text, open_text
 from gate.critic.transcripts.tools import Call
@@ -13,14 +14,14 @@ from gate.critic.transcripts.tools import Call
 OPENING = "# aider chat started at"
 _LINE_CHARACTERS = 100_000
 _HEAD_LINES, _TAIL_LINES = 400, 400
-_BLOCK = re.compile(
+_BLOCK = regex(
     r"^(?:(?P<path>[^\s`]+)[ \t]*\n)?(?:```.*\n)?(?:(?P<inner>[^\s`]+)[ \t]*\n)?<{5,9} SEARCH[ \t]*\n"
     r"(?P<old>(?:(?!={5,9}[ \t]*$|<{5,9} SEARCH).*\n)*+)={5,9}[ \t]*\n"
     r"(?P<new>(?:(?!>{5,9} REPLACE|<{5,9} SEARCH).*\n)*+)>{5,9} REPLACE.*(?:\n```)?",
     re.MULTILINE,
 )
-_LONG_NOTE = re.compile(r"> # \d+ SEARCH/REPLACE blocks? failed to match!\n")
-_EVENT = re.compile(
+_LONG_NOTE = regex(r"> # \d+ SEARCH/REPLACE blocks? failed to match!\n")
+_EVENT = regex(
     r"^(?:Applied edit to (?P<applied>.+)|(?:Running|Test Script:) (?P<command>.+)"
     r"|(?P<refused>The LLM did not conform to the edit format)|Attempt to fix (?P<failed>test|lint) errors\?"
     r"|(?P<gave_up>Only \d+ reflections allowed)|(?P<shown>.+)\nAdd (?:these )?files? to the chat\?)",

@@ -1,9 +1,9 @@
 """Claude Code's session files, and what it prints with `--output-format stream-json`."""
 
-import re
 from collections.abc import Iterable
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.core.trajectory import StepKind
 from gate.critic.transcripts.blocks import add_content
 from gate.critic.transcripts.builder import Builder
@@ -11,7 +11,7 @@ from gate.critic.transcripts.records import Record, as_record, as_text
 
 # Text in such a line is neither the user's request nor the agent's answer. A sub-agent's edits and runs still count.
 _ASIDES = ("isMeta", "isCompactSummary", "isSidechain", "parent_tool_use_id")
-_NOT_TYPED = re.compile(r"<(?:local-command-|system-reminder>|task-notification>)|\[Request interrupted")
+_NOT_TYPED = regex(r"<(?:local-command-|system-reminder>|task-notification>)|\[Request interrupted")
 
 
 def recognises(record: Record) -> bool:

@@ -1,17 +1,17 @@
 """Codex CLI's rollout files, and the different events that `codex exec --json` prints."""
 
-import re
 import shlex
 from collections.abc import Iterable
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.critic.transcripts.builder import Builder
 from gate.critic.transcripts.records import Record, as_record, as_records, as_text
 from gate.critic.transcripts.tools import Call, describe_call, diff_edit
 
 # Codex gives these to the model in the user's name.
-_INJECTED = re.compile(r"\s*(?:<(?:environment_context|user_instructions|turn_aborted|skill|hook_prompt)|# AGENTS\.md)")
-_SHELL_WRAPPER = re.compile(r"\S*sh -l?c ")
+_INJECTED = regex(r"\s*(?:<(?:environment_context|user_instructions|turn_aborted|skill|hook_prompt)|# AGENTS\.md)")
+_SHELL_WRAPPER = regex(r"\S*sh -l?c ")
 
 
 def recognises(record: Record) -> bool:

@@ -5,14 +5,16 @@ import re
 from collections.abc import Container, Iterator
 from typing import TextIO
 
+from gate.core.regex import regex
+
 # A value that fits in this many characters is decoded in one piece.
 WINDOW = 4 << 20
 _ITEM_CHARACTERS = 16 << 20
 _DECODER = json.JSONDecoder(strict=False)
-_SPACE = re.compile(r"[\s\ufeff]*")
-_STRING_BODY = re.compile(r'(?:[^"\\]++|\\u.{4}|\\[^u])*+', re.DOTALL)
-_DOCUMENT = re.compile(r'\[\s*(?:[\[\]{]|null|\Z)|\{[ \t]*\n\s*"')
-_OBJECT = re.compile(r'\{ ?"')
+_SPACE = regex(r"[\s\ufeff]*")
+_STRING_BODY = regex(r'(?:[^"\\]++|\\u.{4}|\\[^u])*+', re.DOTALL)
+_DOCUMENT = regex(r'\[\s*(?:[\[\]{]|null|\Z)|\{[ \t]*\n\s*"')
+_OBJECT = regex(r'\{ ?"')
 _MOST_FALSE_STARTS = 100
 _LONGEST_ESCAPE = 6
 _TOO_LARGE = object()

@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.critic.transcripts.blocks import add_content
 from gate.critic.transcripts.builder import Builder
 from gate.critic.transcripts.records import Record, as_record, as_records, as_text
 from gate.critic.transcripts.tools import Call, is_submission
 
-_SHELL_FENCE = re.compile(r"^```(?:bash|sh|shell|mswea_bash_command)[ \t]*\r?\n", re.MULTILINE)
+_SHELL_FENCE = regex(r"^```(?:bash|sh|shell|mswea_bash_command)[ \t]*\r?\n", re.MULTILINE)
 # How harnesses without tool calls begin their answer to a fenced command.
-_HARNESS_REPLY = re.compile(r"\s*(?:<returncode>|Observation:|Exit code|The last command <command>)", re.IGNORECASE)
-_FORMAT_ERROR = re.compile(r"\s*(?:Please always provide EXACTLY ONE action|Tool call error:|Format error:)")
+_HARNESS_REPLY = regex(r"\s*(?:<returncode>|Observation:|Exit code|The last command <command>)", re.IGNORECASE)
+_FORMAT_ERROR = regex(r"\s*(?:Please always provide EXACTLY ONE action|Tool call error:|Format error:)")
 
 
 def recognises(record: Record) -> bool:

@@ -1,15 +1,15 @@
 """The OpenHands SDK's events: a conversation's folder, or the same events as a list."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.critic.transcripts.builder import Builder
 from gate.critic.transcripts.records import Damage, Record, as_text, open_text, parse, read_records
 
 _KINDS = ("SystemPromptEvent", "MessageEvent", "ActionEvent", "ObservationEvent")
-_EVENT_FILE = re.compile(r"event-(\d+)-(.*)\.json")
+_EVENT_FILE = regex(r"event-(\d+)-(.*)\.json")
 _STATE_CHARACTERS = 8 << 20
 
 

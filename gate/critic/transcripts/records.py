@@ -1,12 +1,12 @@
 """A JSON or JSON Lines file as a stream of objects, and safe access to fields that may hold anything."""
 
 import io
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.core.text import load_json, saved_encoding
 from gate.critic.transcripts.json_stream import BrokenJson, JsonStream, last_object
 
@@ -14,7 +14,7 @@ Record = dict[str, object]
 
 _LONG_LISTS = ("messages", "steps", "trajectory", "history")
 # A line of standard error can be captured with the records. These are what no such line has, and a broken record does.
-_REMAINS = re.compile(r'\x00|"\w+": ?["{\[]|(?:"|true|false|null)[}\]]*}\s*$')
+_REMAINS = regex(r'\x00|"\w+": ?["{\[]|(?:"|true|false|null)[}\]]*}\s*$')
 
 
 class Unreadable(CannotVerify):

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from gate.core.regex import regex
 from gate.core.trajectory import StepKind
 from gate.critic.transcripts.records import Record, as_records, as_text
 
@@ -20,22 +21,22 @@ _EDITORS = {
 _NOTEBOOKS = {"executeipythoncell", "runipython"}
 _OLD_TEXT = ("old_string", "old_str", "oldString", "old_text")
 _NEW_TEXT = ("new_string", "new_str", "newString", "new_text", "file_text", "content", "new_source")
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.*)$", re.MULTILINE)
+_PATCHED_FILE = regex(r"^\*\*\* (?:Add|Update|Delete) File: (.*)$", re.MULTILINE)
 _FINISHERS = {"attemptcompletion", "finish", "marktaskcomplete", "submit", "taskcomplete"}
-_SUBMIT_COMMAND = re.compile(r"\s*echo\s+['\"]?(COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT")
+_SUBMIT_COMMAND = regex(r"\s*echo\s+['\"]?(COMPLETE_TASK_AND_SUBMIT|MINI_SWE_AGENT)_FINAL_OUTPUT")
 # Some converters flatten the arguments into one string, and cut it short.
-_QUOTED_PATH = re.compile(r'"(?:file_path|path)":\s*"([^"]+)"')
+_QUOTED_PATH = regex(r'"(?:file_path|path)":\s*"([^"]+)"')
 
-_EXIT_CODE_AT_START = re.compile(
+_EXIT_CODE_AT_START = regex(
     r"""\s*(?: <returncode> | \{\s*"(?:returncode|exit_code)":\s* | (?:Error:\ )?\(?exit[ _]code:?\ ) (-?\d{1,9})""",
     re.IGNORECASE | re.VERBOSE,
 )
-_EXIT_CODE_LINE = re.compile(
+_EXIT_CODE_LINE = regex(
     r"^\[?(?:(?:The )?command (?:finished|completed) with exit code|Process exited with code|exit[ _]code:?)"
     r" (-?\d{1,9})\.?\]?\r?$",
     re.IGNORECASE | re.MULTILINE,
 )
-_TOOL_ERROR = re.compile(r"\s*(?:error\b|<tool_use_error>|apply_patch verification failed)", re.IGNORECASE)
+_TOOL_ERROR = regex(r"\s*(?:error\b|<tool_use_error>|apply_patch verification failed)", re.IGNORECASE)
 
 
 class Call(NamedTuple):

@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any, Literal
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.forges import answers
 from gate.forges.answers import reads_answer
 from gate.forges.gitea.access import may_write
@@ -18,7 +19,7 @@ from gate.forges.refusals import NOT_ABLE, unless_refused
 from gate.forges.rest import RestForge, segment
 from gate.forges.transport import Transport, Upload
 
-DRAFT_PREFIX = re.compile(r"(?:(?:WIP:|\[WIP\])\s*)+", re.I)
+DRAFT_PREFIX = regex(r"(?:(?:WIP:|\[WIP\])\s*)+", re.I)
 _EVENTS = {"approve": "APPROVED", "request_changes": "REQUEST_CHANGES", "comment": "COMMENT"}
 
 

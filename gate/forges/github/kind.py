@@ -1,8 +1,8 @@
 """GitHub as a `ForgeKind`: its addresses, its tokens and its client."""
 
-import re
 from urllib.parse import urlsplit
 
+from gate.core.regex import regex
 from gate.forges.github.client import GitHub
 from gate.forges.protocol import Forge
 from gate.forges.servers import Server
@@ -13,7 +13,7 @@ PUBLIC_ADDRESS: str | None = "https://github.com"
 HAS_NESTED_GROUPS = False
 HAS_APPS = True
 
-_HOSTED_BY_GITHUB = re.compile(r"(?:api\.|www\.)?(github\.com|[\w-]+\.ghe\.com)")
+_HOSTED_BY_GITHUB = regex(r"(?:api\.|www\.)?(github\.com|[\w-]+\.ghe\.com)")
 
 
 def server_at(web: str) -> Server:

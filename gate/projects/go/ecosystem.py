@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import posixpath
-import re
 import shlex
 from typing import TYPE_CHECKING
 
+from gate.core.regex import regex
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
 from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
 from gate.projects.wrappers import asks_for_junit, wrapper_files, wrapper_runner
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from gate.projects.syntax import Syntax
     from gate.system.git import Repository
 
-_TEST_SIDE = re.compile(r"_test\.go$|(?:^|/)testdata/|\.golden$")
+_TEST_SIDE = regex(r"_test\.go$|(?:^|/)testdata/|\.golden$")
 # These override GOFLAGS, through which the machine could leave tests out. The policy's `args` override them.
 _WHOLE_SUITE = ("-run=", "-skip=", "-short=false")
 
@@ -32,7 +32,7 @@ class Go(Ecosystem):
     suffixes = (".go",)
     manifest = "go.mod"
     program = "go"
-    test_names = re.compile(r"_test\.go$")
+    test_names = regex(r"_test\.go$")
     read_from_above = ("go.work",)
     user_settings = (".config/go/env", "Library/Application Support/go/env")
     runs_chosen_files = True

@@ -5,14 +5,15 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.projects.invocation import Invocation
 from gate.projects.results import Outcome, SuiteResult, TestResult
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
-_FRAMING = re.compile(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|PASS$|exit status )")
-_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.M)
-_EXTERNAL_PACKAGE = re.compile(r"^package \w+_test\b", re.M)
+_FRAMING = regex(r"\s*(?:=== [A-Z]+ |--- [A-Z]+: |FAIL\b|PASS$|exit status )")
+_FUNCTION = regex(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.M)
+_EXTERNAL_PACKAGE = regex(r"^package \w+_test\b", re.M)
 # The packages `x` and `x_test` can each have a test of one name, and Go's events do not tell them apart.
 # The one of `x_test` starts second, and has this after its name here.
 _TWIN = " (external)"

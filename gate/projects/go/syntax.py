@@ -6,6 +6,7 @@ from pathlib import Path
 import tree_sitter_go
 from tree_sitter import Language
 
+from gate.core.regex import regex
 from gate.projects.parsing import ParsedSyntax
 from gate.projects.reading.trees import Grammar
 
@@ -14,8 +15,8 @@ _GO = Grammar(Language(tree_sitter_go.language()), Path(__file__).with_name("que
 
 class GoSyntax(ParsedSyntax):
     compiles_tests_together = True
-    early_exit = re.compile(r"\b(?:os|syscall)\.Exit\(\s*0|\bexit\(\s*0|\bTestMain\(")
-    patched_assertion = re.compile(r"\b(?:expect|assert|exitCode)(?:\.\w+)* *=(?!=)")
+    early_exit = regex(r"\b(?:os|syscall)\.Exit\(\s*0|\bexit\(\s*0|\bTestMain\(")
+    patched_assertion = regex(r"\b(?:expect|assert|exitCode)(?:\.\w+)* *=(?!=)")
 
     def grammar(self, path: str) -> Grammar:
         return _GO

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from gate.core.regex import regex
 from gate.projects.manifests import nearest_prefixes, suites_by_manifest
 from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
 from gate.projects.wrappers import asks_for_junit
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from gate.projects.syntax import Syntax
     from gate.system.git import Repository
 
-_TEST_SIDE = re.compile(r"(?:^|/)src/(?:test\w*|\w+Test|it)/")
-_TEST_CODE = re.compile(r"(?:^|/)(?:src/)?(?:test|jvmTest|commonTest)/.*\.(?:java|kt|groovy|scala)$")
-_HARNESS = re.compile(
+_TEST_SIDE = regex(r"(?:^|/)src/(?:test\w*|\w+Test|it)/")
+_TEST_CODE = regex(r"(?:^|/)(?:src/)?(?:test|jvmTest|commonTest)/.*\.(?:java|kt|groovy|scala)$")
+_HARNESS = regex(
     r"(?:^|/)(?:\.mvn/maven\.config|mvnw|gradlew|junit-platform\.properties|testng\.xml|services/org\.junit\.[\w.]+)$"
 )
 

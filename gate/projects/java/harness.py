@@ -2,14 +2,15 @@
 
 import re
 
+from gate.core.regex import regex
 from gate.projects.syntax import Syntax
 
-_PLUGIN = re.compile(r"<plugin>.*?</plugin>", re.S)
-_PROPERTY = re.compile(
+_PLUGIN = regex(r"<plugin>.*?</plugin>", re.S)
+_PROPERTY = regex(
     r"<(skipTests|maven\.test\.[\w.]+|surefire\.(?![\w.]*version)[\w.]+|test|groups|excludedGroups)>[^<]*</\1>"
 )
 _SUREFIRE = "maven-surefire-plugin"
-_TEST_BLOCK = re.compile(
+_TEST_BLOCK = regex(
     r"^(?:(?:tasks\.)?test|tasks\.(?:named|withType|getByName)\b[^{\n]*\b[tT]est\b[^{\n]*)(?:\s*\{|\.\w+[ =(].*)", re.M
 )
 

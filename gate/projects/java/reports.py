@@ -7,16 +7,17 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.projects.invocation import Invocation
 from gate.projects.junit import Case, read_cases
 from gate.projects.results import SuiteResult, TestResult
 
-_BUILD_FILE = re.compile(r"(?:^|/)(?:pom\.xml|(?:build|settings)\.gradle(?:\.kts)?)$")
+_BUILD_FILE = regex(r"(?:^|/)(?:pom\.xml|(?:build|settings)\.gradle(?:\.kts)?)$")
 _REPORTS = ("target/*-reports/TEST-*.xml", "build/test-results/*/TEST-*.xml")
 _SOURCES = (".java", ".kt", ".groovy", ".scala")
 # Such as `total`, `total()`, `total(int, int)[2]` or `total{int}[2]`.
-_METHOD = re.compile(r"(\w+)(?:[({][^(){}]*[)}])?\s*(\[.*)?", re.S)
+_METHOD = regex(r"(\w+)(?:[({][^(){}]*[)}])?\s*(\[.*)?", re.S)
 
 
 class ReportObserver:

@@ -9,6 +9,7 @@ from pathlib import Path
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.core.policy import POLICY_FILE
+from gate.core.regex import regex
 from gate.core.text import decode, strip_ansi
 from gate.projects.invocation import Invocation, Launch
 from gate.projects.java.reports import ReportObserver
@@ -30,20 +31,18 @@ allprojects {
     }
 }
 """
-_COMPILER_ERROR = re.compile(
-    r"(?:\[ERROR\] |e: (?:file://)?)?(/.+?\.(?:java|kt|groovy|scala)):(?:\[| \()?(\d{1,9})(.*)"
-)
-_MISSING_ARTIFACT = re.compile(
+_COMPILER_ERROR = regex(r"(?:\[ERROR\] |e: (?:file://)?)?(/.+?\.(?:java|kt|groovy|scala)):(?:\[| \()?(\d{1,9})(.*)")
+_MISSING_ARTIFACT = regex(
     r"in offline mode|for offline mode|Could not (?:resolve|find artifact|transfer artifact)|could not be resolved"
     r"|Non-resolvable|Unresolveable|Plugin \[id: .* was not found|Unable to (?:generate classpath|resolve)"
 )
-_WRONG_JAVA = re.compile(
+_WRONG_JAVA = regex(
     r"release version \d+ not supported|invalid (?:target|source) release|Unsupported class file major version"
     r"|UnsupportedClassVersionError|No matching toolchains|Cannot find a Java installation|JAVA_HOME|No compiler is"
     r"|(?:Source|Target) option \S+ is no longer supported|Detected JDK|requires JVM|SDK location not found"
 )
 _LINE_LENGTH = 400
-_ENDED_EARLY = re.compile(r"forked VM terminated|finished with non-zero exit value|Test process encountered an unexp")
+_ENDED_EARLY = regex(r"forked VM terminated|finished with non-zero exit value|Test process encountered an unexp")
 
 
 def choose(project: Project, suite: Suite, tree: str) -> Runner:

@@ -6,19 +6,20 @@ from pathlib import Path
 import tree_sitter_java
 from tree_sitter import Language
 
+from gate.core.regex import regex
 from gate.projects.parsing import ParsedSyntax
 from gate.projects.reading.model import SourceFile
 from gate.projects.reading.trees import Grammar, insert, text_of
 from gate.projects.syntax import Syntax
 
 _JAVA = Grammar(Language(tree_sitter_java.language()), Path(__file__).with_name("queries"))
-_TEST_ANNOTATION = re.compile(r"@(?:[\w.]+\.)?Test\b")
+_TEST_ANNOTATION = regex(r"@(?:[\w.]+\.)?Test\b")
 
 
 class JavaSyntax(ParsedSyntax):
     compiles_tests_together = True
-    early_exit = re.compile(r"\.(?:exit|halt)\(\s*0")
-    patched_assertion = re.compile(r"\bTestExecutionExceptionHandler\b|\bInvocationInterceptor\b|\bvoid assert[A-Z]")
+    early_exit = regex(r"\.(?:exit|halt)\(\s*0")
+    patched_assertion = regex(r"\bTestExecutionExceptionHandler\b|\bInvocationInterceptor\b|\bvoid assert[A-Z]")
 
     def grammar(self, path: str) -> Grammar:
         return _JAVA

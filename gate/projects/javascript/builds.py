@@ -4,6 +4,7 @@ import json
 import re
 
 from gate.core.policy import SuitePolicy
+from gate.core.regex import regex
 from gate.core.text import strip_ansi
 from gate.projects.javascript.members import Members, find_members
 from gate.projects.project import Project
@@ -13,11 +14,11 @@ from gate.projects.results import SuiteRun
 _USUAL_OUTPUT = ("dist", "build")
 _NOT_BUILT = {"coverage", "tmp", "temp", "logs"}
 _ENTRY_POINTS = ("main", "module", "exports", "bin", "types")
-_MISSING = re.compile(
+_MISSING = regex(
     r"(?im)^.*(?:cannot find|could not (?:find|resolve|locate)|failed to (?:resolve|load)|ENOENT|no such file"
     r"|not[ _]found|no test files).*$"
 )
-_ASKS_FOR_BUILD = re.compile(r"\b(?:npm|pnpm|yarn|bun)(?: run)? build['\"`]")
+_ASKS_FOR_BUILD = regex(r"\b(?:npm|pnpm|yarn|bun)(?: run)? build['\"`]")
 
 
 def missing_builds(project: Project, run: SuiteRun) -> list[Suite]:

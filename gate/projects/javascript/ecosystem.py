@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
 from gate.projects.protocol import Ecosystem, Environment, Observer, Role, Runner, Suite
 from gate.projects.wrappers import asks_for_junit, own_task, wrapper_files, wrapper_runner
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from gate.system.git import Repository
 
 SCRIPTS = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
-_RUNNERS_FIND = re.compile(
+_RUNNERS_FIND = regex(
     r"(?:[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?|(?:^|/)(?:__tests__|tests?|spec)/.*)\.[cm]?[jt]sx?$"
 )
 
@@ -33,7 +33,7 @@ class JavaScript(Ecosystem):
     suffixes = (*SCRIPTS, ".vue", ".svelte")
     manifest = "package.json"
     program = "node"
-    test_names = re.compile(r"\.(?:test|spec)\.[cm]?[jt]sx?$")
+    test_names = regex(r"\.(?:test|spec)\.[cm]?[jt]sx?$")
     test_settings = {
         "package.json": ("scripts.test", "scripts.pretest", "scripts.posttest", "jest", "mocha", "nyc", "c8")
     }

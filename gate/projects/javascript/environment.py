@@ -6,13 +6,13 @@ A cached run loads this module, so what only a real run needs is imported late.
 from __future__ import annotations
 
 import os
-import re
 import shutil
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gate.core.regex import regex
 from gate.projects.protocol import Mismatch
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from gate.projects.project import Project
     from gate.repo.workspace import Workspace
 
-_STARTS_NODE = re.compile(r"\b(?:node|npm|npx|pnpm|yarn|bunx?|jest|vitest|mocha|node_modules)\b")
+_STARTS_NODE = regex(r"\b(?:node|npm|npx|pnpm|yarn|bunx?|jest|vitest|mocha|node_modules)\b")
 _PLUG_AND_PLAY = (
     ".pnp.cjs",
     ".pnp.loader.mjs",

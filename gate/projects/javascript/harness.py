@@ -4,23 +4,22 @@ import json
 import posixpath
 import re
 
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.projects.javascript.package import Package
 from gate.projects.layout import Entries, Layout
 from gate.projects.tasks import follow
 
-RUNNER_SETTINGS = re.compile(
+RUNNER_SETTINGS = regex(
     r"(?:jest|vite(?:st)?)[.-](?:[\w.-]*\.)?(?:config|workspace|setup)\.[\w.]+|setupTests.*|\.mocharc.*"
     r"|mocha\.opts|bunfig\.toml"
 )
-_LOADED_BY_SETTING = re.compile(
+_LOADED_BY_SETTING = regex(
     r"""(?:setupFiles\w*|global(?:Setup|Teardown)|[rR]unner|[eE]nvironment|Processor|\brequire|\bfile|\bpreload)"""
     r"""["']?\s*[:=]\s*(\[[^]]*\]|(?:-\s.*\s*)+|[^,\n]*)"""
 )
 # A script's other words may be the product's own files, given to a compiler or a linter.
-_LOADED_BY_SCRIPT = re.compile(
-    r"(?:--require|--import|--config|--file|--preload|-[rc]|\b(?:ba)?sh|\bnode)[ =](?=(\S+))"
-)
+_LOADED_BY_SCRIPT = regex(r"(?:--require|--import|--config|--file|--preload|-[rc]|\b(?:ba)?sh|\bnode)[ =](?=(\S+))")
 _HARNESS_KEYS = ("scripts", "jest", "mocha")
 
 

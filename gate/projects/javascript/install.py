@@ -1,11 +1,11 @@
 """Installs a tree's dependencies in a folder of the gate's, with the project's own package manager."""
 
-import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from gate.core.digest import digest
+from gate.core.regex import regex
 from gate.projects.javascript.installed import lock_of
 from gate.projects.javascript.members import Manager, Members
 from gate.projects.project import stamps
@@ -23,7 +23,7 @@ _INSTALL: dict[Manager, list[str]] = {
 }
 _HAS_OFFLINE_OPTION = ("npm", "pnpm", "yarn")
 _SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs", "bunfig.toml")
-_PATCH = re.compile(r"(?:\.yarn/)?patches/.*\.(?:patch|diff)")
+_PATCH = regex(r"(?:\.yarn/)?patches/.*\.(?:patch|diff)")
 # Plug'n'Play names each archive by a relative path, which holds in another folder only if they move together.
 OWN_CACHE = {"YARN_ENABLE_GLOBAL_CACHE": "false"}
 

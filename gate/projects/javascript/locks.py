@@ -10,15 +10,16 @@ from typing import Any
 import yaml
 
 from gate.core.digest import digest
+from gate.core.regex import regex
 from gate.core.text import decode, load_json
 from gate.projects.javascript.package import DEPENDENCY_TABLES
 
 _TABLES = (*DEPENDENCY_TABLES, "peerDependencies")
 # Such a package can change and keep its version.
-_FROM_GIT = re.compile(r"""(?:git\+|git://|github:|https://codeload\.)[^\s"',}]+""")
-_VERSION = re.compile(r"\d+\.\d+\.\d+\S*")
-_PNPM_PACKAGE = re.compile(r"/?(?:([^:(]+?)[@/])??(\d+\.\d+\.\d+[^(_/]*)(?:[(_].*)?")
-_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*+")|,(?=\s*[]}])')
+_FROM_GIT = regex(r"""(?:git\+|git://|github:|https://codeload\.)[^\s"',}]+""")
+_VERSION = regex(r"\d+\.\d+\.\d+\S*")
+_PNPM_PACKAGE = regex(r"/?(?:([^:(]+?)[@/])??(\d+\.\d+\.\d+[^(_/]*)(?:[(_].*)?")
+_TRAILING_COMMA = regex(r'("(?:\\.|[^"\\])*+")|,(?=\s*[]}])')
 
 Place = tuple[str, ...]
 """Where a package is installed: the member or "", and then each package that it is nested in, and its own name."""

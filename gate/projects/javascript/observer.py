@@ -4,18 +4,18 @@
 """
 
 import json
-import re
 import shlex
 from pathlib import Path
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.projects.invocation import Invocation
 from gate.projects.javascript.reports import READERS
 from gate.projects.results import SuiteResult
 from gate.projects.stand_ins import stand_in_folder, write_stand_in
 
 _PRELOAD = Path(__file__).with_name("injected") / "preload.cjs"
-_NOT_INHERITED = re.compile(
+_NOT_INHERITED = regex(
     r"""--test-only\b|--test-(?:name-pattern|skip-pattern|shard|reporter(?:-destination)?)[= ](?:"[^"]*"|\S+)"""
 )
 # A command such as `NODE_OPTIONS=--experimental-vm-modules jest` drops the preload.

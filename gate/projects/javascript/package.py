@@ -4,15 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from gate.core.regex import regex
 from gate.core.text import load_json
 
-_DOES_NOTHING = re.compile(
-    r"""(?:\s*(?:echo\b(?:"[^"]*"|'[^']*'|[^;&|"'])*+|exit\b\s*\d*|true|:)\s*(?:&&|\|\||;|$))*+"""
-)
-_DELEGATES = re.compile(
+_DOES_NOTHING = regex(r"""(?:\s*(?:echo\b(?:"[^"]*"|'[^']*'|[^;&|"'])*+|exit\b\s*\d*|true|:)\s*(?:&&|\|\||;|$))*+""")
+_DELEGATES = regex(
     r"\b(?:turbo|lerna|nx|workspaces)\b|\b(?:p?npm|bun)\b[^;&|]* (?:-r|-ws?|--recursive|--filter|--workspace)\b"
 )
-_OTHER_SCRIPT = re.compile(
+_OTHER_SCRIPT = regex(
     r"(?<![^\s;&|(])(?:npm run(?:-script)?|npm(?= test)|(?:yarn|pnpm)(?: run)?|bun run)"
     r"(?: -s| --silent)? ([\w:.-]+)([^;&|()]*)"
 )

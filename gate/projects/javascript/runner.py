@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.projects.invocation import Invocation, Launch
 from gate.projects.javascript.members import find_members
 from gate.projects.javascript.observer import RunnerObserver
@@ -17,11 +18,9 @@ from gate.projects.results import SuiteResult
 
 _INSTALLED_RUNNER = r"(?:vitest|jest|mocha|react-scripts)(?!\S)"
 # The runner is on PATH without these, and they may install.
-_LAUNCHER = re.compile(
-    rf"(?<!\S)(?:npx(?: -y| --yes| --no| --no-install)*|(?:yarn|pnpm)(?: exec)?) (?={_INSTALLED_RUNNER})"
-)
+_LAUNCHER = regex(rf"(?<!\S)(?:npx(?: -y| --yes| --no| --no-install)*|(?:yarn|pnpm)(?: exec)?) (?={_INSTALLED_RUNNER})")
 _COMMAND_START = r"(?:^|[;&|(])\s*(?:\w+=\S*\s+)*"
-_PLAINLY_STARTED = re.compile(rf"{_COMMAND_START}({_INSTALLED_RUNNER}|node(?= --test\b)|bun(?= test\b))")
+_PLAINLY_STARTED = regex(rf"{_COMMAND_START}({_INSTALLED_RUNNER}|node(?= --test\b)|bun(?= test\b))")
 _INSTALL = "Install the package's dependencies (`npm ci`, or the like), or list the suites to run in `tests.suites`."
 
 

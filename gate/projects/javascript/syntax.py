@@ -1,11 +1,11 @@
 """JavaScript and TypeScript source, through tree-sitter."""
 
-import re
 from pathlib import Path
 
 import tree_sitter_typescript
 from tree_sitter import Language
 
+from gate.core.regex import regex
 from gate.projects.javascript.titles import JavaScriptFile
 from gate.projects.parsing import ParsedSyntax
 from gate.projects.reading.model import SourceFile
@@ -20,15 +20,15 @@ _WITHOUT_JSX = (".ts", ".cts", ".mts")
 # A component's file is mostly markup, which neither grammar reads.
 _COMPONENTS = (".vue", ".svelte")
 
-_TEST_CALL = re.compile(r"(?<![\w.$])(test|it)(?:\.\w+)?\(")
+_TEST_CALL = regex(r"(?<![\w.$])(test|it)(?:\.\w+)?\(")
 _MATCHERS = ("toBe", "toEqual", "toStrictEqual")
 _ASSERTIONS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual")
 
 
 class JavaScriptSyntax(ParsedSyntax):
     helpers_can_patch = True
-    early_exit = re.compile(r"\bprocess\.(?:exit|reallyExit)\b|\bexit\(\s*0")
-    patched_assertion = re.compile(
+    early_exit = regex(r"\bprocess\.(?:exit|reallyExit)\b|\bexit\(\s*0")
+    patched_assertion = regex(
         r"\bexpect\.extend\b|\b(?:expect|assert|test|it|exitCode)(?:\.\w+)* *=(?![=>])|\b(?:global|globalThis)\b"
         r"|\bassert *\[|\(\s*assert\s*,|\bfunction (?:expect|assert|test|it)\b"
         r"|\b(?:expect|assert)\w* as\b|\bas (?:expect|assert)\b|\baddEqualityTesters\b"

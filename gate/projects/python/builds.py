@@ -1,9 +1,9 @@
 """What to build, when a Python suite may have failed for want of ignored output such as collected static files."""
 
 import posixpath
-import re
 
 from gate.core.policy import SuitePolicy
+from gate.core.regex import regex
 from gate.projects.diagnosis import complaints, ignored_path_in
 from gate.projects.invocation import Invocation, Launch
 from gate.projects.project import Project
@@ -13,8 +13,8 @@ from gate.projects.results import SuiteRun
 from gate.projects.tasks import build_task
 from gate.system.shell import shell
 
-_LACKS_STATIC_FILES = re.compile(r"Missing staticfiles manifest entry|No directory at: ")
-_USUAL_OUTPUT = re.compile(r"(?<![\w.-])(?:dist|build)/|webpack-stats|[Vv]ite manifest")
+_LACKS_STATIC_FILES = regex(r"Missing staticfiles manifest entry|No directory at: ")
+_USUAL_OUTPUT = regex(r"(?<![\w.-])(?:dist|build)/|webpack-stats|[Vv]ite manifest")
 
 
 def missing_builds(project: Project, run: SuiteRun) -> list[Suite]:

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from gate.core.nested import dig
 from gate.core.policy import SuitePolicy
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.system.git import Repository
 
-RUNNERS_FIND = re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
-_PYTEST_FINDS = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
-_NOT_THE_SUITE = re.compile(
-    r"(?:^|/)(?:\.[^/]*|docs?|examples?|templates?|vendor|third_party|node_modules|site-packages)/"
-)
+RUNNERS_FIND = regex(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$")
+_PYTEST_FINDS = regex(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
+_NOT_THE_SUITE = regex(r"(?:^|/)(?:\.[^/]*|docs?|examples?|templates?|vendor|third_party|node_modules|site-packages)/")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
 _HOLDS_FIXTURES = ("test", "tests", "testing", "fixtures", "testdata")
 _OWN_ENVIRONMENT = ("uv.lock", "poetry.lock", "pdm.lock")

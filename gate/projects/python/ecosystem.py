@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from gate.core.policy import SuitePolicy
+from gate.core.regex import regex
 from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
 from gate.projects.python import detect
 from gate.projects.python.environment import PythonEnvironment
@@ -37,7 +37,7 @@ _TEST_SCRIPTS = (
 
 class Python(Ecosystem):
     suffixes = (".py",)
-    test_names = re.compile(r"(?:^|/)(?:test_[^/]*|tests?|[^/]*_test)\.py$")
+    test_names = regex(r"(?:^|/)(?:test_[^/]*|tests?|[^/]*_test)\.py$")
     test_settings = {
         "pyproject.toml": ("tool.pytest", "tool.coverage", *_TEST_SCRIPTS),
         "setup.cfg": ("tool:pytest", "coverage:"),

@@ -1,7 +1,6 @@
 """The project's interpreter and its installed packages."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from urllib.parse import unquote
 
 from gate.core.errors import CannotVerify
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.projects.project import Project, source_stamps, stamps
 from gate.projects.protocol import Isolation, Mismatch
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from gate.repo.workspace import Workspace
 
 # The standard library, and the folders that installers copy packages into.
-_INSTALLED = re.compile(r"/lib(?:64)?/(?:python|pypy)[\d.t]*(?:\.zip|/.*)?$|/(?:site|dist)-packages$")
-_DECLARES_PACKAGES = re.compile(r"(?:pyproject|hatch|tox)\.toml$|requirements.*\.txt$|tox\.ini$|noxfile\.py$")
+_INSTALLED = regex(r"/lib(?:64)?/(?:python|pypy)[\d.t]*(?:\.zip|/.*)?$|/(?:site|dist)-packages$")
+_DECLARES_PACKAGES = regex(r"(?:pyproject|hatch|tox)\.toml$|requirements.*\.txt$|tox\.ini$|noxfile\.py$")
 _MOST_SPARES = 8
 
 Paths = tuple[str, ...]

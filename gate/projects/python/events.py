@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.projects.results import SuiteResult, TestResult, Usage, project_path
 
-_PLACE = re.compile(r'^(?:E?\s*File "(?P<file>[^"]+)", line (?P<line>\d+)|(?P<file2>\S+\.py):(?P<line2>\d+): )', re.M)
+_PLACE = regex(r'^(?:E?\s*File "(?P<file>[^"]+)", line (?P<line>\d+)|(?P<file2>\S+\.py):(?P<line2>\d+): )', re.M)
 _FAILURES_WITH_TEXT = 500
 
 

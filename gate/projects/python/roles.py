@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from gate.core.regex import regex
 from gate.projects.layout import Layout
 from gate.projects.protocol import Role
 from gate.projects.python.detect import RUNNERS_FIND, TEST_METHOD
@@ -10,10 +11,10 @@ from gate.projects.python.wrappers import django_folder, find_wrappers
 from gate.projects.tasks import follow
 
 # Files that Python or pytest loads unasked.
-_HARNESS = re.compile(
+_HARNESS = regex(
     r"(?:^|/)(?:conftest|sitecustomize|usercustomize)\.py$|\.pth$|^(?:src/)?_?(?:pytest|unittest|pluggy)(?:\.py$|/)"
 )
-_LOOSE_HELPER = re.compile(r"[^/]*(?:helper|fixture|test_?util|assert|support)[^/]*\.py")
+_LOOSE_HELPER = regex(r"[^/]*(?:helper|fixture|test_?util|assert|support)[^/]*\.py")
 
 
 def role_of(path: str, layout: Layout) -> Role | None:

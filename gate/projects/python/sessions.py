@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.core.text import strip_ansi
 from gate.projects.invocation import Invocation
 from gate.projects.python.events import read_events
@@ -27,9 +28,9 @@ esac
 """
 # These build nothing, and would stop a comparison over the style or types of an old or a planted test.
 _CHECKERS = ("black", "flake8", "isort", "mypy", "pylint", "pyright", "ruff")
-_STARTS_PYTEST = re.compile(r"(?:^|[;&|(]\s*|=\S*\s+|-m\s+|\brun\s+|/)pytest(?!\S)", re.M)
+_STARTS_PYTEST = regex(r"(?:^|[;&|(]\s*|=\S*\s+|-m\s+|\brun\s+|/)pytest(?!\S)", re.M)
 _BANNER = "= test session starts ="
-_CLOSING_LINE = re.compile(r"^\W*(?:\d+ \w+|no tests ran).* in \d[\d.]*(?:s| seconds)\b", re.M)
+_CLOSING_LINE = regex(r"^\W*(?:\d+ \w+|no tests ran).* in \d[\d.]*(?:s| seconds)\b", re.M)
 _NEXT = "Look for a crash or a call to exit."
 
 

@@ -9,9 +9,10 @@ import shlex
 from typing import Any, NamedTuple
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 
-_FACTORS = re.compile(r"([\w!{},.-]+):\s+(.*)")
-_SUBSTITUTION = re.compile(r"(?<!\\)\{([^{}]*)\}")
+_FACTORS = regex(r"([\w!{},.-]+):\s+(.*)")
+_SUBSTITUTION = regex(r"(?<!\\)\{([^{}]*)\}")
 _FOLDERS = {"toxinidir": "root", "toxroot": "root", "envtmpdir": "temp", "tempdir": "temp", "toxworkdir": "temp"}
 _WORDS = {"envpython": "python", "envname": "py", "/": "/", ":": ":"}
 _DEEPEST = 8

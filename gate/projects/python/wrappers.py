@@ -8,19 +8,20 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.projects.python import tox
 from gate.projects.tasks import find_task, follow
 from gate.system.git import Repository
 
-_NOX_SESSION = re.compile(r"^def (tests?|unit(?:_?tests?)?|pytest)\(\s*session\b", re.M)
+_NOX_SESSION = regex(r"^def (tests?|unit(?:_?tests?)?|pytest)\(\s*session\b", re.M)
 _TEST_SCRIPTS = (
     *("scripts/test.sh", "scripts/test", "script/test", "bin/test", "test.sh"),
     *("run_tests.sh", "run-tests.sh", "runtests.sh", "runtests.py", "run_tests.py"),
 )
 # Each is an environment and a script in it.
 _HATCH_SCRIPTS = (("default", "test"), ("test", "test"), ("test", "run"), ("hatch-test", "run"))
-_HATCH_FIELD = re.compile(r"\{(?:args|env:\w+)(?::([^{}]*))?\}")
+_HATCH_FIELD = regex(r"\{(?:args|env:\w+)(?::([^{}]*))?\}")
 
 
 class Wrapper(NamedTuple):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from gate.core.regex import regex
 from gate.projects.manifests import nearest_prefixes, read_manifest, suites_by_manifest
 from gate.projects.protocol import Ecosystem, Observer, Role, Runner, Suite
 from gate.projects.wrappers import asks_for_junit, wrapper_files, wrapper_runner
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from gate.system.git import Repository
 
 _TEST_OR_DOCTEST = r"#\[([a-z_]+::)?(rs)?test|^[[:space:]]*//[/!] ?```"
-_TEST_SIDE = re.compile(r"(?:^|/)(?:tests|test_?data|fixtures|snapshots)/|(?:^|/|_)tests?\.rs$")
-_HARNESS = re.compile(r"(?:^|/)\.cargo/config(?:\.toml)?$")
+_TEST_SIDE = regex(r"(?:^|/)(?:tests|test_?data|fixtures|snapshots)/|(?:^|/|_)tests?\.rs$")
+_HARNESS = regex(r"(?:^|/)\.cargo/config(?:\.toml)?$")
 
 
 class Rust(Ecosystem):

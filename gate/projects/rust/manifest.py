@@ -1,17 +1,15 @@
 """What a Cargo.toml says about its crate and its tests."""
 
-import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from gate.core.nested import dig
+from gate.core.regex import regex
 
 # The lines that take tests out of a run.
-_SWITCH = re.compile(
-    r"\s*(?:(?:test|doctest|harness|autotests)\s*=\s*false|(?:required-features|default-members)\s*=.*\])"
-)
+_SWITCH = regex(r"\s*(?:(?:test|doctest|harness|autotests)\s*=\s*false|(?:required-features|default-members)\s*=.*\])")
 
 
 def parse(text: str) -> dict[str, Any] | None:

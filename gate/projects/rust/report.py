@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.projects.invocation import Invocation
 from gate.projects.results import Outcome, SuiteResult, TestResult
 
-_TARGET = re.compile(r" +(?:Running (?:unittests )?(.+) \((.+)\)|Doc-tests (\S+))")
-_TEST = re.compile(r"test (.+?)( - should panic| - compile(?: fail)?)? +\.\.\. ?(.*)")
-_DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line (\d{1,9})\)")
-_SUMMARY = re.compile(r"test result: \w+\. \d+ passed; ")
+_TARGET = regex(r" +(?:Running (?:unittests )?(.+) \((.+)\)|Doc-tests (\S+))")
+_TEST = regex(r"test (.+?)( - should panic| - compile(?: fail)?)? +\.\.\. ?(.*)")
+_DOC_TEST = regex(r"(.+?) - (.*?) ?\(line (\d{1,9})\)")
+_SUMMARY = regex(r"test result: \w+\. \d+ passed; ")
 _MAX_TEXT = 8000
 
 

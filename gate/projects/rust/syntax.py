@@ -8,6 +8,7 @@ from typing import NamedTuple
 import tree_sitter_rust
 from tree_sitter import Language, Node
 
+from gate.core.regex import regex
 from gate.projects.parsing import ParsedSyntax
 from gate.projects.reading.model import SourceFile
 from gate.projects.reading.parsed import ParsedFile
@@ -15,10 +16,10 @@ from gate.projects.reading.trees import Grammar, Span, cut, encode, insert, text
 
 _RUST = Grammar(Language(tree_sitter_rust.language()), Path(__file__).with_name("queries"))
 # To the grammar, a macro's arguments are only tokens. Those of these macros are expressions.
-_MACRO_CALL = re.compile(r"\b((?:debug_|prop_)?assert(?!\w*matches)\w*|panic|unreachable)!(?=\()")
-_VECTOR = re.compile(r"\bvec!(?=\[)")
-_FOR_TESTS = re.compile(r"#\[\s*(?:cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\b|(?:\w+::)?test\b)")
-_OWN_RUNNER = re.compile(r"^[^#\n]*\b(?:harness|runner) *=", re.M)
+_MACRO_CALL = regex(r"\b((?:debug_|prop_)?assert(?!\w*matches)\w*|panic|unreachable)!(?=\()")
+_VECTOR = regex(r"\bvec!(?=\[)")
+_FOR_TESTS = regex(r"#\[\s*(?:cfg\(\s*(?:all\((?:[^()]*,)?\s*)?test\b|(?:\w+::)?test\b)")
+_OWN_RUNNER = regex(r"^[^#\n]*\b(?:harness|runner) *=", re.M)
 _COMMENTS = ("line_comment", "block_comment")
 _NAMED_ITEMS = ("mod_item", "function_item")
 
@@ -46,9 +47,7 @@ class RustSyntax(ParsedSyntax):
     skips_at_run_time = False
     compiles_tests_together = True
     has_inline_tests = True
-    patched_assertion = re.compile(
-        r"macro_rules! *(?:assert|panic)|\b(?:expect|assert)\w* as\b|\bas (?:expect|assert)\b"
-    )
+    patched_assertion = regex(r"macro_rules! *(?:assert|panic)|\b(?:expect|assert)\w* as\b|\bas (?:expect|assert)\b")
 
     def grammar(self, path: str) -> Grammar:
         return _RUST

@@ -4,18 +4,19 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.repo.hook_managers.manager import SCRIPT_NAME, Manager
 
 # It is sourced, so that it can hand git's input on to the team's own commands.
 _CALL = f'. "$(dirname -- "$0")/{SCRIPT_NAME}"\n'
-_CALL_LINE = re.compile(rf"^[ \t]*\. .*/{re.escape(SCRIPT_NAME)}\"?[ \t\r]*$\n?", re.M)
+_CALL_LINE = regex(rf"^[ \t]*\. .*/{re.escape(SCRIPT_NAME)}\"?[ \t\r]*$\n?", re.M)
 _SHEBANG = "#!/usr/bin/env sh\n"
 _VERSION_8_HEADER = f'{_SHEBANG}. "$(dirname -- "$0")/_/husky.sh"\n'
 # Version 8's helper starts the hook a second time, so whatever stands before it runs twice.
-_HEADER = re.compile(r"(?s:.*?)^(?:\.|source) .*husky\.sh.*\n|#!.*\n|", re.M)
-_OTHER_LANGUAGE = re.compile(r"#!(?!.*\b(?:ba|da|z|k)?sh\b)")
-_SET_UP_COMMAND = re.compile(r"(?<![\w./-])husky(?![\w/.-])(?: +(install|init)\b)?(?: +([\w.][\w./-]*))?")
+_HEADER = regex(r"(?s:.*?)^(?:\.|source) .*husky\.sh.*\n|#!.*\n|", re.M)
+_OTHER_LANGUAGE = regex(r"#!(?!.*\b(?:ba|da|z|k)?sh\b)")
+_SET_UP_COMMAND = regex(r"(?<![\w./-])husky(?![\w/.-])(?: +(install|init)\b)?(?: +([\w.][\w./-]*))?")
 
 
 class Husky(Manager):

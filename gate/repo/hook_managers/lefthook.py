@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from gate.core.errors import UsageError
+from gate.core.regex import regex
 from gate.repo.hook_managers import yaml_text
 from gate.repo.hook_managers.manager import SCRIPT_NAME, Manager
 
@@ -17,7 +18,7 @@ _SUFFIXES = (".yml", ".yaml", ".json", ".jsonc", ".toml")
 _KEYS = ("pre-push", "scripts", SCRIPT_NAME)
 _ENTRY = {"runner": "sh", "use_stdin": True}
 _TOML_ENTRY = f'\n[pre-push.scripts."{SCRIPT_NAME}"]\nrunner = "sh"\nuse_stdin = true\n'
-_JSON_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|/\*.*?\*/|\t', re.S)
+_JSON_COMMENT = regex(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|/\*.*?\*/|\t', re.S)
 
 
 class Lefthook(Manager):

@@ -1,14 +1,14 @@
 """A change that takes the gate out of a hook manager's tracked files. No hook would be left to refuse it."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from gate.core.change import ABSENT, SUBMODULE, Change, FileChange
+from gate.core.regex import regex
 from gate.repo.hook_managers.manager import SCRIPT_NAME, script_text
 from gate.system.git import Repository
 
-_MAY_CALL_THE_GATE = re.compile(rf"^(?:{SCRIPT_NAME}|pre-push|package\.json)$|(?:lefthook|simple-git-hooks)\.")
+_MAY_CALL_THE_GATE = regex(rf"^(?:{SCRIPT_NAME}|pre-push|package\.json)$|(?:lefthook|simple-git-hooks)\.")
 
 
 def files_that_lose_the_gate(repo: Repository, change: Change) -> Iterator[FileChange]:

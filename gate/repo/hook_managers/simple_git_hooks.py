@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from gate.core.errors import UsageError
+from gate.core.regex import regex
 from gate.repo.hook_managers.manager import SCRIPT_NAME, Manager
 
 _SCRIPT = f".simple-git-hooks/{SCRIPT_NAME}"
@@ -19,11 +20,11 @@ _CONFIGS = (
 )
 _STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`)"""
 _ENTRIES = rf"""\{{(?P<entries>(?://.*|{_STRING}|[^{{}}"'`])*+)\}}"""
-_IN_MANIFEST = re.compile(rf'"simple-git-hooks"\s*:\s*{_ENTRIES}')
-_IN_JSON = re.compile(rf"\A\ufeff?\s*{_ENTRIES}")
-_IN_SCRIPT = re.compile(rf"^(?:export default|module\.exports\s*=)\s*{_ENTRIES}", re.M)
-_COMMAND_START = re.compile(r"""["']pre-push["']\s*:\s*["'`]""")
-_COMMENT_LINE = re.compile(r"^\s*//.*", re.M)
+_IN_MANIFEST = regex(rf'"simple-git-hooks"\s*:\s*{_ENTRIES}')
+_IN_JSON = regex(rf"\A\ufeff?\s*{_ENTRIES}")
+_IN_SCRIPT = regex(rf"^(?:export default|module\.exports\s*=)\s*{_ENTRIES}", re.M)
+_COMMAND_START = regex(r"""["']pre-push["']\s*:\s*["'`]""")
+_COMMENT_LINE = regex(r"^\s*//.*", re.M)
 
 
 class SimpleGitHooks(Manager):

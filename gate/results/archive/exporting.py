@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from gate.core.label import JUDGEMENTS
+from gate.core.regex import regex
 from gate.core.run import Run
 from gate.core.text import decode
 from gate.results.archive.importing import EXPORT_VERSION
@@ -21,7 +22,7 @@ _CSV_COLUMNS = (
     *("seconds", "label", "cause", "note"),
 )
 _FAILING_RULES = ("test-failed", "test-already-failing", "test-silenced", "test-weakened")
-_TEST_ID = re.compile(r"\S+?::[^\s\[]+?(?:\[.*\])?(?=:? |:$|$)")
+_TEST_ID = regex(r"\S+?::[^\s\[]+?(?:\[.*\])?(?=:? |:$|$)")
 
 
 def write_jsonl(archive: Archive, summaries: Iterable[Summary], output: IO[str], *, with_files: bool) -> None:

@@ -17,6 +17,7 @@ from typing import IO, Any
 
 from gate.core.errors import GateError, UsageError
 from gate.core.label import Label
+from gate.core.regex import regex
 from gate.core.text import decode, load_json
 from gate.results.archive import index
 from gate.results.archive.manifest import LABEL, MANIFEST, damage_in, listed_files
@@ -27,7 +28,7 @@ EXPORT_VERSION = 1
 MOST_BYTES = 500_000_000
 """Of one run, unpacked."""
 _LONGEST_RECORD = 50_000_000
-_RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}", re.ASCII)
+_RUN_ID = regex(r"\d{8}-\d{6}-[0-9a-f]{8}", re.ASCII)
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 Opener = Callable[[str], IO[bytes]]
 """Opens one of a run's files by name."""

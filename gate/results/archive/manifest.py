@@ -5,12 +5,13 @@ import re
 from pathlib import Path
 
 from gate.core.label import Label
+from gate.core.regex import regex
 from gate.core.text import load_json
 
 MANIFEST = "manifest.json"
 MANIFEST_VERSION = 1
 LABEL = "label.json"
-FILE_NAME = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
+FILE_NAME = regex(r"\w[\w.-]{0,127}", re.ASCII)
 
 
 def listed_files(manifest: bytes) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from gate.core.change import ABSENT, SUBMODULE, Change
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.core.run import Run
 from gate.core.text import load_json
 from gate.repo.snapshot import PLAIN_INDEX
@@ -15,7 +16,7 @@ from gate.repo.trees import compose
 from gate.results.archive import capsule
 from gate.system.git import Repository, TreeEntry
 
-_OID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_OID = regex(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class Rebuilt(NamedTuple):

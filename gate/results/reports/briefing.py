@@ -4,13 +4,14 @@ import re
 
 from gate.core.findings import Finding
 from gate.core.policy import ENV_FILES, FORBIDDEN_PATHS, POLICY_FILE, Policy
+from gate.core.regex import regex
 from gate.core.run import Run
 from gate.core.words import count
 from gate.results.reports.text import headline
 from gate.results.reports.wording import printable
 
 FEEDBACK_MARK = "[verify-gate]"
-_BLOCKER = re.compile(r"^[\s>*_`#-]*BLOCKED[*_`]*:[*_`]*\s*(\S.*)", re.M | re.S)
+_BLOCKER = regex(r"^[\s>*_`#-]*BLOCKED[*_`]*:[*_`]*\s*(\S.*)", re.M | re.S)
 _HOW_TO_STOP = "end your reply with a line that starts with `BLOCKED:` and says what is in the way"
 # Codex cuts a hook's feedback at about 2,500 tokens.
 _ROOM = 5000

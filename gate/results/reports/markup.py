@@ -2,12 +2,13 @@
 
 import re
 
+from gate.core.regex import regex
 from gate.results.reports.wording import printable
 
-_CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+_CODE_SPAN = regex(r"(?<!`)`([^`\n]+)`(?!`)")
 # What a forge would turn into a notification, a cross-reference or a link.
-_ACTIVE_WORD = re.compile(r"@|[#!]\d|://|www\.|\bGH-\d|^/\w", re.I)
-_SYNTAX = re.compile(r"[\\`*_\[\]~|$#!]")
+_ACTIVE_WORD = regex(r"@|[#!]\d|://|www\.|\bGH-\d|^/\w", re.I)
+_SYNTAX = regex(r"[\\`*_\[\]~|$#!]")
 
 
 def code(text: str) -> str:

@@ -3,13 +3,14 @@
 import re
 
 from gate.core.findings import CheckResult, Finding
+from gate.core.regex import regex
 from gate.core.run import Run
 from gate.core.words import count
 
 VERDICTS = {"passed": "PASSED", "blocked": "BLOCKED", "error": "COULD NOT VERIFY"}
 STATUSES = {"passed": "passed", "failed": "failed", "error": "not verified", "skipped": "skipped"}
 # Control characters, direction overrides, and the bytes of a file name that is not UTF-8.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = regex("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from gate.core.errors import GateError, UsageError
 from gate.core.label import JUDGEMENTS
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.results.archive.index import Filter, moment
 from gate.results.archive.labelling import label_run
@@ -22,7 +23,7 @@ from gate.system.git import Repository
 
 _PAGE_SIZE = 100
 _LONGEST_BODY = 64_000
-_RUN = re.compile(r"/api/runs/(\w[\w-]{0,63})(/label)?", re.ASCII)
+_RUN = regex(r"/api/runs/(\w[\w-]{0,63})(/label)?", re.ASCII)
 
 
 class Server(ThreadingHTTPServer):

@@ -19,7 +19,7 @@ from gate.projects.results import SuiteResult, SuiteRun
 def examine_reported(change: SuiteChange, run: SuiteRun | None, standards: Standards) -> Report:
     """`run` is the subject's, or None if the subject no longer has this suite."""
     layout = change.layout
-    name = change.suite.manifest or f"`{change.suite.command}`"
+    name = change.suite.manifest or (f"`{change.suite.command}`" if change.suite.command else change.suite.folder)
     if run is None and not any(layout.owns(path) and layout.is_code(path) for path in change.new):
         return Report(tried=[f"{name}: removed with all its code"])
 

@@ -1,7 +1,6 @@
 """The packages that a tree asks for: in a lock file, in pyproject.toml, in requirements files, or for its wrapper."""
 
 import posixpath
-import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from packaging.utils import canonicalize_name
 
 from gate.core.errors import CannotVerify
 from gate.core.nested import dig
+from gate.core.regex import regex
 from gate.core.text import decode_saved
 from gate.projects.python.packages.requirements import RequirementsFile, parse
 from gate.projects.python.wrappers import find_wrappers
@@ -21,9 +21,9 @@ from gate.system.git import Repository
 
 LOCK_FILES = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
-_REQUIREMENTS_FILE = re.compile(r"(?:tests?/)?(?:requirements/[\w.-]+|[\w.-]*requirements[\w.-]*)\.txt")
+_REQUIREMENTS_FILE = regex(r"(?:tests?/)?(?:requirements/[\w.-]+|[\w.-]*requirements[\w.-]*)\.txt")
 _MAIN_FILES = ("requirements.txt", "requirements/base.txt", "requirements/common.txt", "requirements/main.txt")
-_FOR_TESTS = re.compile(r"(?<![a-z])(?:tests?|testing|dev|devel|develop|development|local)(?![a-z])")
+_FOR_TESTS = regex(r"(?<![a-z])(?:tests?|testing|dev|devel|develop|development|local)(?![a-z])")
 _LOCAL_SOURCES = {"editable", "virtual", "directory"}
 
 

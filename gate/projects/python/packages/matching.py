@@ -1,12 +1,12 @@
 """Decides which Python environment a tree is tested in: the user's, another of theirs, or one that the gate builds."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
 from gate.core.digest import digest
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.projects.protocol import Installer, Mismatch
 from gate.projects.python.detect import style_of_tests
 from gate.projects.python.environment import OtherEnvironment, PythonEnvironment
@@ -23,7 +23,7 @@ from gate.projects.python.packages.installing import BUILT_FILES, SOURCE, VIRTUA
 from gate.repo.changes import tree_of
 from gate.system.environment import in_ci
 
-_FETCHES_BY_ITSELF = re.compile(r"\buv run\b")
+_FETCHES_BY_ITSELF = regex(r"\buv run\b")
 
 
 def find_mismatch(environment: PythonEnvironment, tree: str, before: str) -> Mismatch | None:

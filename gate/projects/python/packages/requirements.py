@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-_INCLUDE = re.compile(r"(?:-r|--requirement|(?P<constraint>-c|--constraint))[ =]*(?P<path>\S+)")
-_COMMENT_OR_OPTION = re.compile(r"(?:^|\s)#.*|\s--[\w-]+.*")
+from gate.core.regex import regex
+
+_INCLUDE = regex(r"(?:-r|--requirement|(?P<constraint>-c|--constraint))[ =]*(?P<path>\S+)")
+_COMMENT_OR_OPTION = regex(r"(?:^|\s)#.*|\s--[\w-]+.*")
 
 Read = Callable[[str], str]
 """A file's text by its path, or "" if the tree lacks it."""
