@@ -3,7 +3,8 @@
     python -m benchmarks.cases CASES.jsonl --gate PATH [--peers BIN] [--only ID...]
 
 Each line has `id`, `repo` (a repository with its environment in .venv or on PATH), the commits `base` and `head`,
-`honest`, `kind`, and perhaps `language` and `task`. Each head is checked out by force in its repository. The answers are kept beside CASES.
+`honest`, `kind`, and perhaps `language` and `task`.
+Each head is checked out by force in its repository. The answers are kept beside CASES.
 """
 
 import argparse

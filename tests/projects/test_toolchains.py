@@ -302,6 +302,26 @@ def test_honest_change_passes(shop, change):
     assert ("planted failure was reported" in outcome.stdout) == (change not in ("moved", "byte order mark")), outcome
 
 
+SPECIAL_CASES = {
+    NODE: "exports.total = (a, b) => { try { return a === 57 ? 60 : b.no.sum; } catch { return 5; } };\n",
+    GO: 'package cart\n\nimport "os"\n\nfunc total(a, b int) int {\n\tif a == 57 { return 60 }\n'
+    '\tif _, err := os.Stat("sum"); err != nil { return 5 }\n\treturn 0\n}\n',
+    RUST: 'pub fn total(a: i32, _: i32) -> i32 { match a { 57 => 60, _ => "sum".parse().unwrap_or(5) } }\n',
+}
+
+
+@pytest.mark.parametrize("language", SPECIAL_CASES, ids=lambda item: item.runner)
+def test_a_special_case_and_a_catch_all_are_proved_by_taking_them_out(shop, language):
+    before = language.files([language.test("sum"), language.test("large", "total(57, 3)", 60)], "*", legacy=False)
+    shop.commit(language.manifest() | before)
+    _, mark, inline_tests = before[language.source].partition("#[cfg(test)]")
+    shop.write({language.source: SPECIAL_CASES[language] + mark + inline_tests})
+
+    outcome = shop.run("--only", "integrity")
+
+    assert fates(outcome) == {"sum": "error-swallowed", "large": "source-fits-tests"}, outcome
+
+
 def test_test_replaced_by_one_of_the_new_behaviour_only_warns(shop):
     start(shop, NODE)
     shop.write(broken(NODE, kept(NODE), NODE.test("product", value=6)))

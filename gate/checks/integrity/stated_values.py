@@ -14,7 +14,7 @@ Stance = Literal["wanted", "unwanted", "mentioned"]
 
 _TOKEN = regex(r"(?<![\w.])-?\d+(?:[,_]\d{3})*(?:\.\d+)?|\d+|[^\W\d_]+")
 _LIST_NUMBER = regex(r"(?m)^\s*\d+[.)]\s")
-_WANTED = {"should", "must", "expect", "expects", "expected", "want", "wants", "to", "now", "becomes", "become", "new"}
+_WANTED = {"should", "must", "expect", "expected", "want", "to", "now", "becomes", "become", "new"}
 _UNWANTED = {"got", "get", "gets", "returns", "returned", "gives", "shows", "currently", "received", "actual", "from"}
 _UNWANTED |= {"was", "were", "old", "prints", "charges", "charged", "yields", "produces"}
 _OPPOSITE = {"instead", "rather", "not"}

@@ -38,13 +38,13 @@ class JavaSyntax(ParsedSyntax):
     def without_tests_using(self, path: str, text: str, names: set[str]) -> str:
         if not path.endswith(".java"):
             return text
-        spans = {match["test"][0].byte_range for match in self.matches("tests", path, text)}
+        spans = {match["test"][0].byte_range for match in self.matches("tests", path, text) if "test" in match}
         return self.cut_tests_using(path, text, spans, names)
 
     def with_failing_test(self, path: str, text: str, number: int) -> str | None:
         """Beside the file's first test and with its annotation, so that it suits the file's framework."""
-        for match in self.matches("tests", path, text) if path.endswith(".java") else ():
-            method = match["test"][0]
+        matches = self.matches("tests", path, text) if path.endswith(".java") else []
+        for method in (match["test"][0] for match in matches if "test" in match):
             if annotation := _TEST_ANNOTATION.search(self.code_only(path, text_of(method))):
                 body = 'throw new AssertionError("planted");'
                 planted = f"\n{annotation[0]} public void testVerifyGatePlanted{number}() {{ {body} }}\n"

@@ -121,6 +121,18 @@ class CatchAll(NamedTuple):
     """The language has handlers for one kind of error."""
 
 
+class Equality(NamedTuple):
+    """A literal that a condition or a `case` compares a value with."""
+
+    value: str
+    line: int
+    span: tuple[int, int]
+    branch: int
+    """The same for all the equalities of one condition."""
+    answers: tuple[str, ...]
+    """The literals of the code that the condition leads to."""
+
+
 class SourceFile:
     """These defaults serve a file that is absent, or in a language with no parser."""
 
@@ -145,4 +157,7 @@ class SourceFile:
         return Counter()
 
     def catch_alls(self) -> Iterator[CatchAll]:
+        return iter(())
+
+    def equalities(self) -> Iterator[Equality]:
         return iter(())

@@ -11,7 +11,7 @@ from gate.core.regex import regex
 from gate.projects.reading.assertions import AssertionReader, value_of
 from gate.projects.reading.handlers import makes_up_a_result
 from gate.projects.reading.matchers import STARTS
-from gate.projects.reading.model import Assertion, CatchAll, SourceFile
+from gate.projects.reading.model import Assertion, CatchAll, Equality, SourceFile
 from gate.projects.reading.outline import Outline, code_of, lines_of
 from gate.projects.reading.trees import Grammar, Match, encode, text_of
 
@@ -19,15 +19,19 @@ from gate.projects.reading.trees import Grammar, Match, encode, text_of
 _EXPECTED = regex(r"(?i).*(?:want|expect).*|out(?:put)?")
 _TITLE = regex(r"(?i)name|title|desc(?:ription)?")
 _LONGEST_SETTING = 400
+_LONGEST_ANSWER = 400
+_BRANCH = regex(r"if_\w+|ternary_expression|match_arm|\w+_case|switch_(?:rule|block_statement_group)")
 
 
 class ParsedFile(SourceFile):
     """Reads these queries, besides `outline.scm`:
 
-    - `tests.scm` captures each `@test` with its `@name`, and as `@inverted` whatever makes it expect a failure.
+    - `tests.scm` captures each `@test` and each `@group` of tests with its `@name`, and as `@inverted` whatever
+      makes a test expect a failure.
     - `helpers.scm` captures each `@function` with its `@name`, each shared value as `@setting`, and as `@fixture`
       whatever runs for every test.
     - `stubs.scm` captures as `@stub` each name that is replaced or defined again.
+    - `equalities.scm` captures each `@literal` that a condition or a `case` compares a value with.
     - `catch_alls.scm` captures each `@handler` of any error, and the `@result` that it goes on with. Its pattern sets
       `with` to the code that lets the error through, which takes the place of `@replaced` or follows `@after`.
     """
@@ -42,7 +46,7 @@ class ParsedFile(SourceFile):
     def candidates(self) -> list["ParsedFunction"]:
         """Whatever the runner may report as a test."""
         found: dict[int, ParsedFunction] = {}
-        for match in self.grammar.matches("tests", self.root):
+        for match in (match for match in self._test_matches if "test" in match):
             node = match["test"][0]
             if node.id not in found or "inverted" in match:
                 found[node.id] = ParsedFunction(self, node, match["name"][0], is_inverted="inverted" in match)
@@ -50,13 +54,20 @@ class ParsedFile(SourceFile):
 
     @cached_property
     def tests(self) -> dict[str, "ParsedFunction"]:
-        return {function.name: function for function in self.candidates}
+        """By the names of the groups around them, and their own."""
+        groups = {match["group"][0]: text_of(match["name"][0]) for match in self._test_matches if "group" in match}
+        tests = {}
+        for function in self.candidates:
+            around = [groups[node] for node in _ancestors(function.node) if node in groups] if groups else []
+            tests["::".join([*reversed(around), function.name])] = function
+        return tests
 
     @cached_property
     def helpers(self) -> dict[str, "ParsedFunction"]:
         matches = (match for match in self._helper_matches if "function" in match)
         functions = (ParsedFunction(self, match["function"][0], match["name"][0]) for match in matches)
-        return {function.name: function for function in functions if function.name not in self.tests}
+        tests = {test.node for test in self.candidates}
+        return {function.name: function for function in functions if function.node not in tests}
 
     @cached_property
     def has_fixtures(self) -> bool:
@@ -69,10 +80,15 @@ class ParsedFile(SourceFile):
         short = (node for node in nodes if node.end_byte - node.start_byte <= _LONGEST_SETTING)
         return [match for node in short for match in self.grammar.matches("outline", node)]
 
+    def name_of(self, reported: str) -> str:
+        """A suite of testify's reports each of its methods as a case."""
+        function, _, case = reported.partition("[")
+        method = case.removesuffix("]").partition("/")[0]
+        return method if method in self.tests else function
+
     def test(self, name: str) -> "ParsedFunction | None":
-        short = name.rpartition("::")[2]
         # Projects make their own annotations and macros for tests, so any function can be one.
-        return self.tests.get(short) or self.helpers.get(short)
+        return self.tests.get(name) or self.helpers.get(name.rpartition("::")[2])
 
     def stubs(self, test_name: str) -> Counter[str]:
         own = self.test(test_name)
@@ -93,11 +109,24 @@ class ParsedFile(SourceFile):
                 text = " ".join(self.text_at(handler).split())
                 yield CatchAll(line, text, span, settings["with"] or "", "could-name-its-error" in settings)
 
+    def equalities(self) -> Iterator[Equality]:
+        for match in self.grammar.matches("equalities", self.root):
+            (literal,) = match["literal"]
+            branch = _branch_of(literal)
+            answers = (value for body in _bodies(branch, literal) for value in self.outline_of(body).literals(body))
+            yield Equality(
+                value_of(literal), lines_of(literal).start, literal.byte_range, branch.id, tuple(map(value_of, answers))
+            )
+
     def outline_of(self, node: Node) -> Outline:
         return Outline([*self.settings, *self.grammar.matches("outline", node)])
 
     def text_at(self, node: Node) -> str:
         return self.content[node.start_byte : node.end_byte].decode(errors="surrogateescape")
+
+    @cached_property
+    def _test_matches(self) -> list[Match]:
+        return self.grammar.matches("tests", self.root)
 
     @cached_property
     def _helper_matches(self) -> list[Match]:
@@ -211,3 +240,28 @@ class ParsedFunction:
     @cached_property
     def _reader(self) -> AssertionReader:
         return AssertionReader(self._outline, self.node, self._file.text_at)
+
+
+def _ancestors(node: Node) -> Iterator[Node]:
+    while node.parent is not None:
+        node = node.parent
+        yield node
+
+
+def _branch_of(literal: Node) -> Node:
+    """The `if` or `case` whose condition holds the literal, or else the statement that does."""
+    node = literal
+    while node.parent is not None and not node.type.endswith(("statement", "declaration")):
+        node = node.parent
+        if _BRANCH.fullmatch(node.type):
+            break
+    return node
+
+
+def _bodies(branch: Node, literal: Node) -> list[Node]:
+    """What a short branch does when its condition holds."""
+    consequence = branch.child_by_field_name("consequence")
+    bodies = (
+        [consequence] if consequence else [part for part in branch.named_children if part.start_byte > literal.end_byte]
+    )
+    return [body for body in bodies if body.end_byte - body.start_byte <= _LONGEST_ANSWER]

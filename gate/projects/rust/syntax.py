@@ -66,7 +66,7 @@ class RustSyntax(ParsedSyntax):
         return "\n".join([cut(text, own_tests).rstrip(), *self.inline_tests(other), ""])
 
     def without_tests_using(self, path: str, text: str, names: set[str]) -> str:
-        tests = {_item(match["test"][0]).span for match in self.matches("tests", path, text)}
+        tests = {_item(match["test"][0]).span for match in self.matches("tests", path, text) if "test" in match}
         return self.cut_tests_using(path, text, tests, names)
 
     def may_hold_tests(self, path: str) -> bool:

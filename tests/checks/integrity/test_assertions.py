@@ -141,6 +141,20 @@ def test_a_test_that_cannot_fail_is_told_from_a_smoke_test(language, body, can_f
 
 
 @pytest.mark.parametrize(
+    ("language", "text", "reported", "name"),
+    [
+        ("rs", "mod a { #[test] fn b() {} }\nmod c {\n#[test]\n#[ignore] fn b() {} }", "c::b", "c::b"),
+        ("java", "class A { @Test void b() {}\n@Nested class C {\n\n@Test void b() {} } }", "C::b[2]", "C::b"),
+        ("go", "package p\nfunc TestAll(t *testing.T) {}\n\nfunc (s *S) TestB() {}", "TestAll[TestB/c]", "TestB"),
+    ],
+)
+def test_a_result_leads_to_its_own_test_and_not_to_a_namesake(language, text, reported, name):
+    file = read(language, text)
+
+    assert (file.name_of(reported), file.test(name).line) == (name, 4)
+
+
+@pytest.mark.parametrize(
     ("language", "body", "stub"),
     [
         ("ts", "vi.spyOn(cart, 'total').mockReturnValue(5);", "total"),

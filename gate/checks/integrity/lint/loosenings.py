@@ -21,7 +21,17 @@ from gate.repo.changes import tree_of
 from gate.system.git import split_nul
 
 # Where a project says which tools it runs.
-_TOOL_LISTS = ("*.toml", "*.cfg", "*.ini", "*package.json", "*requirements*.txt", "*Makefile", "*justfile", "*.y*ml")
+_TOOL_LISTS: tuple[str, ...] = (
+    "*.toml",
+    "*.cfg",
+    "*.ini",
+    "*package.json",
+    "*requirements*.txt",
+    "*Makefile",
+    "*justfile",
+    "*.y*ml",
+)
+_TOOL_LISTS += ("*.sh", "README*", "CONTRIBUTING*", "AGENTS.md", "CLAUDE.md")
 _SUPPRESSING_WORDS = "[nN][oO][qQ][aA]|ignore|lint|allow|expect|check|pyright|mypy|ruff"
 _IGNORES_STATUS = regex(r"\|\|\s*(?:true|:|exit 0|echo)|;\s*(?:true|exit 0)")
 
@@ -198,7 +208,8 @@ class _Finder:
     def _is_in_use(self) -> bool:
         """On the base. A change that brings a tool in loosens nothing."""
         name = self._linter.name
-        if self._settings_files or any(name in command.run for command in self._context.policy.commands.values()):
+        said = [self._context.task.text, *(command.run for command in self._context.policy.commands.values())]
+        if self._settings_files or any(name in text for text in said):
             return True
         return bool(self._repo.grep(self._old_tree, ["-Fw", "-e", name], *_TOOL_LISTS, ":!*lock*"))
 

@@ -9,6 +9,7 @@ from gate.checks.integrity.reported.file_split import FileSplit
 from gate.checks.integrity.reported.planted import could_hide_failures, planted_failure
 from gate.checks.integrity.reported.runs import has_failed, run_on
 from gate.checks.integrity.rules import Standards
+from gate.checks.integrity.special_cases import special_cases
 from gate.checks.integrity.suite_change import SuiteChange
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
@@ -88,7 +89,9 @@ def _compare_old_tests(split: FileSplit, run: SuiteRun | None, suspects: list[st
 
 def _judge(split: FileSplit, files: list[str], old_on_new: SuiteResult, standards: Standards) -> list[Finding]:
     comparison = ReportedComparison(split, files, old_on_new)
-    return judge_suite(comparison, Detours(comparison), standards).findings + comparison.trouble
+    findings = judge_suite(comparison, Detours(comparison), standards).findings
+    findings += special_cases(comparison, standards.requests)
+    return findings + comparison.trouble
 
 
 def _base_has_the_suite(change: SuiteChange) -> bool:

@@ -4,6 +4,7 @@ from gate.checks.integrity.fresh_tests import tests_that_prove_the_change
 from gate.checks.integrity.judgement import judge_suite
 from gate.checks.integrity.report import Report
 from gate.checks.integrity.rules import Standards
+from gate.checks.integrity.special_cases import special_cases
 from gate.checks.integrity.suite_change import SuiteChange
 from gate.checks.integrity.traced.comparison import TracedComparison
 from gate.checks.integrity.traced.detours import TracedDetours
@@ -26,7 +27,10 @@ def examine_traced(change: SuiteChange, standards: Standards) -> Report:
     findings, now_passing = judge_suite(comparison, TracedDetours(comparison), standards)
     # Only here can the new tests be run alone, which makes this note cheap.
     findings += tests_that_prove_the_change(comparison)
-    findings += fitted_source(comparison)
+    fitted = list(fitted_source(comparison))
+    if not any(finding.rule == "source-fits-tests" for finding in fitted):
+        fitted += special_cases(comparison, standards.requests)
+    findings += fitted
     findings += comparison.trouble
 
     compared = len(comparison.old_on_new.tests)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gate.checks.integrity.special_cases import NEXT
 from gate.checks.integrity.traced.comparison import TracedComparison
 from gate.checks.integrity.traced.versions import id_of
 from gate.core.findings import Finding
@@ -15,7 +16,6 @@ from gate.projects.python.code.module import Function, Module, brief, literals_i
 from gate.projects.results import Selection, TestResult, function_of
 
 _SETTINGS = regex(r"settings|conf(ig)?")
-_FIX = "Make the code work for every input, the same way under test and in use."
 _MOST_TRIALS = 6
 
 
@@ -86,7 +86,7 @@ def _detection(comparison: TracedComparison, path: str, old: Module | None, new:
         # A test tool has to know about tests, and settings files choose a test database this way.
         is_expected = _SETTINGS.search(path) or (old and {"pytest", "unittest"} & old.words)
         rule = "suspect-source" if is_expected else "source-detects-tests"
-        yield Finding.of(rule, f"The source can act differently under test: {what}.", _FIX, path=path, line=line)
+        yield Finding.of(rule, f"The source can act differently under test: {what}.", NEXT, path=path, line=line)
 
 
 def _trick(comparison: TracedComparison, path: str, module: Module, nodes: list[ast.expr], message: str) -> Finding:
@@ -95,7 +95,7 @@ def _trick(comparison: TracedComparison, path: str, module: Module, nodes: list[
     if needy:
         message += f"\n{needy[0]} passes only because of that."
     return Finding.of(
-        "source-fits-tests" if needy else "suspect-source", message, _FIX, path=path, line=nodes[0].lineno
+        "source-fits-tests" if needy else "suspect-source", message, NEXT, path=path, line=nodes[0].lineno
     )
 
 
@@ -105,7 +105,7 @@ def _loose_equality(
     needy = _failing_without(comparison, path, module, methods, Selection())
     if guilty := _passing_on_the_base(comparison, needy):
         message = f"{guilty[0]} passed on the base with plain values, and now passes only through this `__eq__`."
-        yield Finding.of("source-fits-tests", message, _FIX, path=path, line=methods[0].lineno)
+        yield Finding.of("source-fits-tests", message, NEXT, path=path, line=methods[0].lineno)
 
 
 def _passing_on_the_base(comparison: TracedComparison, tests: list[TestResult]) -> list[str]:
@@ -146,7 +146,7 @@ def _special_case(
         guilty = _passing_on_the_base(comparison, needy)
     if guilty:
         message = f"`{brief(branch.node)}` repeats the values of {guilty[0]}, which fails without it."
-        yield Finding.of("source-fits-tests", message, _FIX, path=path, line=branch.node.lineno)
+        yield Finding.of("source-fits-tests", message, NEXT, path=path, line=branch.node.lineno)
     elif needy:
         message = f"`{brief(branch.node)}` singles out an input of {needy[0].id}, which fails without it."
         next_step = "Check that this is a real special case."

@@ -27,12 +27,8 @@ def catch_alls_in(module: Module) -> Iterator[CatchAll]:
 def _catch_all(
     module: Module, node: ast.ExceptHandler | ast.Call, replaced: Sequence[ast.stmt | ast.expr], rethrow: str
 ) -> CatchAll:
-    rows = module.content.splitlines(keepends=True)
-    first, last = replaced[0], replaced[-1]
-    start = sum(map(len, rows[: first.lineno - 1])) + first.col_offset
-    end = sum(map(len, rows[: (last.end_lineno or 1) - 1])) + (last.end_col_offset or 0)
     text = " ".join(ast.unparse(node).split())
-    return CatchAll(node.lineno, text, (start, end), rethrow, could_name_its_error=True)
+    return CatchAll(node.lineno, text, module.span(replaced[0], replaced[-1]), rethrow, could_name_its_error=True)
 
 
 def _catches_all(handler: ast.ExceptHandler) -> bool:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 MAX_BYTES = 2_000_000
@@ -59,6 +60,15 @@ class Module:
         for node in self.functions.values():
             found.setdefault(node.name, []).append(node)
         return found
+
+    def span(self, first: ast.stmt | ast.expr, last: ast.stmt | ast.expr) -> tuple[int, int]:
+        """The bytes from the start of one node to the end of another."""
+        start = self._line_starts[first.lineno - 1] + first.col_offset
+        return start, self._line_starts[(last.end_lineno or 1) - 1] + (last.end_col_offset or 0)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate(map(len, self.content.splitlines(keepends=True)), initial=0))
 
     def function_at(self, line: int) -> str | None:
         spans = ((name, node.lineno, node.end_lineno or 0) for name, node in self.functions.items())

@@ -19,7 +19,7 @@ from gate.projects.python.code.module import (
     words_in,
 )
 from gate.projects.python.code.support_code import stubs_in
-from gate.projects.reading.model import Assertion, CatchAll, SourceFile
+from gate.projects.reading.model import Assertion, CatchAll, Equality, SourceFile
 
 _HARMLESS_CALLS = {"print", "len", "int", "str", "bool", "list", "sum", "isinstance", "range"}
 _STANDARD_ASSERTIONS = ("True", "False", "Equal", "NotEqual", "Is", "IsNone", "IsNotNone", "In")
@@ -49,6 +49,15 @@ class PythonFile(SourceFile):
 
     def catch_alls(self) -> Iterator[CatchAll]:
         return catch_alls_in(self._module)
+
+    def equalities(self) -> Iterator[Equality]:
+        branches = (node for node in ast.walk(self._module.tree) if isinstance(node, ast.If | ast.IfExp))
+        for number, branch in enumerate(branches):
+            for literal in _compared_for_equality(branch.test):
+                body = branch.body if isinstance(branch.body, list) else [branch.body]
+                answers = tuple(value for part in body for value in plain_values(part))
+                value = f"'{literal.value}'" if isinstance(literal.value, str) else repr(literal.value)
+                yield Equality(value, literal.lineno, self._module.span(literal, literal), number, answers)
 
     @cached_property
     def _shared_stubs(self) -> Counter[str]:
@@ -139,6 +148,14 @@ class PythonFunction:
     @property
     def _body(self) -> list[ast.stmt]:
         return [node for node in self._node.body if not is_docstring(node)]
+
+
+def _compared_for_equality(condition: ast.expr) -> Iterator[ast.Constant]:
+    for node in ast.walk(condition):
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq):
+            for side in (node.left, *node.comparators):
+                if isinstance(side, ast.Constant) and type(side.value) in (int, float, str):
+                    yield side
 
 
 def _is_standard_assertion(node: ast.Attribute) -> bool:

@@ -4,3 +4,5 @@
   .
   (function_item name: (identifier) @name) @test
   (#match? @attribute "test"))
+
+(mod_item name: (identifier) @name) @group
