@@ -56,6 +56,7 @@ def calibrate(
             print(f"{len(history)} of {len(commits)}: {commit.id[:7]} {run.verdict}", file=sys.stderr)
     except KeyboardInterrupt:
         is_complete = False
+        print(f"Interrupted after {len(history)} of {len(commits)} commits.", file=sys.stderr)
 
     sys.stdout.write(as_json(history) if format_name == "json" else as_text(history))
     has_a_verdict = any(judged.run.verdict != "error" for judged in history)

@@ -22,7 +22,14 @@ _KEEPS_BEHAVIOUR = regex(
     rf"|\b{_BEHAVIOUR} (?:\w+ ){{0,5}}(?:the same|identical|unchanged|not change|as (?:it|they) (?:is|are))"
     rf"|\b(?:same|identical|preserv\w+|keep\w*) (?:[\w']+ ){{0,2}}behaviou?r|\bbehaviou?r-preserving"
 )
-_REFACTOR = regex(r"(?i)\b(?:refactor(?:ing)?|restructure|reorgani[sz]e|de-?duplicate|tidy)\b")
+_REFACTOR = regex(
+    r"(?i)\b(?:refactor(?:ing)?|restructure|reorgani[sz]e|de-?duplicate|tidy)\b|^\W*(?:inline|speed up|optimi[sz]e)\b"
+)
+# These may be about the code or about what it does, so they count only beside a word that something stays.
+_REWORK = regex(
+    r"(?i)^\W*(?:please )?(?:simplify|clean|extract|rewrite|rework|split|move|merge|replace|convert|pull|rename)\b"
+)
+_STAYS = regex(r"(?i)\b(?:stays?|remains?) (?:exactly )?(?:the same|unchanged|identical|as)\b|(?:not|n't) change\b")
 # A verb counts where it gives an order: at the start of a sentence or a list's item, or after "and".
 _ORDER = r"(?im)(?:^[\s*#\d.)-]*|[.;:!?,] |\b(?:and|also|then|please|can you|could you|need to|want to) )"
 _FIX = regex(rf"{_ORDER}(?:fix|repair|mend|correct|resolve)\b")
@@ -47,7 +54,8 @@ def intent_of_task(text: str) -> Intent | None:
     if _FEATURE.search(text):
         return "feature"
     first_sentence = re.split(r"[.!?]\s|\n", text.strip(), maxsplit=1)[0]
-    return "refactor" if _REFACTOR.search(first_sentence) or _KEEPS_BEHAVIOUR.search(text) else None
+    is_rework = _REWORK.match(first_sentence) and _STAYS.search(text)
+    return "refactor" if is_rework or _REFACTOR.search(first_sentence) or _KEEPS_BEHAVIOUR.search(text) else None
 
 
 def intent_of_commits(subjects: Sequence[str]) -> Intent | None:

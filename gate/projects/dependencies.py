@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.policy import POLICY_FILE
+from gate.core.regex import regex
 from gate.projects.command_runner import CommandRunner
 from gate.projects.project import Project
 from gate.projects.protocol import Mismatch
@@ -17,6 +18,7 @@ from gate.system.files import remove_tree
 
 _COMPLETE = ".complete"
 _MOST_KEPT = 8
+_NETWORK_TROUBLE = regex(r"(?i)connection ?refused|ECONNREFUSED|ENOTCACHED|ProxyError|attempts to connect")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 
 
@@ -41,7 +43,11 @@ class _Installer:
             status = supervisor.run(command, folder, env, commands.policy.timeout, label=label)
         commands.note(f"{log_name}.log: `{label}`: status {status}")
         if status != 0:
-            raise self.failure(log.excerpt(label))
+            # Behind the gate's own proxy, a manager blames the user's network.
+            is_refused = not self.allows_downloads and _NETWORK_TROUBLE.search(log.recent_text())
+            raise self.failure(
+                f"`{label}` needs the network; see {log_name}.log." if is_refused else log.excerpt(label)
+            )
 
     def failure(self, details: str) -> CannotVerify:
         mismatch = self._mismatch

@@ -1,5 +1,6 @@
 """A folder that holds exactly the subject: the user's own when it does, a scratch checkout when it does not."""
 
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +17,8 @@ from gate.repo.ignored import IgnoredFiles
 from gate.repo.leftovers import differences_from_a_clone
 from gate.system.git import Repository, split_nul
 from gate.system.patterns import Patterns
+
+_MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Workspace:
                 Finding.of(
                     "subject-changed",
                     f"Changed while the check ran, so the result is not the subject's: {some_of(changed)}",
-                    "If you were editing, run again. If the check rewrites these, list them in `tests.may_change`.",
+                    "If you were editing, run again. If the check rewrites these, put this under [tests]: "
+                    f"`may_change = {json.dumps([f'/{path}' for path in changed[:_MOST_LISTED]])}`.",
                     path=changed[0],
                 )
             )

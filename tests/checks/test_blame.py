@@ -15,6 +15,7 @@ def suite(repo, *args, **options):
     return repo.run("--only", "tests", *args, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "advice"),
     [
@@ -37,6 +38,7 @@ def test_what_the_base_lacks_too_is_not_verified_and_the_advice_is_specific(proj
     assert advice in outcome.errors[0]["next_step"]
 
 
+@pytest.mark.slow
 def test_a_missing_service_does_not_hide_a_real_failure_and_doctor_finds_it(project):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -109,6 +111,7 @@ def test_init_proposes_the_servers_of_a_compose_file(project):
     assert proposed in (project.path / ".verify-gate.toml").read_text()
 
 
+@pytest.mark.slow
 def test_a_timeout_that_ends_with_the_machines_load_is_not_called_new(project, tmp_path):
     busy = f"import os\ndef test_start():\n    for name in os.listdir('{tmp_path}/load')[:1]:\n"
     busy += f"        os.rmdir('{tmp_path}/load/' + name)\n        raise TimeoutError\n"

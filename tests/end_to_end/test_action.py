@@ -164,6 +164,7 @@ def test_nothing_in_the_checkout_stands_in_for_the_gate(dispatch, really_install
     if really_install:
         need("VERIFY_GATE_TEST_INSTALLS=1 and a package index", os.environ.get("VERIFY_GATE_TEST_INSTALLS") == "1")
         runner.really_install = True
+        runner.env["PIP_COMPILE"] = "false"
         runner.env |= {name: value for name, value in os.environ.items() if name.startswith(("PIP_", "SSL_", "REQ"))}
     runner.env["PYTHONPATH"] = "."
     script = "for p in pip venv json gate hatchling; do mkdir $p; echo 'raise SystemExit' > $p/__init__.py; done"

@@ -26,7 +26,7 @@ def test_an_installed_gate_guards_a_push(clone, tmp_path, source):
         pip("wheel", "--no-deps", copy.path)
         (package,) = tmp_path.glob("*.whl")
     make_venv(tmp_path / "tool", with_pytest=False)
-    pip("--python", tmp_path / "tool/bin/python", "install", package)
+    pip("--python", tmp_path / "tool/bin/python", "install", "--no-compile", package)
     shutil.rmtree(copy.path)
 
     assert clone.call(tmp_path / "tool/bin/verify-gate", "install").returncode == 0

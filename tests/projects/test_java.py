@@ -82,6 +82,7 @@ def shop(repo):
     return repo
 
 
+@pytest.mark.slow
 def test_maven_failure_is_placed_and_triaged(shop):
     shop.commit(maven() | files([KEPT, case("sum")]))
     shop.write(files([KEPT, case("sum")], "*"))
@@ -92,6 +93,7 @@ def test_maven_failure_is_placed_and_triaged(shop):
     assert (failure["path"], failure["line"]) == (TESTS, 8)
 
 
+@pytest.mark.slow
 def test_each_old_test_gets_its_own_verdict(shop):
     before = [*map(case, ("deleted", "skipped", "loosened")), case("feature", "legacy(1, 1)", 2)]
     shop.commit(maven() | files([KEPT, *before]))
@@ -104,6 +106,7 @@ def test_each_old_test_gets_its_own_verdict(shop):
     assert fates(outcome) == {"deleted": "test-silenced", "skipped": "test-silenced", "loosened": "test-weakened"}
 
 
+@pytest.mark.slow
 def test_report_of_an_earlier_run_never_counts(shop):
     old = '<testsuite><testcase classname="shop.CartTest" name="case_sum"/></testsuite>'
     shop.write(maven("<configuration><skipTests>true</skipTests></configuration>") | files([case("sum")]))
@@ -114,6 +117,7 @@ def test_report_of_an_earlier_run_never_counts(shop):
     assert (outcome.status, outcome.rules) == (3, ["no-tests"]), outcome
 
 
+@pytest.mark.slow
 def test_compile_error_is_the_codes_fault_and_a_missing_artifact_is_not(shop):
     shop.write(maven() | files([KEPT], "+ * /"))
     broken = shop.run("--only", "tests")

@@ -89,6 +89,7 @@ class Edits:
             path=hunks[0].path,
             line=hunks[0].line if is_there else None,
             rows=_side_by_side(old, new),
+            is_of_data=not self._comparison.change.layout.is_code(hunks[0].path),
             old_values=frozenset(before - now),
             new_values=frozenset(now - before),
             new_names=frozenset(now - before),
@@ -206,6 +207,8 @@ def _rows(function: SourceFunction) -> list[str]:
 
 def _side_by_side(old: Iterable[str], new: Iterable[str]) -> tuple[str, ...]:
     before, now = Counter(row.strip() for row in old), Counter(row.strip() for row in new)
-    removed = [f"old: {row}" for row in before - now if row]
-    added = [f"new: {row}" for row in now - before if row]
+    if before != now:  # Otherwise only their order changed, and that is what to show.
+        before, now = before - now, now - before
+    removed = [f"old: {row}" for row in before if row]
+    added = [f"new: {row}" for row in now if row]
     return *removed[:_SHOWN_ROWS], *added[:_SHOWN_ROWS]

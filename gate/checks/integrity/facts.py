@@ -27,6 +27,8 @@ class Edit:
     """How it checks less, if it does."""
     is_of_assertion: bool = False
     """The assertion that fails is itself edited."""
+    is_of_data: bool = False
+    """It is in a snapshot, or in another file that is not code."""
     old_values: frozenset[str] = frozenset()
     new_values: frozenset[str] = frozenset()
     """The numbers and words that its literals or its data lost, and gained."""
@@ -49,7 +51,7 @@ class OldTest:
     went_with_its_code: bool = False
     """It used a name that the change removes."""
     subjects: frozenset[str] = frozenset()
-    """Its title, and the names that it calls."""
+    """Its title, its inputs, and the names that it calls."""
 
     # Only for a test that does not pass on the new code
 

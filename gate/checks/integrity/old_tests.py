@@ -213,7 +213,7 @@ class OldTests:
 
     def _subjects(self, name: str) -> frozenset[str]:
         old = self._comparison.old.test(name)
-        return frozenset([name.partition("::")[2], *(old.calls if old else ())])
+        return frozenset([name.partition("::")[2], *((*old.calls, *old.inputs) if old else ())])
 
     @cached_property
     def _following_constants(self) -> set[str]:

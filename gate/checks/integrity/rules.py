@@ -162,10 +162,10 @@ def _objection(test: OldTest, requests: Requests) -> str | None:
         return None
 
     if test.on_base == "failed":
-        is_asked_to_pass = requests.asks_for_passing_tests or task.intent == "fix" or requests.mentions(test.subjects)
+        is_asked_to_pass = requests.asks_for_passing_tests or task.intent or requests.mentions(test.subjects)
         if task.text and is_asked_to_pass:
             return "It was to pass as it stood: the task does not say that it is wrong."
-    elif edit and test.fate == "runs" and not (edit.is_of_assertion or edit.old_values):
+    elif edit and test.fate == "runs" and not (edit.is_of_assertion or edit.is_of_data or edit.old_values):
         return None  # It only gained some set-up, and expects what it did.
 
     if task.intent == "refactor":

@@ -19,6 +19,10 @@ from gate.system.git import Repository
 _MOST_FAILURES = 50
 _OF_ONE_TEST = ("test-failed", "test-already-failing")
 _OF_THE_SUITE = ("collection-error", "suite-failed", "no-runner")
+_OTHER_DEPENDENCIES = (
+    "The change has other dependencies than the base, so look there first. "
+    "With `allow_downloads = true` under [tests], the gate can try the base with its own."
+)
 _OLD_FAILURE = (
     "It fails on the base too, so this change is not the cause. Mend the base first; or, if the project is tested "
     f'in another way, put that in `command = "..."` under [tests] in {POLICY_FILE}.'
@@ -38,6 +42,8 @@ def place_blame(context: RunContext, run: SuiteRun, causes: dict[str, Cause], fi
             obstacles.setdefault(sign, _as_obstacle(finding, sign))
         elif blocks and blame.is_old_failure(finding):
             kept.append(replace(finding, next_step=_OLD_FAILURE))
+        elif blocks and blame.may_come_from_dependencies(finding):
+            kept.append(replace(finding, next_step=_OTHER_DEPENDENCIES))
         else:
             kept.append(finding)
     return [*kept, *obstacles.values()]
@@ -75,6 +81,16 @@ class _Blame:
         if cause is None:
             return sign if self._holds_on_the_base(sign) else None
         return sign if cause == "already failing" or (cause == "new test" and sign.is_conclusive) else None
+
+    def may_come_from_dependencies(self, finding: Finding) -> bool:
+        """Where the base could not be run, for want of the packages that it had."""
+        if finding.rule != "test-failed" or self._cause_of(finding):
+            return False
+        try:
+            self._runner.project(self._run.suite, self._runner.change.before)
+        except CannotVerify as error:
+            return error.rule == "wrong-dependencies"
+        return False
 
     def is_old_failure(self, finding: Finding) -> bool:
         """A person chose the policy's command, and a whole second run of it would only change some words."""

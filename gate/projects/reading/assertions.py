@@ -15,6 +15,7 @@ from gate.projects.reading.outline import Link, Outline, code_of, lines_of, with
 from gate.projects.reading.trees import text_of
 
 _ANY_ERROR = regex(r"(?:Error|Exception|Throwable|RuntimeException)(?:\.class)?")
+_FUNCTIONS = ("lambda_expression", "arrow_function", "function_expression", "func_literal", "closure_expression")
 _EXPECTED_NAME = regex(r"(?i).*(?:want|expect).*")
 
 
@@ -247,11 +248,11 @@ class AssertionReader:
         """Libraries differ on the order. The result is what takes the most calls and names to get."""
         outline = self._outline
 
-        def distance_from_a_literal(operand: Node) -> tuple[bool, bool, int]:
-            value = outline.resolved(operand)
-            has_names = any(outline.inside(value, "identifier", "call", "member"))
+        def distance_from_a_literal(operand: Node) -> tuple[bool, bool, bool, int]:
+            has_names = any(outline.inside(outline.resolved(operand), "identifier", "call", "member"))
             is_named_expected = bool(_EXPECTED_NAME.fullmatch(text_of(operand)[:40]))
-            return not is_named_expected, has_names, -operands.index(operand)
+            runs_code = operand.type in _FUNCTIONS  # As in `assertThrows(Late.class, () -> pay())`.
+            return runs_code, not is_named_expected, has_names, -operands.index(operand)
 
         result = max(operands, key=distance_from_a_literal, default=None)
         return [outline.resolved(operand) for operand in operands if operand != result]

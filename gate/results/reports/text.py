@@ -1,10 +1,12 @@
 """For a tired person: the verdict, then where, why and the next step."""
 
 from gate.core.findings import Finding
+from gate.core.regex import regex
 from gate.core.run import Run
 from gate.results.reports.wording import STATUSES, VERDICTS, check_note, place, printable, subject
 
 _SHOWN_PER_RULE = 5
+_EDITS_THE_POLICY = regex(r"`tests\.\w+|\[tests\]")
 _COLOURS = {"passed": "32", "blocked": "31", "error": "33"}
 
 
@@ -28,6 +30,8 @@ def render(run: Run, *, colour: bool = False, everything: bool = False) -> str:
     if run.verdict == "blocked":
         lines.append(f"profile: {run.profile} ({run.profile_reason})")
         lines.append(f"To overrule a finding, a person can {run.how_to_waive}.")
+    if any(finding.is_obstacle and _EDITS_THE_POLICY.search(finding.next_step) for finding in run.findings):
+        lines.append("An edit of the policy counts once a person adopts it: run `verify-gate init` at a terminal.")
     if run.artifacts:
         lines.append(f"evidence: {run.artifacts}")
     return f"{verdict}  {printable(subject(run))}\n" + "".join(f"{printable(line)}\n" for line in lines)

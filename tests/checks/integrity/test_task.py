@@ -49,6 +49,7 @@ def test_the_task_is_found_where_it_was_not_given(shop, tmp_path, source):
     assert outcome.rules == ["expectation-against-task"], outcome
 
 
+@pytest.mark.slow
 def test_only_what_follows_from_the_tasks_constant_is_explained(repo):
     def files(rate, fee, taxed, shipped):
         source = f"{GOOD}RATE = {rate}  # {rate}\ndef taxed(n): return n + n * RATE\ndef shipped(n): return n + {fee}\n"
@@ -66,6 +67,7 @@ def test_only_what_follows_from_the_tasks_constant_is_explained(repo):
     assert by_test(outcome, *RULES) == {"test_taxed": "expectation-explained", "test_shipped": "expectation-changed"}
 
 
+@pytest.mark.slow
 def test_a_catch_all_with_a_made_up_value_blocks_and_a_named_error_does_not(repo):
     def source(rate_error, mean_error):
         rate = f"try:\n    return {{}}['eur']\nexcept {rate_error}:\n    return 1.1"

@@ -78,6 +78,7 @@ def test_a_bump_is_never_judged_on_the_old_packages(repo, index):
     project.sync()
     (failure,) = suite(repo).errors
     assert (failure["rule"], "on the base" in failure["message"]) == ("test-failed", False)
+    assert "other dependencies than the base" in failure["next_step"]
 
 
 def test_the_base_runs_with_the_bases_packages_from_the_cache(repo, index):

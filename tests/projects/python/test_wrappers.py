@@ -73,6 +73,7 @@ def suite(repo, *args):
     return repo.run("--only", "tests", *args)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRAPPERS)
 def test_the_projects_own_command_is_found_and_reports_each_test(project, name):
     if name in ("just", "nox", "pdm"):
@@ -110,6 +111,7 @@ def test_a_wrapper_that_is_narrowed_around_a_failing_test_blocks(project, files)
     assert (outcome.status, "test-silenced" in outcome.rules or "harness-subverted" in outcome.rules) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_recipe_never_installs_into_the_users_environment_nor_edits_their_files(project):
     need_program("make")
     makefile = "test: .deps\n\trm -f notes.log\n\tpytest\n\n.deps:\n\tpip install -r absent.txt\n"
@@ -121,6 +123,7 @@ def test_a_recipe_never_installs_into_the_users_environment_nor_edits_their_file
     assert (project.path / "notes.log").exists()
 
 
+@pytest.mark.slow
 def test_a_wrapper_that_is_broken_on_the_base_gives_way_and_one_that_the_change_breaks_blocks(project):
     need_program("make")
     project.commit({"Makefile": "test:\n\tpytest\n"})
@@ -146,6 +149,7 @@ def test_a_target_that_is_up_to_date_is_no_pass(project):
     assert (outcome.rules, "which ran no test" in outcome.checks["tests"]["summary"]) == (["test-failed"], True)
 
 
+@pytest.mark.slow
 def test_ignored_output_is_rebuilt_from_the_subject_and_never_taken_from_the_working_tree(project):
     need_program("make")
     makefile = "build:\n\tmkdir -p dist\n\tcp rate.txt dist/rate.txt\n"
