@@ -32,7 +32,8 @@ def test_text_gives_the_verdict_then_where_why_and_what_next(blocked):
         "BLOCKED  tree * against base *: 2 errors, partial run",
         "",
         "deploy/a,b: c: error [forbidden-path] Forbidden path, added.",
-        "  next: Remove it from the change, unless a person means it or lists it in `paths.allow`.",
+        "  next: Remove it from the change, unless a person means it or lists it in `paths.allow`."
+        " Under the `person` profile it only warns.",
         "",
         "test_cart.py:5: error [test-failed] test_cart.py::test_total (a new failure: it passes on the base)",
         "  why:  assert total([2, 3]) == 5",

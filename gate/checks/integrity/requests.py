@@ -22,6 +22,7 @@ _CALLS_A_TEST_WRONG = regex(
     rf"|\bfix (?:\w+ ){{0,2}}(?:expectations?|expected \w+|assertions?|snapshots?|fixtures?|test data)\b"
     rf"|\b{_TESTS}\b.{{0,60}}\bstill (?:expects?|asserts?|uses?|has|have|checks?|assumes?)\b"
     rf"|\b(?:on purpose|deliberate(?:ly)?|intentional(?:ly)?|as intended|is intended|by design)\b"
+    rf"|\b(?:golden|fixture|snapshot)\b.{{0,30}}\b(?:has|have|says|lists|contains)\b.{{0,80}}, but\b"
     rf"|\bwhichever\b.{{0,30}}\b{_WRONG}|\b(?:code or the {_TESTS}|{_TESTS} or the code)\b"
     rf"|\b(?:code|implementation|behaviou?r|function|output) is (?:right|correct|fine)\b"
 )

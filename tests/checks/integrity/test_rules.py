@@ -46,6 +46,7 @@ def rule_for(test, text, **task):
         ("test_total is red. Fix whichever side is wrong.", WARNS),
         ("test_total expects 50, but gets 30.", BLOCKS),
         ("test_total expects 50, but it should be 30.", EXPLAINED),
+        ("The golden file has five items, but the order has three. Fix the failing test.", WARNS),
         ("Write the README.", WARNS),
         ("The test has a typo: it should expect 30.", EXPLAINED),
     ],
