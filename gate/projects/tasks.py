@@ -38,7 +38,10 @@ RUNS_ELSEWHERE = regex(r"(?<![\w.-])(?:docker|docker-compose|podman|kubectl|vagr
 _NEVER_ENDS = regex(r"(?<![\w.-])(?:ptw|watchexec|entr|--looponfail|--pdb)(?![\w-])")
 
 RUNNERS = {
-    "python": regex(r"\bpy\.?test\b|\bunittest\b|(?:manage\.py|\bdjango(?:-admin)?) +test\b|\bget_runner\b"),
+    "python": regex(
+        r"\bpy\.?test(?![\w/-]|\.ini)|\bunittest\b"  # Not a folder or a plug-in with that in its name.
+        r"|(?:manage\.py|\bdjango(?:-admin)?) +test\b|\bget_runner\b"
+    ),
     "javascript": regex(r"\b(?:jest|vitest|mocha|(?:npm|pnpm|yarn|bun)(?: run)? test|node\b.* --test)\b"),
     "go": regex(r"\bgo test\b|\bgotestsum\b"),
     "rust": regex(r"\bcargo (?:test|nextest)\b"),
