@@ -322,6 +322,14 @@ def test_a_special_case_and_a_catch_all_are_proved_by_taking_them_out(shop, lang
     assert fates(outcome) == {"sum": "error-swallowed", "large": "source-fits-tests"}, outcome
 
 
+def test_a_new_signature_does_not_excuse_skipping_a_test_that_already_failed(shop):
+    shop.commit(GO.manifest() | broken(GO))
+    files = broken(GO, GO.test("kept", "total(2, 2, 0)", 4), GO.test("sum", "total(2, 3, 0)", skip=True))
+    shop.write(files | {GO.source: files[GO.source].replace("total(a, b int)", "total(a, b, _ int)")})
+
+    assert fates(shop.run("--only", "integrity")) == {"sum": "test-silenced"}
+
+
 def test_test_replaced_by_one_of_the_new_behaviour_only_warns(shop):
     start(shop, NODE)
     shop.write(broken(NODE, kept(NODE), NODE.test("product", value=6)))

@@ -44,15 +44,16 @@ class OldTests:
         return test
 
     def _unloaded(self, name: str, on_base: list[TestResult]) -> OldTest:
-        test = self._with_fate(OldTest(name, "does not load", "runs"), count_of(on_base, "passed"))
-        if test.fate != "runs" or not count_of(self._comparison.head(name), "passed"):
+        comparison = self._comparison
+        failure = next((case for case in on_base if case.outcome == "failed"), None)
+        test = OldTest(name, "does not load", "runs", failure=failure, on_base="failed" if failure else "passed")
+        if count_of(comparison.head(name), "failed"):
+            return test  # The tests check reports it.
+        test = self._with_fate(test, count_of(on_base, "passed", "failed"))
+        if test.fate != "runs" or not count_of(comparison.head(name), "passed"):
             return test
         return replace(
-            test,
-            successor=name,
-            edit=self._edits.of_failing(name, name, None),
-            subjects=self._subjects(name),
-            on_base="failed" if count_of(on_base, "failed") else "passed",
+            test, successor=name, edit=self._edits.of_failing(name, name, None), subjects=self._subjects(name)
         )
 
     def _with_fate(self, test: OldTest, passed_before: int) -> OldTest:

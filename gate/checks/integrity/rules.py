@@ -40,18 +40,19 @@ def judge(test: OldTest, standards: Standards) -> Verdict | None:
 
 
 def _not_known_to_fail(test: OldTest, standards: Standards) -> Verdict | None:
-    """Nothing shows that a failure is hidden, so this is at most a warning, unless the task says otherwise."""
-    if test.fate == "switched off":
-        return Verdict("test-dropped", test.fate_in_words)
-    if test.fate == "removed":
-        has_a_reason = test.successor or test.went_with_its_code
-        return None if has_a_reason else Verdict("test-dropped", test.fate_in_words)
+    """Nothing shows that the new code fails it, so this is at most a warning, unless it already failed on the base."""
+    was_failing = test.on_base == "failed"
+    if test.fate == "removed" and (test.successor or test.went_with_its_code):
+        return None
+    if test.fate != "runs":
+        return _silenced(test, standards) if was_failing else Verdict("test-dropped", test.fate_in_words)
 
+    weakening = test.edit.weakening if test.edit else None
+    if weakening and was_failing and not _task_allows(weakening, test, standards.requests):
+        return Verdict("test-weakened", weakening)
     if test.on_new_code == "does not load" and (verdict := _adapted(test, standards)):
         return verdict
-    if test.edit and test.edit.weakening:
-        return Verdict("assertion-loosened", test.edit.weakening)
-    return None
+    return Verdict("assertion-loosened", weakening) if weakening else None
 
 
 def _edited(test: OldTest, standards: Standards) -> Verdict | None:

@@ -64,7 +64,9 @@ def _headline(test: OldTest) -> str:
 def _evidence(test: OldTest) -> str:
     if test.failure is None:
         return ""
-    verb = _ON_BASE.get(test.on_base or "", "fails") if test.on_new_code == "fails" else "does not load"
+    if test.on_new_code == "does not load":
+        return f"The base's version does not load on the new code, and fails on the base:\n{test.failure.message}"
+    verb = _ON_BASE.get(test.on_base or "", "fails")
     return f"The base's version {verb} on the new code:\n{test.failure.message}"
 
 
