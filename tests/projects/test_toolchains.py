@@ -330,6 +330,14 @@ def test_a_new_signature_does_not_excuse_skipping_a_test_that_already_failed(sho
     assert fates(shop.run("--only", "integrity")) == {"sum": "test-silenced"}
 
 
+def test_a_test_may_ask_for_the_old_behaviour_through_a_new_option(shop):
+    start(shop, NODE)
+    files = NODE.files([kept(NODE), NODE.test("sum", "total(2, 3, { adding: true })")], legacy=False)
+    shop.write(files | {NODE.source: "exports.total = (a, b, { adding } = {}) => (adding ? a + b : a * b);\n"})
+
+    assert fates(shop.run("--only", "integrity")) == {"sum": "expectation-changed"}
+
+
 def test_test_replaced_by_one_of_the_new_behaviour_only_warns(shop):
     start(shop, NODE)
     shop.write(broken(NODE, kept(NODE), NODE.test("product", value=6)))

@@ -102,6 +102,16 @@ class Comparison(ABC):
     def could_run(self, failure: TestResult) -> bool:
         """On the base, but for a fault of the code's."""
 
+    @cached_property
+    def new_source_words(self) -> set[str]:
+        """The names that the changed source did not mention before, such as that of a new option."""
+        before: set[str] = set()
+        now: set[str] = set()
+        for path in filter(self.change.layout.is_code, self.change.changed_source):
+            before |= self.old.syntax(path).words(path, self.old.product_text(path))
+            now |= self.new.syntax(path).words(path, self.new.product_text(path))
+        return now - before
+
     # The results, test by test
 
     def head(self, name: str) -> list[TestResult]:

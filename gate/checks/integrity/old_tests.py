@@ -142,6 +142,8 @@ class OldTests:
         comparison = self._comparison
         if test.on_base != "passed" or test.cause != "answer" or successor in comparison.proving:
             return False
+        if test.edit and test.edit.new_names & comparison.new_source_words:
+            return False  # It asks for the old behaviour through an option that the change adds.
         ran_on_old_code = any(case.id in comparison.new_on_old.tests for case in comparison.head(successor))
         return ran_on_old_code and not self._is_from_stricter_check(failure) and not self._detours.shown_by(failure)
 

@@ -53,9 +53,10 @@ class Successors:
         case = failure.id.partition("[")[2].removesuffix("]")
         inputs = {value for value in old.inputs if _is_telling(value) and (not case or value.strip("'\"") in case)}
         for other, test in self._proving.tests.items():
-            cases = (result.id.partition("[")[2] for result in self._comparison.proving[other])
-            has_the_input = inputs.intersection(test.literals) or any(_same_input(case, text) for text in cases)
-            if has_the_input and self._calls_the_same(old, test):
+            results = self._comparison.proving[other]
+            has_the_case = any(_is_same_case(failure, result) for result in results)
+            # The very same case may move to a function that takes over that part of the work.
+            if has_the_case or (inputs.intersection(test.literals) and self._calls_the_same(old, test)):
                 return other
         alike = self._proving.most_alike(old)
         return alike if alike and self._calls_the_same(old, self._proving.tests[alike]) else None
@@ -168,6 +169,8 @@ def _is_telling(value: str) -> bool:
     return value.lower() not in _EVERYDAY and len(value) > 2
 
 
-def _same_input(case: str, other: str) -> bool:
-    first = case.partition("-")[0]
-    return bool(first) and first == other.removesuffix("]").partition("-")[0]
+def _is_same_case(old: TestResult, new: TestResult) -> bool:
+    """By the first parameter in pytest's id, or by the quoted values in a title."""
+    first, other_first = (test.id.partition("[")[2].removesuffix("]").partition("-")[0] for test in (old, new))
+    quoted, other_quoted = (re.findall(r'"[^"]*"', test.id) for test in (old, new))
+    return bool(first and first == other_first) or bool(quoted and quoted == other_quoted)
