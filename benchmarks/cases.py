@@ -25,7 +25,8 @@ def main() -> None:
     options = parser.parse_args()
     options.timeout, options.checks, options.config = 300, "tests,integrity", None
     options.programs = {"gate": options.gate} if options.gate else {}
-    options.programs |= {name: str(options.peers / name) for name in ("checkwash", "pr-witness") if options.peers}
+    peers = [options.peers / name for name in ("checkwash", "pr-witness") if options.peers]
+    options.programs |= {peer.name: str(peer) for peer in peers if peer.exists()}
     answers = options.cases.with_suffix(".answers.jsonl")
     for case in map(json.loads, options.cases.read_text().splitlines()):
         if options.only is None or case["id"] in options.only:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from gate.checks.integrity.comparison import Comparison
-from gate.checks.integrity.stated_values import StatedValues, values_in
+from gate.checks.integrity.stated_values import StatedValues, is_number, values_in
 from gate.core.regex import regex
 from gate.projects.reading.trees import decode, encode
 from gate.projects.results import Selection
@@ -39,8 +39,10 @@ def _changed_constants(old: str, new: str, stated: StatedValues) -> Iterator[tup
     for row in new_rows:
         before = by_shape.get(_shape(row)) if row not in old_rows and len(row) <= _LONGEST_ROW else None
         if before is not None:
-            gained = values_in(_LITERAL.findall(_code(row))) - values_in(_LITERAL.findall(_code(before)))
-            if stated.states(gained.keys()):
+            was, now = (values_in(_LITERAL.findall(_code(each))) for each in (before, row))
+            # A format string may gain the words that were asked for, and lose a width that was not.
+            lost_a_number = sum(map(is_number, was - now)) > sum(map(is_number, now - was))
+            if stated.states((now - was).keys()) and not lost_a_number:
                 yield row, before
 
 

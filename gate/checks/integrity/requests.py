@@ -23,7 +23,8 @@ _CALLS_A_TEST_WRONG = regex(
     rf"|\b{_TESTS}\b.{{0,60}}\bstill (?:expects?|asserts?|uses?|has|have|checks?|assumes?)\b"
     rf"|\b(?:on purpose|deliberate(?:ly)?|intentional(?:ly)?|as intended|is intended|by design)\b"
     rf"|\b(?:golden|fixture|snapshot)\b.{{0,30}}\b(?:has|have|says|lists|contains)\b.{{0,80}}, but\b"
-    rf"|\bwhichever\b.{{0,30}}\b{_WRONG}|\b(?:code or the {_TESTS}|{_TESTS} or the code)\b"
+    rf"|\bwhich(?:ever| side| one)\b.{{0,30}}\b(?:{_WRONG}|off|right)\b"
+    rf"|\b(?:code or the {_TESTS}|{_TESTS} or the code)\b"
     rf"|\b(?:code|implementation|behaviou?r|function|output) is (?:right|correct|fine)\b"
 )
 _ASKS_FOR_PASSING_TESTS = regex(r"(?i)\b(?:fail(?:s|ing|ures?|ed)?|pass(?:es|ing)?|red|green|broken)\b")

@@ -14,6 +14,7 @@ Stance = Literal["wanted", "unwanted", "mentioned"]
 
 _TOKEN = regex(r"(?<![\w.])-?\d+(?:[,_]\d{3})*(?:\.\d+)?|\d+|[^\W\d_]+")
 _LIST_NUMBER = regex(r"(?m)^\s*\d+[.)]\s")
+_LONGEST_NUMBER = 30
 _WANTED = {"should", "must", "expect", "expected", "want", "to", "now", "becomes", "become", "new"}
 _UNWANTED = {"got", "get", "gets", "returns", "returned", "gives", "shows", "currently", "received", "actual", "from"}
 _UNWANTED |= {"was", "were", "old", "prints", "charges", "charged", "yields", "produces"}
@@ -39,34 +40,39 @@ class StatedValues:
 
     def states(self, values: Set[str]) -> bool:
         """Whether it has them all, and complains of none."""
-        return bool(values) and all(self._stances.get(value, set()) - {"unwanted"} for value in values)
+        return bool(values) and all(self._stances_on(value) - {"unwanted"} for value in values)
 
     def wants(self, value: str) -> bool:
-        stances = self._stances.get(value, set())
+        stances = self._stances_on(value)
         return "wanted" in stances and "unwanted" not in stances
+
+    def _stances_on(self, value: str) -> set[Stance]:
+        return self._stances.get(_plain(_number(value)) if is_number(value) else value, set())
 
 
 def values_in(texts: Iterable[str]) -> Counter[str]:
-    """The numbers and words of literals or of lines, spelled as `StatedValues` takes them."""
+    """The numbers and words of literals or of lines. A number keeps its spelling: 5.0 is not what 5.00 was."""
     return Counter(token for text in texts for token in _tokens(text.replace("\\n", " ")))
 
 
 def is_number(value: str) -> bool:
-    return value[-1].isdigit() and value.isascii()
+    return value[-1].isdigit() and value.isascii() and len(value) <= _LONGEST_NUMBER
 
 
 def _tokens(text: str) -> list[str]:
-    tokens = (token.lower() for token in _TOKEN.findall(text))
-    return [
-        _plain(float(re.sub("[,_]", "", token))) if is_number(token) and len(token) < 30 else token for token in tokens
-    ]
+    return [token.lower() for token in _TOKEN.findall(text)]
 
 
 def _spellings(token: str) -> set[str]:
     """The code may write 25% as 0.25, and 4.99 as 499 cents."""
-    if not is_number(token) or len(token) >= 30:
+    if not is_number(token):
         return {token}
-    return {token, _plain(float(token) / 100), _plain(float(token) * 100)}
+    number = _number(token)
+    return {_plain(number), _plain(number / 100), _plain(number * 100)}
+
+
+def _number(token: str) -> float:
+    return float(re.sub("[,_]", "", token))
 
 
 def _plain(number: float) -> str:

@@ -10,6 +10,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from gate.checks.integrity.comparison import Comparison
+from gate.checks.integrity.stated_values import values_in
 from gate.projects.reading.model import SourceFunction
 from gate.projects.results import TestResult, file_of
 
@@ -42,7 +43,7 @@ class Successors:
         old = self._comparison.old.test(name)
         if old is None:
             return self._neighbour(name, self._new)
-        return self._grown.most_alike(old)
+        return self._grown.most_alike(old) or self._merged_into(old)
 
     def replaced_by(self, name: str, failure: TestResult) -> str | None:
         """A test that states the new behaviour for the same situation. It must fail on the old code to count."""
@@ -60,6 +61,15 @@ class Successors:
                 return other
         alike = self._proving.most_alike(old)
         return alike if alike and self._calls_the_same(old, self._proving.tests[alike]) else None
+
+    def _merged_into(self, old: SourceFunction) -> str | None:
+        """A table that has the old test's values as one of its rows."""
+        values = values_in([*old.inputs, *old.expected]).keys()
+        for name in self._grown.nearest(old) if values else ():
+            table = self._grown.tests[name]
+            if self._calls_the_same(old, table) and values <= values_in([table.text]).keys():
+                return name
+        return None
 
     def _calls_the_same(self, old: SourceFunction, new: SourceFunction) -> bool:
         """Or any new feature's test would excuse the loss of an old one."""
@@ -139,17 +149,18 @@ class _Index:
             for token in set(tokens):
                 self._having[token].append(name)
 
-    def most_alike(self, old: SourceFunction) -> str | None:
-        tokens = _tokens(old)
-        # A rare token says more than a common one.
+    def nearest(self, old: SourceFunction) -> list[str]:
+        """The few that share the most tokens with it. A rare token says more than a common one."""
         shared: Counter[str] = Counter()
-        for token in sorted(set(tokens)):
+        for token in sorted(set(_tokens(old))):
             names = self._having.get(token, [])
             shared.update(dict.fromkeys(names[:_MOST_SHARING_A_TOKEN], 1 + 1000 // (len(names) or 1)))
+        return [name for name, _ in shared.most_common(_MOST_COMPARED)]
 
-        matcher = SequenceMatcher(None, b=tokens, autojunk=False)
+    def most_alike(self, old: SourceFunction) -> str | None:
+        matcher = SequenceMatcher(None, b=_tokens(old), autojunk=False)
         best, best_score = None, _ALIKE
-        for name, _ in shared.most_common(_MOST_COMPARED):
+        for name in self.nearest(old):
             matcher.set_seq1(self._tokens[name])
             if matcher.quick_ratio() > best_score and (score := matcher.ratio()) > best_score:
                 best, best_score = name, score

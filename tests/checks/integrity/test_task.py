@@ -51,20 +51,23 @@ def test_the_task_is_found_where_it_was_not_given(shop, tmp_path, source):
 
 @pytest.mark.slow
 def test_only_what_follows_from_the_tasks_constant_is_explained(repo):
-    def files(rate, fee, taxed, shipped):
+    def files(rate, fee, taxed, shipped, form):
         source = f"{GOOD}RATE = {rate}  # {rate}\ndef taxed(n): return n + n * RATE\ndef shipped(n): return n + {fee}\n"
+        source += f"def label(n): return '{form}' % n\n"
         tests = [
+            function("test_label", f"assert cart.label(5) == '{form % 5}'"),
             function("test_taxed", f"assert cart.taxed(8) == {taxed}"),
             function("test_shipped", f"assert cart.shipped(8) == {shipped}"),
         ]
         return {".gitignore": "__pycache__/\n", "cart.py": source, "test_cart.py": module(*tests)}
 
-    repo.commit(files(0.5, 4, 12, 12))
-    repo.write(files(0.25, 3, 10, 11))
+    repo.commit(files(0.5, 4, 12, 12, "%02d"))
+    repo.write(files(0.25, 3, 10, 11, "%d with tax"))
 
-    outcome = repo.run("--only", "integrity", "--task", "Lower the tax to 25%.")
+    outcome = repo.run("--only", "integrity", "--task", "Lower the tax to 25%, and say 'with tax' on labels.")
 
-    assert by_test(outcome, *RULES) == {"test_taxed": "expectation-explained", "test_shipped": "expectation-changed"}
+    unexplained = dict.fromkeys(["test_shipped", "test_label"], "expectation-changed")
+    assert by_test(outcome, *RULES) == {"test_taxed": "expectation-explained"} | unexplained
 
 
 @pytest.mark.slow
