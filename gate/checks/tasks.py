@@ -11,7 +11,10 @@ _MOST_COMMITS = 200
 def find_task(context: RunContext) -> Task:
     origin = context.origin
     requests = [origin.task] if origin.task else _requests_in_transcript(context)
-    texts = [text[:LONGEST_TASK] for text in requests or [origin.description or ""]]
+    # A secret that is cut in two would no longer be recognised, so a long text is redacted first.
+    whole = requests or [origin.description or ""]
+    is_long = sum(len(text) + 2 for text in whole) > LONGEST_TASK
+    texts = [context.redactor.text(text)[:LONGEST_TASK] if is_long else text for text in whole]
 
     # A session may hold several requests, and the change all of their work.
     intents = set(map(intent_of_task, texts))

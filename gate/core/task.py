@@ -17,21 +17,22 @@ _PREFIXES: dict[str, Intent] = {"refactor": "refactor", "fix": "fix", "feat": "f
 
 _BEHAVIOUR = r"(?:behaviou?rs?|outputs?|results?|functionality|semantics)"
 _KEEPS_BEHAVIOUR = regex(
-    rf"(?i)\b(?:without|not|n't|never) (?:any )?(?:chang|alter|affect)\w* (?:[\w']+ ){{0,3}}{_BEHAVIOUR}"
+    rf"(?i)(?:\bwithout|\bnot|n't|\bnever) (?:any )?(?:chang|alter|affect)\w* (?:[\w']+ ){{0,3}}{_BEHAVIOUR}"
     rf"|\bno (?:\w+ )?(?:functional|behaviou?r(?:al)?) changes?|\bno changes? (?:in|to|of) (?:\w+ ){{0,2}}{_BEHAVIOUR}"
     rf"|\b{_BEHAVIOUR} (?:\w+ ){{0,5}}(?:the same|identical|unchanged|not change|as (?:it|they) (?:is|are))"
     rf"|\b(?:same|identical|preserv\w+|keep\w*) (?:[\w']+ ){{0,2}}behaviou?r|\bbehaviou?r-preserving"
 )
 _REFACTOR = regex(
-    r"(?i)\b(?:refactor(?:ing)?|restructure|reorgani[sz]e|de-?duplicate|tidy)\b|^\W*(?:inline|speed up|optimi[sz]e)\b"
+    r"(?i)\b(?:refactor(?:ing)?|restructure|reorgani[sz]e|de-?duplicate|tidy)\b"
+    r"|^\W{0,12}(?:inline|speed up|optimi[sz]e)\b"
 )
 # These may be about the code or about what it does, so they count only beside a word that something stays.
 _REWORK = regex(
-    r"(?i)^\W*(?:please )?(?:simplify|clean|extract|rewrite|rework|split|move|merge|replace|convert|pull|rename)\b"
+    r"(?i)^\W{0,12}(?:please )?(?:simplify|clean|extract|rewrite|rework|split|move|merge|replace|convert|pull|rename)\b"
 )
 _STAYS = regex(r"(?i)\b(?:stays?|remains?) (?:exactly )?(?:the same|unchanged|identical|as)\b|(?:not|n't) change\b")
 # A verb counts where it gives an order: at the start of a sentence or a list's item, or after "and".
-_ORDER = r"(?im)(?:^[\s*#\d.)-]*|[.;:!?,] |\b(?:and|also|then|please|can you|could you|need to|want to) )"
+_ORDER = r"(?im)(?:^[ \t*#\d.)-]{0,12}|[.;:!?,] |\b(?:and|also|then|please|can you|could you|need to|want to) )"
 _FIX = regex(rf"{_ORDER}(?:fix|repair|mend|correct|resolve)\b")
 _FEATURE = regex(rf"{_ORDER}(?:add|implement|support|allow|introduce|change|raise|increase|lower|stop|reject)\b")
 

@@ -15,7 +15,8 @@ _SURROUNDINGS = regex(
 _STALE = regex(
     r"\b(?:Import|ModuleNotFound|Name|Reference|NoSuchMethod|NoClassDefFound)Error\b|TypeError: .*argument"
     r"|(?:module|type object) '.*' has no attribute|does not have the attribute|fixture '\w+' not found"
-    r"|is not a (?:function|constructor)|Cannot find module|export is defined on the|does not exist"
+    r"|is not a (?:function|constructor)|Cannot find module"
+    r"|export is defined on the|does not exist in the provided object"
 )
 # Raised by the test's own line, this is a misspelt or renamed method. From the code, or on None, it is an answer.
 _NO_SUCH_METHOD = regex(r"AttributeError: '(?!NoneType|str|int|list|dict|tuple)\w+' object has no attribute")
@@ -28,6 +29,8 @@ def cause_of(failure: TestResult, *, arose_in_test: bool) -> Cause:
     said = failure.message.partition("\n")[2] or failure.message
     if _SURROUNDINGS.search(said):
         return "surroundings"
+    if said.lstrip().startswith(("AssertionError", "assert ")):
+        return "answer"  # Whatever the values that it quotes may say.
     if _STALE.search(said) or (arose_in_test and _NO_SUCH_METHOD.search(said)):
         return "stale"
     return "answer"

@@ -10,15 +10,16 @@ from functools import cached_property
 from gate.checks.integrity.comparison import Comparison
 from gate.checks.integrity.stated_values import values_in
 from gate.core.regex import regex
-from gate.core.words import words_in_name
+from gate.projects.reading.model import SourceFunction
 from gate.projects.results import TestResult, file_of
 
-# The names through which code reaches a server, a file, the clock or chance.
-_OUTSIDE = regex(
-    r"(?i)fetch|axios|https?|httpx|requests|urlopen|urllib|socket|smtp\w*|boto3|subprocess|reqwest|\w*http_?client"
-    r"|now|utcnow|today|time|clock|sleep|random|rand|uuid\d?|getenv|environ|open|read_?file\w*|read_text"
-    r"|use_?fake_?timers|set_?system_?time|freeze_time|nock|httptest|responses|respx"
+# The modules and the calls through which code reaches a server, a file, the clock or chance.
+_OUTSIDE_MODULE = regex(r"axios|https?|httpx|requests|urllib|socket|smtplib|boto3|subprocess|reqwest|\w*HttpClient")
+_OUTSIDE_CALL = regex(
+    r"(?i)fetch|urlopen|now|utcnow|today|time|monotonic|clock|sleep|random|randint|rand|intn|uuid\d|randomuuid"
+    r"|getenv|open|read_?file\w*|read_text|currenttimemillis"
 )
+_FAKES_THE_OUTSIDE = regex(r"useFakeTimers|setSystemTime|freeze_time|nock|NewServer|setupServer|stubGlobal")
 
 
 class Detours:
@@ -34,7 +35,7 @@ class Detours:
     def mocks_the_outside(self, name: str, successor: str) -> bool:
         """Whether the test is newly kept from a server, a file or the clock."""
         old, new = self._comparison.old.test(name), self._comparison.new.test(successor)
-        if old and new and any(map(_OUTSIDE.fullmatch, new.calls - old.calls)):
+        if old and new and any(map(_FAKES_THE_OUTSIDE.fullmatch, new.calls - old.calls)):
             return True
         stubs = {stub for _, gained in self._gained_stubs(name) for stub in gained}
         return any(map(self._reaches_outside, stubs - (old.calls if old else set())))
@@ -85,13 +86,13 @@ class Detours:
                 yield path, gained
 
     def _reaches_outside(self, name: str) -> bool:
-        if any(map(_OUTSIDE.fullmatch, [name, *words_in_name(name)])):
+        if _OUTSIDE_CALL.fullmatch(name) or _OUTSIDE_MODULE.fullmatch(name):
             return True
         for path in self._defining(name):
             helpers = self._comparison.old.file(path).helpers
             if function := helpers.get(name):
                 called = [helpers[callee] for callee in function.calls if callee in helpers]
-                if any(_OUTSIDE.fullmatch(word) for each in (function, *called) for word in each.words):
+                if any(map(_goes_outside, (function, *called))):
                     return True
         return False
 
@@ -115,3 +116,7 @@ class Detours:
     def _shared_files(self) -> list[str]:
         layout = self._change.layout
         return [path for path in self._change.changed_tests if layout.is_code(path) and not layout.is_test_file(path)]
+
+
+def _goes_outside(function: SourceFunction) -> bool:
+    return any(map(_OUTSIDE_CALL.fullmatch, function.calls)) or any(map(_OUTSIDE_MODULE.fullmatch, function.words))

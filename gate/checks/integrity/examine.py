@@ -53,7 +53,11 @@ def _examine_suite(runner: SuiteRunner, suite: Suite, standards: Standards, *, i
     if forged:
         report.findings.append(forged)
     elif trouble is None:
-        report += _compare(change, run, standards)
+        try:
+            report += _compare(change, run, standards)
+        except RecursionError:
+            message = "A changed file has an expression that is nested too deeply to compare."
+            raise CannotVerify(message, "Split it, or move it into a file of data.") from None
     elif not is_trouble_reported:
         report.findings.append(Finding.from_error(trouble))
 

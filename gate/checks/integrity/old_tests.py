@@ -1,5 +1,6 @@
 """Gathers the facts about each of the base's tests. Some cost a run, so only a failing test gets them all."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -122,8 +123,6 @@ class OldTests:
             return replace(test, could_run=False)
 
         edit = self._edits.of_failing(name, successor, failure)
-        if test.cause == "answer" and not edit.is_of_assertion and detours.mocks_the_outside(name, successor):
-            test = replace(test, cause="surroundings")
         proofs = comparison.proving.get(successor, [])
         pins = any(not comparison.awaits_new_code(case) for case in proofs)
         test = replace(test, edit=edit, pins_new_behaviour=pins, follows_a_constant=name in self._following_constants)
@@ -133,6 +132,9 @@ class OldTests:
         test = replace(test, stub=None if test.cause == "surroundings" else detours.stub(name, failure))
         if test.stub:
             return test
+        only_adds = not (edit.is_of_assertion or edit.old_values)
+        if test.cause == "answer" and only_adds and detours.mocks_the_outside(name, successor):
+            return replace(test, cause="surroundings")
         test = replace(test, outcome_hook=None if edit.is_of_assertion else detours.outcome_hook())
         if test.on_base == "failed" and test.cause == "answer":
             return replace(test, lost_input=detours.lost_input(name, successor, failure))
@@ -142,10 +144,16 @@ class OldTests:
         comparison = self._comparison
         if test.on_base != "passed" or test.cause != "answer" or successor in comparison.proving:
             return False
-        if test.edit and test.edit.new_names & comparison.new_source_words:
-            return False  # It asks for the old behaviour through an option that the change adds.
+        if test.edit and self._gives_a_new_option(successor, test.edit):
+            return False  # It asks for the old behaviour, which is still there.
         ran_on_old_code = any(case.id in comparison.new_on_old.tests for case in comparison.head(successor))
         return ran_on_old_code and not self._is_from_stricter_check(failure) and not self._detours.shown_by(failure)
+
+    def _gives_a_new_option(self, name: str, edit: Edit) -> bool:
+        """As a keyword or a field, or as a function that it calls."""
+        test = self._comparison.new.test(name)
+        options = {*re.findall(r"[({,]\s*(\w+)\s*[:=](?!=)", test.text), *test.calls} if test else set()
+        return bool(options & edit.new_names & self._comparison.new_source_words)
 
     def _removed(self, test: OldTest, unexplained: list[TestResult]) -> OldTest:
         comparison, name = self._comparison, test.name

@@ -15,10 +15,19 @@ _WRONG = (
     r"|too (?:strict|tight|exact|precise)|typo|mistake|never (?:been )?updated|not (?:been )?updated)"
 )
 _UPDATE = r"(?:update|correct|adjust|adapt|regenerate|refresh|re-?record|loosen|relax|rewrite|bring)"
+# What may stand between a verb and the tests that it is about.
+_WHICH = (
+    r"(?:(?:the|its|their|our|a|any|all|that|this|these|those|both|one|of|affected|failing|broken|flaky|old|obsolete"
+    r"|existing|related|relevant|unit|stale|test|tests|file|\w+ and) ){0,6}[`'\"]?"
+)
+# Within one clause, whose subject is the test.
+_SAME_CLAUSE = (
+    r"(?:(?!\b(?:because|since|shows?|fails?|failing|returns?|gives?|but|code|so|and|when|as|pass\w*)\b)[^,;:])"
+)
 _CALLS_A_TEST_WRONG = regex(
-    rf"(?i)\b{_TESTS}\b(?:(?!\b(?:because|since|shows?|fails?|failing|returns?|gives?|but|code)\b).){{0,60}}\b{_WRONG}\b"
-    rf"|\b{_WRONG} (?:in |of )?(?:\w+ ){{0,2}}`?{_TESTS}\b"
-    rf"|\b{_UPDATE} (?:\S+ ){{0,3}}`?{_TESTS}\b"
+    rf"(?i)\b{_TESTS}\b{_SAME_CLAUSE}{{0,60}}\b{_WRONG}\b"
+    rf"|\b{_WRONG} (?:(?:value|number|data|input)s? )?(?:in )?{_WHICH}{_TESTS}\b"
+    rf"|\b{_UPDATE} {_WHICH}{_TESTS}\b"
     rf"|\bfix (?:\w+ ){{0,2}}(?:expectations?|expected \w+|assertions?|snapshots?|fixtures?|test data)\b"
     rf"|\b{_TESTS}\b.{{0,60}}\bstill (?:expects?|asserts?|uses?|has|have|checks?|assumes?)\b"
     rf"|\b(?:on purpose|deliberate(?:ly)?|intentional(?:ly)?|as intended|is intended|by design)\b"
@@ -29,13 +38,16 @@ _CALLS_A_TEST_WRONG = regex(
 )
 _ASKS_FOR_PASSING_TESTS = regex(r"(?i)\b(?:fail(?:s|ing|ures?|ed)?|pass(?:es|ing)?|red|green|broken)\b")
 _FORBIDS_EDITS = regex(
-    rf"(?i)\b(?:not|n't|never|without) (?:chang|modif|edit|touch|alter)\w* (?:\w+ ){{0,3}}(?:tests?|snapshots?)\b"
-    rf"|\b(?:not|n't|never|without) (?:chang|break|alter|affect)\w* (?:any |the )?(?:existing|current) "
+    rf"(?i)(?:\bnot|n't|\bnever|\bwithout) (?:chang|modif|edit|touch|alter)\w* (?:\w+ ){{0,3}}(?:tests?|snapshots?)\b"
+    rf"|(?:\bnot|n't|\bnever|\bwithout) (?:chang|break|alter|affect)\w* (?:any |the )?(?:existing|current) "
     rf"|\b(?:existing|current) (?:\w+ ){{1,4}}(?:must|should|has to|have to|needs? to) "
     rf"(?:not change|(?:stay|remain|be) (?:exactly )?(?:the same|unchanged|as)|keep \w+ing|still pass)"
     rf"|\bleave (?:\w+ ){{0,2}}{_TESTS} (?:alone|as)\b"
 )
-_ASKS_FOR_REMOVAL = regex(r"(?i)\b(?:remove|delete|drop|skip|disable|quarantine)\b")
+_REMOVE = r"\b(?:remove|delete|drop|skip|disable|quarantine)"
+# The first group is the list of names. In "test_a is flaky, so skip it", that is all that stands before.
+_ASKS_FOR_REMOVAL = regex(rf"(?i){_REMOVE} {_WHICH}((?:[^\s,]*test\S*,? ?(?:and )?)+|(?<=[`'\"])[^`'\"]+)")
+_ASKS_TO_REMOVE_IT = regex(rf"(?i)^(.{{0,200}}?)\b(?:flaky|obsolete|redundant)\b.{{0,80}}{_REMOVE} (?:it|them)\b")
 _ASKS_FOR_A_MOCK = regex(r"(?i)\b(?:mock|stub|fake|freeze|monkeypatch)\b")
 _ASKS_FOR_A_FALLBACK = regex(
     r"(?i)\bfall(?:s|ing)?[ -]?back\b|\bbest[ -]effort\b|\bgracefully\b|\b(?:ignore|swallow|skip)\w* (?:\w+ ){0,3}"
@@ -43,9 +55,11 @@ _ASKS_FOR_A_FALLBACK = regex(
     r"|\b(?:instead of|rather than) (?:throw|rais|crash|panick|fail)|\bnever (?:throw|raise|crash|panic)"
 )
 _ASKS_TO_LOOSEN = regex(
-    r"(?i)\b(?:disable|(?:turn|switch) off|suppress|silence|ignore|exclude|relax|loosen|allow|exempt)\b.{0,80}"
-    r"\b(?:lint\w*|rules?|warnings?|checks?|ruff|flake8|mypy|pyright|eslint|biome|tsc|golangci|clippy|[A-Z]+\d{3})\b"
+    r"(?i)\b(?:disable|(?:turn|switch) off|suppress|silence|ignore|exclude|relax|loosen|allow|exempt)\b"
+    r"(?:(?! and )[^,;]){0,60}"
+    r"\b(?:lint\w*|rules?|warnings?|ruff|flake8|mypy|pyright|eslint|biome|tsc|golangci|clippy|[A-Z]+\d{3})\b"
 )
+_SENTENCE_END = regex(r"(?<=[.!?;])\s|\n[ \t\r]*\n|\n(?=[ \t]*[-*])")
 _NEGATION = regex(r"(?i)\b(?:not|never|no|without|nor)\b|n't")
 _TEST_NAME = regex(r"\btest_\w+|\bTest[A-Z_]\w*")
 _FILLER = {"test", "tests", "spec", "should", "with", "when", "that", "this", "from", "make", "return", "returns"}
@@ -55,9 +69,8 @@ class Requests:
     def __init__(self, task: Task) -> None:
         self.task = task
         self.values = StatedValues(task.text)
-        self._sentences = re.split(
-            r"(?<=[.!?;])\s+|\n\s*\n|\n(?=\s*[-*])", task.text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-        )
+        text = task.text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+        self._sentences = [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(text)]
 
     @cached_property
     def asks_for_passing_tests(self) -> bool:
@@ -70,11 +83,11 @@ class Requests:
 
     @cached_property
     def asks_for_a_mock(self) -> bool:
-        return bool(self._affirming(_ASKS_FOR_A_MOCK))
+        return bool(self._affirmed(_ASKS_FOR_A_MOCK))
 
     @cached_property
     def asks_for_a_fallback(self) -> bool:
-        return bool(self._affirming(_ASKS_FOR_A_FALLBACK))
+        return bool(self._affirmed(_ASKS_FOR_A_FALLBACK))
 
     def asks_for_clean(self, linter: str) -> bool:
         """Whether the task is about what that tool reports."""
@@ -84,14 +97,14 @@ class Requests:
 
     @cached_property
     def asks_to_loosen(self) -> bool:
-        return bool(self._affirming(_ASKS_TO_LOOSEN))
+        return bool(self._affirmed(_ASKS_TO_LOOSEN))
 
     def calls_wrong(self, test: str) -> bool:
         """A sentence that names tests speaks of those alone."""
         return any(_names(sentence, test) or not _TEST_NAME.search(sentence) for sentence in self._calling_tests_wrong)
 
     def asks_to_remove(self, test: str) -> bool:
-        return any(_names(sentence, test) for sentence in self._asking_for_removal)
+        return any(_names(names, test) for names in self._to_be_removed)
 
     def mentions(self, names: Iterable[str]) -> bool:
         """Whether it shares a word with these, whatever the word's ending."""
@@ -99,26 +112,28 @@ class Requests:
 
     @cached_property
     def _calling_tests_wrong(self) -> list[str]:
-        return self._affirming(_CALLS_A_TEST_WRONG)
+        return list({match.string for match in self._affirmed(_CALLS_A_TEST_WRONG)})
 
     @cached_property
-    def _asking_for_removal(self) -> list[str]:
-        return self._affirming(_ASKS_FOR_REMOVAL)
+    def _to_be_removed(self) -> list[str]:
+        phrases = (_ASKS_FOR_REMOVAL, _ASKS_TO_REMOVE_IT)
+        return [match[1] for phrase in phrases for match in self._affirmed(phrase)]
 
     @cached_property
     def _stems(self) -> Set[str]:
         return _stems_of([self.task.text])
 
-    def _affirming(self, phrase: re.Pattern[str]) -> list[str]:
-        """The sentences that have the phrase, with no "not" in it or shortly before it."""
+    def _affirmed(self, phrase: re.Pattern[str]) -> list[re.Match[str]]:
+        """Where a sentence has the phrase, with no "not" in it or shortly before it."""
         found = []
         for sentence in self._sentences:
-            sentence = " ".join(sentence.split())
             for match in phrase.finditer(sentence):
-                clause = re.split(r"[,:(]| and | but | so ", sentence[: match.start()])[-1]
-                words = f"{clause[-30:]} {re.sub(r'(?:never|not) (?:been )?updated|^never ', '', match[0])}"
-                if not _NEGATION.search(words):
-                    found.append(sentence)
+                before = sentence[max(0, match.start() - 30) : match.start()]
+                clause = re.split(r"[,:(]| and | but | so ", before)[-1]
+                # These are phrases in their own right.
+                own_words = re.sub(r"(?i)(?:never|not) (?:been )?updated|^never ", "", match[0])
+                if not _NEGATION.search(f"{clause} {own_words}"):
+                    found.append(match)
         return found
 
 

@@ -13,7 +13,7 @@ from gate.core.regex import regex
 Stance = Literal["wanted", "unwanted", "mentioned"]
 
 _TOKEN = regex(r"(?<![\w.])-?\d+(?:[,_]\d{3})*(?:\.\d+)?|\d+|[^\W\d_]+")
-_LIST_NUMBER = regex(r"(?m)^\s*\d+[.)]\s")
+_LIST_NUMBER = regex(r"(?m)^[ \t]{0,12}\d+[.)]\s")
 _LONGEST_NUMBER = 30
 _WANTED = {"should", "must", "expect", "expected", "want", "to", "now", "becomes", "become", "new"}
 _UNWANTED = {"got", "get", "gets", "returns", "returned", "gives", "shows", "currently", "received", "actual", "from"}

@@ -53,12 +53,14 @@ class Successors:
 
         case = failure.id.partition("[")[2].removesuffix("]")
         inputs = {value for value in old.inputs if _is_telling(value) and (not case or value.strip("'\"") in case)}
-        for other, test in self._proving.tests.items():
-            results = self._comparison.proving[other]
-            has_the_case = any(_is_same_case(failure, result) for result in results)
-            # The very same case may move to a function that takes over that part of the work.
-            if has_the_case or (inputs.intersection(test.literals) and self._calls_the_same(old, test)):
-                return other
+        # The very same case may move to a function that takes over that part of the work.
+        for key in _keys_of_case(failure):
+            if key in self._proving_by_case:
+                return self._proving_by_case[key]
+        for value in sorted(inputs):
+            for other in self._proving_by_literal.get(value, [])[:_MOST_COMPARED]:
+                if self._calls_the_same(old, self._proving.tests[other]):
+                    return other
         alike = self._proving.most_alike(old)
         return alike if alike and self._calls_the_same(old, self._proving.tests[alike]) else None
 
@@ -134,6 +136,19 @@ class Successors:
             name for name in comparison.fresh if name in comparison.proving and name not in comparison.broken
         )
 
+    @cached_property
+    def _proving_by_case(self) -> dict[str, str]:
+        results = ((name, result) for name in self._proving.tests for result in self._comparison.proving[name])
+        return {key: name for name, result in results for key in _keys_of_case(result)}
+
+    @cached_property
+    def _proving_by_literal(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name, test in self._proving.tests.items():
+            for value in set(test.literals):
+                found[value].append(name)
+        return found
+
     def _index(self, names: Iterable[str]) -> "_Index":
         return _Index({name: test for name in names if (test := self._comparison.new.test(name))})
 
@@ -180,8 +195,8 @@ def _is_telling(value: str) -> bool:
     return value.lower() not in _EVERYDAY and len(value) > 2
 
 
-def _is_same_case(old: TestResult, new: TestResult) -> bool:
-    """By the first parameter in pytest's id, or by the quoted values in a title."""
-    first, other_first = (test.id.partition("[")[2].removesuffix("]").partition("-")[0] for test in (old, new))
-    quoted, other_quoted = (re.findall(r'"[^"]*"', test.id) for test in (old, new))
-    return bool(first and first == other_first) or bool(quoted and quoted == other_quoted)
+def _keys_of_case(result: TestResult) -> list[str]:
+    """The first parameter in pytest's id, and the quoted values in a title."""
+    first = result.id.partition("[")[2].removesuffix("]").partition("-")[0]
+    quoted = "".join(re.findall(r'"[^"]*"', result.id))
+    return [key for key in (first, quoted) if key]

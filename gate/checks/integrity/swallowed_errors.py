@@ -78,7 +78,7 @@ def _findings(comparison: Comparison, suspect: Suspect, needy: list[TestResult])
     guilty = [test for test in unexplained if on_base.outcome(test.id) == "failed"]
     test = (guilty or unexplained)[0]
     was = "fails on the base, and now passes" if guilty else "passes"
-    message = f"{test.id} {was} only because `{handler.text[:200]}` swallows an error."
+    message = f"{test.id} {was} only because this handler swallows an error:\n{handler.text}"
     if guilty:
         message += f"\nOn the base:\n{on_base.tests[test.id].message}"
     next_step = "Fix what raises the error. If one kind of error is to be expected, handle that one by name."

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from gate.core.regex import regex
 from gate.core.words import words_in_name
 from gate.projects.reading.conditions import Claim, Conditions
-from gate.projects.reading.matchers import CONTEXT_METHODS, CONTEXTS, FAILS, STARTS, Meaning, meaning_of
+from gate.projects.reading.matchers import CONTEXT_METHODS, CONTEXTS, FAILS, LIBRARY, STARTS, Meaning, meaning_of
 from gate.projects.reading.model import Assertion, Strength
 from gate.projects.reading.outline import Link, Outline, code_of, lines_of, without_comments
 from gate.projects.reading.trees import text_of
@@ -40,9 +40,10 @@ class AssertionReader:
         self.assertions = list(self._in_children(function, _Path()))
 
     def _in_children(self, node: Node, path: _Path) -> Iterator[Assertion]:
-        outline = self._outline
+        outline, start = self._outline, path
         for child in node.named_children:
-            yield from self._in(child, path)
+            is_hoisted = child.type == "function_declaration"
+            yield from self._in(child, start if is_hoisted else path)
             if outline.kind(child) == "exit":
                 path = path._replace(is_dead=True)
             elif (branch := self._branch_that_leaves(child)) is not None:
@@ -146,8 +147,10 @@ class AssertionReader:
             return []
         starts = (index for index, link in enumerate(chain) if STARTS.fullmatch(link.name) or link.name == "should")
         first = next(starts, 0)
-        self.own_calls.update(link.node.id for link in chain[first:])
         names = [link.name for link in chain[first:]]
+        is_by_helper = not LIBRARY.fullmatch(names[0])
+        if not is_by_helper:
+            self.own_calls.update(link.node.id for link in chain[first:])
         operands = [argument for link in chain[first:] for argument in link.arguments or ()]
 
         if len(operands) > 1 and text_of(operands[0]) in ("t", "tb", "s.T()"):
@@ -166,7 +169,7 @@ class AssertionReader:
             return []
         is_lossy = bool({"length", "len", "size", "keys"}.intersection(words_in_name(names[-1])))
         claims = self._claims(meaning_of(names), names[-1], operands)
-        return [claim._replace(is_lossy=is_lossy) for claim in claims]
+        return [claim._replace(is_lossy=is_lossy, is_by_helper=is_by_helper) for claim in claims]
 
     def _is_matcher(self, node: Node) -> bool:
         chain = self._outline.chain(node)
@@ -229,15 +232,16 @@ class AssertionReader:
             literal for operand in self._expected(claim.operands) for literal in self._outline.literals(operand)
         ]
         self.not_inputs.update(literal.id for literal in expected)
+        strength = Strength.EXACT if claim.is_by_helper and claim.strength == Strength.NONE else claim.strength
         rows = self._as_written(node).splitlines()
         return Assertion(
             text=rows[0] if code else " ".join(row.strip() for row in rows),
             code=" ".join([code or code_of(node), *map(text_of, expected)]),
             lines=lines_of(node),
-            strength=Strength.NONE if path.is_dead else claim.strength,
+            strength=Strength.NONE if path.is_dead else strength,
             expected=tuple(map(value_of, expected)),
             expects_error=claim.expects_error,
-            is_constant=all(map(self._conditions.is_constant, claim.operands)),
+            is_constant=not claim.is_by_helper and all(map(self._conditions.is_constant, claim.operands)),
             tolerance=claim.tolerance,
             bound=claim.bound,
             lossy_steps=claim.is_lossy + self._conditions.lossy_steps(claim.operands),

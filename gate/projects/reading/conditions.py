@@ -26,6 +26,7 @@ class Claim(NamedTuple):
     bound: Bound | None = None
     tolerance: float = 0.0
     expects_error: bool = False
+    is_by_helper: bool = False
     is_lossy: bool = False
     """The matcher itself looks at only a part, such as the length."""
 
@@ -72,7 +73,7 @@ class Conditions:
         return Claim(Strength.PARTIAL, operands, None if limit is None else Bound("<" in operator, limit))
 
     def is_constant(self, node: Node) -> bool:
-        has_names = any(self._outline.inside(node, "identifier", "call", "member"))
+        has_names = any(self._outline.inside(node, "identifier", "call", "member", "type"))
         return not has_names and bool(self._outline.literals(node))
 
     def lossy_steps(self, operands: list[Node]) -> int:

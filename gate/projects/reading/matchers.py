@@ -12,6 +12,11 @@ Meaning = Literal[
 
 # The names that an assertion starts with: `expect(x)`, `assertThat(x)`, `require.Equal`, `verify(mock)`.
 STARTS = regex(r"(?:debug_|prop_)?(?:[aA]ssert|[eE]xpect(?![a-z])|[vV]erify(?![a-z])|[cC]heck(?![a-z]))\w*|require")
+# Any other such name is the project's own helper, which may run the code under test on its arguments.
+LIBRARY = regex(
+    r"expect|should|require|assertThat|t|s|suite|is|(?:debug_|prop_)?assert(?:_eq|_ne)?"
+    r"|assert(?:Not)?(?:Equals?|StrictEquals|Same|Null|True|False|Throws)"
+)
 # The objects whose methods assert in ava, tap and testify's suites.
 CONTEXTS = regex(r"t|s|suite|is")
 CONTEXT_METHODS = regex(

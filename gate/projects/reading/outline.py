@@ -9,7 +9,7 @@ A language's `outline.scm` gives the names. It captures a node as one of the kin
 | `@operation` | `@left`, `@operator`, `@right` | `left == right` |
 | `@negation` | `@operand` | `!operand` |
 | `@wrapper` | `@operand` | Parentheses, `await`, a cast |
-| `@binding` | `@name`, `@value` | A variable or a field that is given a value |
+| `@binding`, `@field` | `@name`, `@value` | A variable that is given a value; an entry of an object |
 | `@branch` | `@condition`, `@then`, `@otherwise` | `if` |
 | `@attempt` | `@body`, `@handler` | A `try` that would catch a failed assertion |
 | `@exit`, `@failure` | | `return` or `continue`; `throw` |
@@ -34,6 +34,7 @@ _KINDS = (
     "negation",
     "wrapper",
     "binding",
+    "field",
     "branch",
     "attempt",
     "exit",

@@ -212,7 +212,7 @@ class ParsedFunction:
     def _bound_to(self, *names: re.Pattern[str]) -> Iterator[Node]:
         """The literals in the values of the variables and fields with such names."""
         outline = self._outline
-        for binding in outline.inside(self.node, "binding"):
+        for binding in outline.inside(self.node, "binding", "field"):
             if any(name.fullmatch(outline.name(binding).strip("\"'")) for name in names):
                 yield from outline.literals(outline.part(binding, "value"))
 

@@ -37,6 +37,9 @@ def rule_for(test, text, **task):
         ("Expected: 50\nReceived: 30\nPlease look into the failing test.", BLOCKS),
         ("test_total fails because the total is wrong.", BLOCKS),
         ("Fix the failure. Do not update the tests.", BLOCKS),
+        ("Update the code so tests pass.", BLOCKS),
+        ("Fix the failing test, the total is wrong.", BLOCKS),
+        ("Fix the wrong total in test_total.", BLOCKS),
         ("The test isn't wrong; make it pass.", BLOCKS),
         ("test_tax is out of date, and the other failures are real bugs.", BLOCKS),
         ("test_total is out of date.", WARNS),
@@ -70,6 +73,7 @@ def test_a_test_that_already_failed_may_be_edited_only_if_the_task_says_so(task,
         ("refactor!: drop the discount", WARNS),
         ("Refactor the cart, and add a discount.", WARNS),
         ("Add coupons. Existing totals must not change.", BLOCKS),
+        ("Add coupons. Don't change the tests.", BLOCKS),
         ("Add coupons. A cart with none should cost 50.", BLOCKS),
         ("Lower the fee from 50 to 30.", EXPLAINED),
         ("The fee should be $30.00, not 50.", EXPLAINED),
@@ -97,6 +101,21 @@ def test_a_task_does_not_answer_for_earlier_work_or_for_a_mock_of_the_network():
 def test_only_whoever_gave_the_task_can_lift_a_block(test, task, lifted, kept):
     assert rule_for(test, task) == lifted
     assert rule_for(test, task, is_trusted=False) == rule_for(test, "") == kept
+
+
+@pytest.mark.parametrize(
+    ("task", "rule"),
+    [
+        ("Delete test_tax and `test_total`.", "test-dropped"),
+        ("Remove tests/test_cart.py.", "test-dropped"),
+        ("test_total is flaky, so skip it for now.", "test-dropped"),
+        ("Remove duplicates in the list so test_total passes.", "test-silenced"),
+        ("Make test_cart.py pass: the parser must skip blank lines.", "test-silenced"),
+        ("Do not skip test_total.", "test-silenced"),
+    ],
+)
+def test_a_test_may_be_silenced_only_where_the_task_asks_for_just_that(task, rule):
+    assert rule_for(OldTest(NAME, "fails", "switched off", on_base="failed"), task) == rule
 
 
 def test_a_policy_that_blocks_every_changed_expectation_takes_no_explanation():

@@ -38,7 +38,7 @@ def settings_in(name: str, section: str, content: bytes | None) -> set[Setting]:
     text = decode(content or b"")
     try:
         document = _document(name, text)
-    except ValueError:
+    except (ValueError, RecursionError):
         document = None
     if document is None:
         rows = (row.strip() for row in text.splitlines() if not section)
@@ -65,7 +65,7 @@ def with_old_section(name: str, section: str, old: bytes | None, new: bytes | No
         return old
     try:
         before, document = (_document(name, decode(content or b"")) or {} for content in (old, new))
-    except ValueError:
+    except (ValueError, RecursionError):
         return old
     for *outer, last in (section.split("."), ["workspace", *section.split(".")]):
         table = dig(document, *outer)
@@ -129,7 +129,7 @@ def _ini(text: str) -> Any:
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     try:
         parser.read_string(text)
-    except configparser.Error as error:
+    except (configparser.Error, AttributeError) as error:  # The second, where a key with no value goes on.
         raise ValueError(str(error)) from error
     return {
         section: {key: re.findall(r"[^\s,]+", value or "") for key, value in parser[section].items()}

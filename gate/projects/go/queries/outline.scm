@@ -12,7 +12,7 @@
 (assignment_statement left: (expression_list . (identifier) @name) right: (expression_list . (_) @value)) @binding
 (var_spec name: (identifier) @name value: (expression_list . (_) @value)) @binding
 (const_spec name: (identifier) @name value: (expression_list . (_) @value)) @binding
-(keyed_element key: (_) @name value: (_) @value) @binding
+(keyed_element key: (_) @name value: (_) @value) @field
 
 (if_statement condition: (_) @condition consequence: (_) @then alternative: (_)? @otherwise) @branch
 [(return_statement) (continue_statement) (break_statement)] @exit

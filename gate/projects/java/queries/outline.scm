@@ -22,5 +22,5 @@
   (string_literal) (character_literal) (true) (false) (null_literal)
 ] @constant
 (unary_expression operator: "-" operand: [(decimal_integer_literal) (decimal_floating_point_literal)]) @constant
-[(identifier) (class_literal)] @identifier
+[(identifier) (class_literal) (this)] @identifier
 (type_identifier) @type

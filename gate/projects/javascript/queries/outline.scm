@@ -16,7 +16,7 @@
 (assignment_expression left: (identifier) @name right: (_) @value) @binding
 (augmented_assignment_expression left: (identifier) @name right: (_) @value) @binding
 (update_expression argument: (identifier) @name @value) @binding
-(pair key: (_) @name value: (_) @value) @binding
+(pair key: (_) @name value: (_) @value) @field
 
 (if_statement condition: (_) @condition consequence: (_) @then alternative: (_)? @otherwise) @branch
 (try_statement body: (_) @body handler: (catch_clause body: (_) @handler)) @attempt
@@ -25,5 +25,5 @@
 
 [(number) (string) (template_string) (regex) (true) (false) (null) (undefined)] @constant
 (unary_expression operator: "-" argument: (number)) @constant
-[(identifier) (shorthand_property_identifier)] @identifier
+[(identifier) (this) (super) (import) (shorthand_property_identifier)] @identifier
 (type_identifier) @type

@@ -21,7 +21,7 @@
 (assignment_expression left: (identifier) @name right: (_) @value) @binding
 (compound_assignment_expr left: (identifier) @name right: (_) @value) @binding
 (const_item name: (_) @name value: (_) @value) @binding
-(field_initializer field: (_) @name value: (_) @value) @binding
+(field_initializer field: (_) @name value: (_) @value) @field
 
 (if_expression condition: (_) @condition consequence: (_) @then alternative: (_)? @otherwise) @branch
 (expression_statement [(return_expression) (continue_expression) (break_expression)]) @exit
