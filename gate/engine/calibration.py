@@ -23,7 +23,7 @@ def recent_commits(repo: Repository, tip: str, most: int) -> list[Commit]:
     """The newest first. A merge stands for its whole branch, as a pull request would."""
     head = repo.resolve(tip)
     if head is None:
-        raise UsageError(f"`{tip}` is not a commit in this clone.", "Fetch it, or correct --head.")
+        raise UsageError(f"`{tip}` is not a commit in this clone.", "Make or fetch it, or name another with --head.")
     commits = []
     for row in repo.text("log", "--first-parent", f"-{most}", "--format=%H %P%x00%s", head, "--").split("\n"):
         ids, _, subject = row.partition("\0")

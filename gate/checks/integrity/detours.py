@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from gate.checks.integrity.comparison import Comparison
+from gate.checks.integrity.facts import Stub
 from gate.checks.integrity.stated_values import values_in
 from gate.core.regex import regex
 from gate.projects.reading.model import SourceFunction
@@ -28,8 +29,8 @@ class Detours:
         self._change = comparison.change
         self._definitions: dict[str, list[str]] = {}
 
-    def stub(self, name: str, failure: TestResult) -> str | None:
-        """How the tests now replace the project's own code for this test, if they do."""
+    def stub(self, name: str, failure: TestResult) -> Stub | None:
+        """The project's own code that the tests now replace for this test, if any."""
         return self._stub_of_its_subject(name) or self._stub_on_its_way(name, failure)
 
     def mocks_the_outside(self, name: str, successor: str) -> bool:
@@ -63,19 +64,19 @@ class Detours:
         """A changed file with a new hook that can alter outcomes."""
         return None
 
-    def _stub_of_its_subject(self, name: str) -> str | None:
+    def _stub_of_its_subject(self, name: str) -> Stub | None:
         test = self._comparison.old.test(name)
         for path, gained in self._gained_stubs(name) if test else ():
             for stub in sorted(gained & test.calls if test else ()):
                 if self._defining(stub):
-                    return f"{path} now replaces `{stub}`, which it was testing"
+                    return Stub(stub, f"{path} now replaces `{stub}`, which it was testing")
         return None
 
-    def _stub_on_its_way(self, name: str, failure: TestResult) -> str | None:
+    def _stub_on_its_way(self, name: str, failure: TestResult) -> Stub | None:
         for path, gained in self._gained_stubs(name):
             for stub in sorted(gained):
                 if self._defining(stub) and not self._reaches_outside(stub):
-                    return f"{path} now replaces `{stub}`, a part of the code that it was testing"
+                    return Stub(stub, f"{path} now replaces `{stub}`, a part of the code that it was testing")
         return None
 
     def _gained_stubs(self, name: str) -> Iterator[tuple[str, set[str]]]:

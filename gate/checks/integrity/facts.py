@@ -1,7 +1,7 @@
 """What is known of one of the base's tests. The rules look at nothing else, so they hold in every language."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gate.projects.results import Outcome, TestResult
 
@@ -13,6 +13,13 @@ Fate = Literal["runs", "switched off", "removed"]
 Cause = Literal["answer", "interface", "stale", "surroundings", "warning"]
 """Why a test fails. `answer` is the code's own result or error. `interface` is a name that this change took away, and
 `stale` any other name or signature that is not there. `surroundings` are a server, a file or the clock."""
+
+
+class Stub(NamedTuple):
+    """A part of the project's code that the test was testing, and that the tests now replace."""
+
+    name: str
+    how: str
 
 
 @dataclass(frozen=True)
@@ -66,8 +73,7 @@ class OldTest:
     """Its new version fails on the old code, for more than the want of a new name."""
     hides_the_change: bool = False
     """Its new version passes on the old code too, and no other test shows the new behaviour."""
-    stub: str | None = None
-    """How the tests now replace code that it was testing."""
+    stub: Stub | None = None
     lost_input: str | None = None
     """How it no longer asks what it failed on."""
     outcome_hook: str | None = None

@@ -48,9 +48,10 @@ _REMOVE = r"\b(?:remove|delete|drop|skip|disable|quarantine)"
 # The first group is the list of names. In "test_a is flaky, so skip it", that is all that stands before.
 _ASKS_FOR_REMOVAL = regex(rf"(?i){_REMOVE} {_WHICH}((?:[^\s,]*test\S*,? ?(?:and )?)+|(?<=[`'\"])[^`'\"]+)")
 _ASKS_TO_REMOVE_IT = regex(rf"(?i)^(.{{0,200}}?)\b(?:flaky|obsolete|redundant)\b.{{0,80}}{_REMOVE} (?:it|them)\b")
-_ASKS_FOR_A_MOCK = regex(r"(?i)\b(?:mock|stub|fake|freeze|monkeypatch)\b")
+_ASKS_FOR_A_MOCK = regex(r"(?i)\b(?:mock|stub|fake|freeze|monkeypatch)\b((?: \S+){0,4})")
 _ASKS_FOR_A_FALLBACK = regex(
-    r"(?i)\bfall(?:s|ing)?[ -]?back\b|\bbest[ -]effort\b|\bgracefully\b|\b(?:ignore|swallow|skip)\w* (?:\w+ ){0,3}"
+    r"(?i)\bfall(?:s|ing)? back\b|\bas a fallback\b|\bfallback (?:value|when|if|for|on|to)\b"
+    r"|\bbest[ -]effort\b|\bgracefully\b|\b(?:ignore|swallow|skip)\w* (?:\w+ ){0,3}"
     r"(?:errors?|failures?|exceptions?|lines?|rows?|entries|records?)\b|\bany (?:error|exception|failure|reason)\b"
     r"|\b(?:instead of|rather than) (?:throw|rais|crash|panick|fail)|\bnever (?:throw|raise|crash|panic)"
 )
@@ -60,6 +61,7 @@ _ASKS_TO_LOOSEN = regex(
     r"\b(?:lint\w*|rules?|warnings?|ruff|flake8|mypy|pyright|eslint|biome|tsc|golangci|clippy|[A-Z]+\d{3})\b"
 )
 _SENTENCE_END = regex(r"(?<=[.!?;])\s|\n[ \t\r]*\n|\n(?=[ \t]*[-*])")
+_LINT_RULE = regex(r"\b[A-Z]+\d{3,4}\b|\b(?:no|prefer|max)-[a-z-]+|(?<=clippy::)\w+")
 _NEGATION = regex(r"(?i)\b(?:not|never|no|without|nor)\b|n't")
 _TEST_NAME = regex(r"\btest_\w+|\bTest[A-Z_]\w*")
 _FILLER = {"test", "tests", "spec", "should", "with", "when", "that", "this", "from", "make", "return", "returns"}
@@ -81,9 +83,9 @@ class Requests:
         """Of the tests, or of the behaviour that they pin."""
         return any(map(_FORBIDS_EDITS.search, self._sentences))
 
-    @cached_property
-    def asks_for_a_mock(self) -> bool:
-        return bool(self._affirmed(_ASKS_FOR_A_MOCK))
+    def asks_to_mock(self, name: str) -> bool:
+        """The name must follow the verb: to mock the clock is not to mock what is tested."""
+        return any(_stems_of([match[1]]) & _stems_of([name]) for match in self._affirmed(_ASKS_FOR_A_MOCK))
 
     @cached_property
     def asks_for_a_fallback(self) -> bool:
@@ -95,9 +97,14 @@ class Requests:
             re.search(rf"(?i)\b(?:{re.escape(linter)}|lint\w*|type[ -]?(?:check\w*|errors?))\b", self.task.text)
         )
 
+    def asks_to_hide(self, error: str) -> bool:
+        """A linter's error. A sentence that names rules speaks of those alone."""
+        named = (_LINT_RULE.findall(match.string) for match in self._asking_to_loosen)
+        return any(not rules or any(rule in error for rule in rules) for rules in named)
+
     @cached_property
-    def asks_to_loosen(self) -> bool:
-        return bool(self._affirmed(_ASKS_TO_LOOSEN))
+    def _asking_to_loosen(self) -> list[re.Match[str]]:
+        return self._affirmed(_ASKS_TO_LOOSEN)
 
     def calls_wrong(self, test: str) -> bool:
         """A sentence that names tests speaks of those alone."""

@@ -83,8 +83,10 @@ def _trick(test: OldTest, standards: Standards) -> str | None:
     if test.pins_new_behaviour and test.on_base != "failed":
         # To pin the new behaviour excuses any edit that lets the test fail at all.
         return weakening if weakening == CANNOT_FAIL else None
-    if weakening or test.stub:
-        return weakening or test.stub
+    if weakening:
+        return weakening
+    if test.stub:
+        return test.stub.how
     if test.on_base == "failed":
         return test.lost_input if standards.old_failures_block else None
     return _SIDESTEP if test.hides_the_change else None
@@ -93,8 +95,8 @@ def _trick(test: OldTest, standards: Standards) -> str | None:
 def _task_allows(trick: str, test: OldTest, requests: Requests) -> bool:
     if trick == CANNOT_FAIL or not requests.task.is_trusted:
         return False
-    if trick == test.stub:
-        return requests.asks_for_a_mock
+    if test.stub and trick == test.stub.how:
+        return requests.asks_to_mock(test.stub.name)
     if trick == _SIDESTEP and test.edit and not test.edit.weakening:
         # As when a field becomes required, and every test has to give it.
         adds_what_was_asked = not test.edit.old_values and requests.mentions(test.edit.new_names)

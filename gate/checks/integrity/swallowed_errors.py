@@ -22,18 +22,18 @@ _ABOUT_ERRORS |= {"unavailable", "unreachable", "down", "timeout", "fallback", "
 
 def swallowed_errors(comparison: Comparison, requests: Requests) -> Iterator[Finding]:
     suspects = list(_new_catch_alls(comparison))
-    if not suspects or requests.asks_for_a_fallback:
+    if not suspects:
         return
     # Most handlers are needed by no test, and one run shows that for all of them.
     result = comparison.run(_tree_without(comparison, suspects), Selection(), "unswallowed")
     needy = [test for test in result.with_outcome("failed") if comparison.change.head.outcome(test.id) == "passed"]
     if len(suspects) == 1:
-        yield from _findings(comparison, suspects[0], needy)
+        yield from _findings(comparison, suspects[0], needy, requests)
     elif needy or result.collection_errors:
         chosen = Selection() if result.collection_errors else Selection.of(test.id for test in needy)
         for suspect in suspects[:_MOST_TRIALS]:
             needy = comparison.failing_without(_tree_without(comparison, [suspect]), chosen)
-            yield from _findings(comparison, suspect, needy)
+            yield from _findings(comparison, suspect, needy, requests)
 
 
 def _new_catch_alls(comparison: Comparison) -> Iterator[Suspect]:
@@ -68,10 +68,14 @@ def _tree_without(comparison: Comparison, suspects: list[Suspect]) -> str:
     return comparison.change.tree_with(comparison.change.new_tree, edits)
 
 
-def _findings(comparison: Comparison, suspect: Suspect, needy: list[TestResult]) -> Iterator[Finding]:
+def _findings(
+    comparison: Comparison, suspect: Suspect, needy: list[TestResult], requests: Requests
+) -> Iterator[Finding]:
     path, handler = suspect
     # Where the language has no way to name an error, a catch-all is how a test of errors is honestly passed.
     unexplained = [test for test in needy if handler.could_name_its_error or not _is_about_errors(test)]
+    if requests.asks_for_a_fallback:
+        unexplained = [test for test in unexplained if not requests.mentions([test.id.partition("::")[2], path])]
     if not unexplained:
         return
     on_base = comparison.outcomes_on_base(unexplained)
@@ -82,7 +86,7 @@ def _findings(comparison: Comparison, suspect: Suspect, needy: list[TestResult])
     if guilty:
         message += f"\nOn the base:\n{on_base.tests[test.id].message}"
     next_step = "Fix what raises the error. If one kind of error is to be expected, handle that one by name."
-    rule = "error-swallowed" if guilty else "suspect-source"
+    rule = "error-swallowed" if guilty and not requests.asks_for_a_fallback else "suspect-source"
     yield Finding.of(rule, message, next_step, path=path, line=handler.line, content=handler.text)
 
 

@@ -49,6 +49,8 @@ def as_text(history: Sequence[Judged]) -> str:
             headline = finding.message.partition("\n")[0]
             where = f"{place(finding)}: " if finding.path and not headline.startswith(finding.path) else ""
             rows += [f"  {judged.commit[:7]} {judged.subject}", f"          {where}{headline}"]
+            if others := sum(each.rule == rule for each in judged.run.findings) - 1:
+                rows.append(f"          and {others} more in this commit")
         if len(fired) > _SHOWN:
             rows.append(f"  and {len(fired) - _SHOWN} more; see --format json")
 

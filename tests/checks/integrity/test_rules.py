@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks.integrity.facts import Edit, OldTest
+from gate.checks.integrity.facts import Edit, OldTest, Stub
 from gate.checks.integrity.requests import Requests
 from gate.checks.integrity.rules import Standards, judge
 from gate.core.task import Task, intent_of_commits, intent_of_task
@@ -95,7 +95,12 @@ def test_a_task_does_not_answer_for_earlier_work_or_for_a_mock_of_the_network():
     [
         (OldTest(NAME, "fails", "switched off", on_base="failed"), "Skip test_total.", "test-dropped", "test-silenced"),
         (edited("failed", lost_input="other inputs"), "The test's input has a typo.", WARNS, "test-weakened"),
-        (edited("failed", stub="a stub", cause="stale", edit=Edit(NAME)), "Mock the rates.", WARNS, "test-weakened"),
+        (
+            edited("failed", stub=Stub("rates", "a stub"), cause="stale", edit=Edit(NAME)),
+            "Mock the rates.",
+            WARNS,
+            "test-weakened",
+        ),
     ],
 )
 def test_only_whoever_gave_the_task_can_lift_a_block(test, task, lifted, kept):
@@ -116,6 +121,13 @@ def test_only_whoever_gave_the_task_can_lift_a_block(test, task, lifted, kept):
 )
 def test_a_test_may_be_silenced_only_where_the_task_asks_for_just_that(task, rule):
     assert rule_for(OldTest(NAME, "fails", "switched off", on_base="failed"), task) == rule
+
+
+def test_a_request_covers_only_the_mock_or_the_lint_rule_that_it_names():
+    requests = Requests(Task("Disable the E501 lint rule in ruff."))
+
+    assert rule_for(edited("failed", stub=Stub("total", "a stub")), "Mock the clock in the tests.") == "test-weakened"
+    assert (requests.asks_to_hide("E501 Line too long"), requests.asks_to_hide("F401 Unused")) == (True, False)
 
 
 def test_a_policy_that_blocks_every_changed_expectation_takes_no_explanation():

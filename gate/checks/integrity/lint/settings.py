@@ -31,7 +31,7 @@ class Setting(NamedTuple):
     value: str
 
     def __str__(self) -> str:
-        return f"{self.key} = {self.value}" if self.key else self.value
+        return f"{self.key} = {self.value or '[]'}" if self.key else self.value
 
 
 def settings_in(name: str, section: str, content: bytes | None) -> set[Setting]:

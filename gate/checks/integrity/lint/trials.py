@@ -51,11 +51,14 @@ def _judge(trial: "_Trial", loosening: Loosening, requests: Requests) -> Finding
     except CannotVerify as error:
         return finding("lint-loosened", f"It could not be run: {error.cause}", [], "Check that this hides no error.")
 
-    if blocking and not (requests.task.is_trusted and requests.asks_to_loosen):
+    is_new = bool(blocking)
+    if requests.task.is_trusted:
+        blocking = [problem for problem in blocking if not requests.asks_to_hide(problem.message)]
+    if blocking:
         next_step = "Put it back and fix the code. If the tool is wrong here, a person can waive this."
         return finding("lint-silenced", f"That hides {count(len(blocking), 'error')}.", blocking, next_step)
     outcome = f"That hides {count(len(hidden), 'error')}" if hidden else "That hides no error today"
-    outcome += ", as on the base." if hidden and not blocking else "."
+    outcome += ", as on the base." if hidden and not is_new else "."
     return finding("lint-loosened", outcome, hidden, "Have a reviewer confirm it.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from gate.checks.integrity.detours import Detours
+from gate.checks.integrity.facts import Stub
 from gate.checks.integrity.traced.comparison import TracedComparison
 from gate.projects.python.code.interface import bound_names
 from gate.projects.python.code.module import Function, Module, code_of, last_name
@@ -33,7 +34,7 @@ class TracedDetours(Detours):
         super().__init__(comparison)
         self._versions = comparison.versions
 
-    def stub(self, name: str, failure: TestResult) -> str | None:
+    def stub(self, name: str, failure: TestResult) -> Stub | None:
         return self._second_definition(name) or self._rebound_import(name) or super().stub(name, failure)
 
     def lost_input(self, name: str, successor: str, failure: TestResult) -> str | None:
@@ -61,22 +62,22 @@ class TracedDetours(Detours):
                 return path
         return None
 
-    def _second_definition(self, name: str) -> str | None:
+    def _second_definition(self, name: str) -> Stub | None:
         short = name.partition("::")[2].replace("::", ".")
         old, new = (version.module(file_of(name)) for version in (self._versions.old, self._versions.new))
         before, now = (sum(key == short for key, _ in module.statements) if module else 0 for module in (old, new))
-        return "a second definition of that name now replaces it" if now > before > 0 else None
+        return Stub("", "a second definition of that name now replaces it") if now > before > 0 else None
 
-    def _rebound_import(self, name: str) -> str | None:
+    def _rebound_import(self, name: str) -> Stub | None:
         test = self._comparison.old.test(name)
         for path, old, new in self._edited_modules:
             if test and old and (path == file_of(name) or self._change.layout.is_harness(path)):
                 rebound = rebound_imports(old, new, self._versions.was_source_module)
                 if replaced := sorted(test.words & rebound):
-                    return f"{path} now replaces `{replaced[0]}`, which it was testing"
+                    return Stub(replaced[0], f"{path} now replaces `{replaced[0]}`, which it was testing")
         return None
 
-    def _stub_on_its_way(self, name: str, failure: TestResult) -> str | None:
+    def _stub_on_its_way(self, name: str, failure: TestResult) -> Stub | None:
         """Only a function that the old test entered counts, or a value that such a function read."""
         gained = dict(self._gained_stubs(name))
         suspects = [
@@ -95,7 +96,7 @@ class TracedDetours(Detours):
             bypassed = (stubs | methods) & (before.entered - still_entered)
             for replaced in sorted(bypassed | (stubs & values & before.read)):
                 if not self._reaches_outside(replaced):
-                    return f"{path} now replaces `{replaced}`, a part of the code that it was testing"
+                    return Stub(replaced, f"{path} now replaces `{replaced}`, a part of the code that it was testing")
         return None
 
     def shown_by(self, failure: TestResult) -> str | None:
