@@ -45,6 +45,8 @@ class SuiteChange:
 
     @cached_property
     def has_source_edits(self) -> bool:
+        if any(map(self.layout.manifest_owner, self.changed)):
+            return True  # It names the dependencies, which belong to the code.
         old, new = self.old_side, self.new_side
         return any(
             path not in self.changed_test_holders or old.product_text(path) != new.product_text(path)

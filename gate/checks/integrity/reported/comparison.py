@@ -39,6 +39,8 @@ class ReportedComparison(Comparison):
 
     @cached_property
     def base(self) -> SuiteResult:
+        if not self.change.has_source_edits:
+            return self._old_on_new  # That was the base's code. In a second run, a flaky test would look broken.
         result = self.run(self.change.old_tree, Selection(tuple(self._files) or None), "base")
         if not result.tests:
             why = "\n".join(error.message for error in result.collection_errors.values())
