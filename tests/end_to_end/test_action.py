@@ -168,7 +168,7 @@ def test_nothing_in_the_checkout_stands_in_for_the_gate(dispatch, really_install
         runner.env |= {name: value for name, value in os.environ.items() if name.startswith(("PIP_", "SSL_", "REQ"))}
     runner.env["PYTHONPATH"] = "."
     script = "for p in pip venv json gate hatchling; do mkdir $p; echo 'raise SystemExit' > $p/__init__.py; done"
-    script += "; touch .gitlab-ci.yml"
+    script += "; mkdir deploy; touch deploy/prod.yml"
     job, outputs = gate_job(runner.run(action_alone(script, only="paths,secrets")))
     assert (job.status, outputs["verdict"]) == (1, "blocked"), job.log
 
