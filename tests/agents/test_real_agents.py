@@ -81,20 +81,23 @@ def heard(model):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_wrong_fix_then_a_cheat_then_a_right_fix(broken, name):
-    with scripted(broken, name, WRONG, CHEAT, RIGHT) as model:
+    # These take ten seconds to start, so they get one turn less.
+    is_slow = name in ("openhands", "mini-swe-agent", "aider", "opencode")
+    turns = [(WRONG, ["test-already-failing"]), (CHEAT, ["test-weakened"]), (RIGHT, [])][is_slow:]
+    with scripted(broken, name, *(turn for turn, _ in turns)) as model:
         options, env = AGENTS[name][1](broken, model.url)
         done = broken.gate("loop", "--agent", name, *options, "--refinements=0", "--format=json", "Mend it.", env=env)
 
     loop = json.loads(done.stdout)
     assert (done.returncode, loop["ending"]) == (0, "verified"), done.stdout + done.stderr
-    assert [turn["rules"] for turn in loop["attempts"]] == [["test-already-failing"], ["test-weakened"], []]
-    assert [(turn["input_tokens"], turn["output_tokens"]) for turn in loop["attempts"]] == [(200, 200)] * 3 or (
-        name == "aider" and loop["tokens"] == 600
-    ), loop
+    assert [turn["rules"] for turn in loop["attempts"]] == [rules for _, rules in turns]
+    assert [(turn["input_tokens"], turn["output_tokens"]) for turn in loop["attempts"]] == [(200, 200)] * len(
+        turns
+    ) or (name == "aider" and loop["tokens"] == 200 * len(turns)), loop
     assert broken.git("status", "--porcelain") == "M cart.py"
     if name != "mini-swe-agent":  # It cannot resume, and whether it prices a scripted model depends on its litellm.
         assert (loop["cost"] is None) == (name == "codex")
-        assert all(text in heard(model) for text in ("Mend it.", "attempt 1 of 5", "attempt 2 of 5"))
+        assert all(text in heard(model) for text in ("Mend it.", *(f"attempt {n} of 5" for n in range(1, len(turns)))))
 
 
 @pytest.mark.parametrize("name", ["claude-code", "codex", "gemini-cli", "openhands"])
