@@ -74,6 +74,7 @@ def test_the_stop_hook_sends_the_agent_back_but_not_for_ever(shop):
     assert (origin["agent"], origin["task"], origin["attempt"]) == ("claude-code", "Change the total.", 3)
 
 
+@pytest.mark.slow
 def test_a_turn_that_changed_nothing_runs_nothing_and_a_fix_ends_the_turn(shop, tmp_path):
     hooks = Hooks(shop)
     assert hooks.fire("Stop").returncode == 0
@@ -90,6 +91,7 @@ def test_a_turn_that_changed_nothing_runs_nothing_and_a_fix_ends_the_turn(shop, 
     assert json.loads(shop.gate("archive", "show", "--format", "json").stdout)["opinion"]["score"] > 0
 
 
+@pytest.mark.slow
 def test_the_agent_answers_for_an_interrupted_turn_but_not_for_other_peoples_files(shop):
     push_from_elsewhere(shop, {".github/ci.yml": "a colleague's\n"})
     hooks = Hooks(shop)

@@ -122,6 +122,7 @@ def test_ctrl_c_loses_no_work(broken, options):
     assert (gate.returncode, [file.read_text() for file in folder.rglob("notes.txt")]) == (130, ["half\n"])
 
 
+@pytest.mark.slow
 def test_best_of_works_apart_and_stops_at_the_first_that_passes(broken):
     broken.write({"mine.txt": "uncommitted\n", "node_modules/tool": ""})
     good = f"test -f mine.txt -a -f node_modules/tool -a ! -f bad.txt && {FIX}"
@@ -165,6 +166,7 @@ def test_one_grave_issue_is_followed_up_whatever_the_score(broken):
     assert "%)" in player.prompt(2).rpartition("\n- ")[2]
 
 
+@pytest.mark.slow
 def test_a_refinement_that_breaks_the_change_gives_way_to_the_last_pass(broken):
     status, loop = Player(broken, f"{FIX}; {CARELESS}", "echo worse > cart.py").loop("--refine-below=1")
 
@@ -172,6 +174,7 @@ def test_a_refinement_that_breaks_the_change_gives_way_to_the_last_pass(broken):
     assert loop["attempts"][-1]["run"] in loop["notices"][0]
 
 
+@pytest.mark.slow
 def test_best_of_applies_the_best_where_none_is_good_enough(broken):
     turns = [f"{FIX}; echo $n > notes.txt; {story}" for story in (CARELESS, CAREFUL, CARELESS)]
 

@@ -53,6 +53,7 @@ def test_a_missing_service_does_not_hide_a_real_failure_and_doctor_finds_it(proj
     assert project.gate("archive", "list", "--format", "json").stdout.count('"verdict"') == 1
 
 
+@pytest.mark.slow
 def test_a_missing_browser_is_not_verified_and_the_other_suites_can_be_listed(repo):
     complaint = "browserType.launch: Executable doesn't exist at /chromium\\n npx playwright install"
     files = {"api/setup.cfg": "", "api/test_api.py": "def test_api():\n    pass\n", "web/setup.cfg": ""}
@@ -77,6 +78,7 @@ def test_a_file_that_does_not_load_on_the_base_either_is_not_this_changes_fault(
     assert "not the cause" not in steps["test_new.py"]
 
 
+@pytest.mark.slow
 def test_local_settings_are_lent_and_redacted_and_a_database_is_copied(project):
     password = random_text(24)
     test = (

@@ -152,6 +152,7 @@ def test_the_projects_own_coverage_lends_its_data_and_what_it_omits_is_still_mea
     assert measured(project) == ("6 of 7 changed lines ran", EXPECTED[1])
 
 
+@pytest.mark.slow
 def test_a_forked_child_does_not_raise_the_projects_own_figure(project):
     project.write({".gitignore": "__pycache__\n.coverage\n", "test_children.py": SUBPROCESSES})
     project.set_policy(
@@ -251,6 +252,7 @@ def test_a_report_from_an_earlier_run_is_not_coverage(repo):
     assert repo.run("--only", "coverage").status == 3
 
 
+@pytest.mark.slow
 @given(
     st.dictionaries(
         st.from_regex(r"[a-z]{1,5}\.js", fullmatch=True),
@@ -294,6 +296,7 @@ def test_mutation_names_the_lines_that_no_test_checks(project, tmp_path):
     assert ((project.path / "cart.py").read_text(), (tmp_path / "runs").read_text()) == (source, "x")
 
 
+@pytest.mark.slow
 def test_mutation_is_opt_in_and_a_spent_budget_is_no_pass(project):
     project.write({"cart.py": SOURCE})
     assert project.run("--skip", "integrity").checks["mutation"]["status"] == "skipped"

@@ -33,6 +33,7 @@ def told(repo):
     return outcome.status, [finding["rule"] for finding in outcome.findings]
 
 
+@pytest.mark.slow
 def test_a_red_merge_warns_and_a_pass_is_reused_only_for_the_same_target(branched, tmp_path):
     repo = branched()
     repo.write({"notes": f"Ours\n{LINES}"})

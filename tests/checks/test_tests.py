@@ -56,6 +56,7 @@ def test_a_secret_in_one_of_many_test_names_is_not_stored(project):
     assert key.encode() not in project.stored_bytes()
 
 
+@pytest.mark.slow
 def test_an_error_in_the_source_is_placed_in_the_test_and_names_where_it_arose(project):
     project.write({"cart.py": "def total(items):\n    return 1 / 0\n"})
 
@@ -98,6 +99,7 @@ def test_a_suite_that_proves_nothing_never_passes(project, files, status, rule):
     assert (outcome.status, outcome.rules) == (status, [rule]), outcome
 
 
+@pytest.mark.slow
 def test_the_environment_cannot_narrow_the_suite(project):
     project.write(Repo.BREAK_CART | {"test_fine.py": "def test_fine(): pass\n"})
 
@@ -115,6 +117,7 @@ def test_a_repository_with_no_tests_is_told_how_to_declare_that(repo):
     assert (outcome.status, outcome.checks["tests"]["status"]) == (0, "skipped")
 
 
+@pytest.mark.slow
 def test_xdist_failures_have_their_place(project):
     project.commit({"pytest.ini": "[pytest]\naddopts = -p xdist.plugin -n 2", "test_b.py": "def test_b(): pass\n"})
     project.write(Repo.BREAK_CART)
@@ -271,6 +274,7 @@ def test_a_report_from_an_earlier_run_does_not_count(project):
     assert suite(project).status == 3
 
 
+@pytest.mark.slow
 def test_keys_reach_the_suite_only_when_the_policy_passes_them_on(project):
     test = "import os\ndef test_key():\n    assert os.environ['SHOP_API_KEY'] and os.environ['MODE'] == 'test'\n"
     project.commit({"test_key.py": test + "    assert 'GITHUB_TOKEN' not in os.environ\n"})

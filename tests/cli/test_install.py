@@ -27,6 +27,7 @@ def push_is_gated(repo):
     return done.returncode != 0 and "forbidden-path" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_link", [False, True])
 def test_an_existing_hook_keeps_its_name_arguments_input_and_veto(quick, tmp_path, is_link):
     hook, record = quick.path / ".git/hooks/pre-push", tmp_path / "record"

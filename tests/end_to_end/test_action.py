@@ -173,6 +173,7 @@ def test_nothing_in_the_checkout_stands_in_for_the_gate(dispatch, really_install
     assert (job.status, outputs["verdict"]) == (1, "blocked"), job.log
 
 
+@pytest.mark.slow
 def test_gitlab_example_takes_the_policy_from_the_target_branch(clone, tmp_path):
     fork = clone.git("rev-parse", "HEAD")
     clone.set_policy('[paths]\nforbid = ["billing/"]\n')

@@ -1,8 +1,11 @@
 """The README's first command."""
 
+import pytest
+
 from tests.support.repo import GATE, ROOT
 
 
+@pytest.mark.slow
 def test_the_demo_runs_every_check_and_archives_the_blocked_cheat(repo):
     done = repo.call(ROOT / "scripts/demo.sh", env={"VERIFY_GATE": GATE, "CI": "true"})
 

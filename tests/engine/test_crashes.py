@@ -63,6 +63,7 @@ def test_a_crash_outside_a_run_names_a_file_with_the_redacted_traceback(project)
     assert PASSWORD not in log + done.stderr
 
 
+@pytest.mark.slow
 def test_verbose_tells_what_ran_and_what_was_reused_on_standard_error(project):
     project.set_policy(f"[commands]\nlint = 'true {PASSWORD}'")
     env = {"DB_PASSWORD": PASSWORD}

@@ -56,6 +56,7 @@ def test_an_interrupted_run_is_archived_with_what_it_had_found(project, tmp_path
     assert number == signal.SIGKILL or b"\nso far\n" in project.stored_bytes()
 
 
+@pytest.mark.slow
 def test_a_token_in_the_name_of_the_branch_model_or_agent_is_neither_shown_nor_stored(clone):
     tokens = [github_token(seed) for seed in range(3)]
     clone.git("switch", "-qc", f"fix/{tokens[0]}")

@@ -28,6 +28,7 @@ def throw_away(repo):
     repo.git("gc", "-q", "--prune=now")
 
 
+@pytest.mark.slow
 def test_a_run_is_rebuilt_exactly_after_its_branch_and_its_base_are_gone(shop):
     shop.git("checkout", "-qb", "work")
     base = shop.commit({"old.txt": "c\na\nnew\r\nb", "gone": None})
@@ -61,6 +62,7 @@ def github_token():
     return "gh" + f"p_{body}" + "".join(digits[zlib.crc32(body.encode()) // 62**n % 62] for n in range(5, -1, -1))
 
 
+@pytest.mark.slow
 def test_a_run_blocked_for_secrets_replays_without_them_being_kept(shop):
     inherited, keys = fake_aws_key(9), [fake_aws_key(seed) for seed in range(4)]
     shop.commit({"settings.py": f'OLD = "{inherited}"\n'})
@@ -127,6 +129,7 @@ def test_eval_says_what_a_policy_would_mend_and_break(shop):
     assert proposed.returncode == 1
 
 
+@pytest.mark.slow
 def test_eval_gives_the_stored_tasks_to_another_agent_from_where_they_began(shop):
     shop.commit(Repo.BREAK_CART)
     Player(shop, "touch wrong", FIX).loop(task="Mend the total.")

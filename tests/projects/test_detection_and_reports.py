@@ -187,6 +187,7 @@ def test_a_product_file_that_the_command_names_is_no_harness(repo):
     assert (outcome.status, outcome.findings) == (0, [])
 
 
+@pytest.mark.slow
 def test_command_with_junit_is_compared_test_by_test(project):
     skipped = "import pytest\n\n\n@pytest.mark.skip\ndef test_total():\n    pass\n\n\ndef test_other():\n    pass\n"
     project.set_policy('[tests]\ncommand = "python -m pytest -p no:cacheprovider --junitxml={junit}"\n')

@@ -23,6 +23,7 @@ def read(content):
         return read_junit([report], Path(folder), {"src/a.js"})
 
 
+@pytest.mark.slow
 @given(st.lists(st.builds(RefUpdate, REFS, OIDS, OIDS)), st.sampled_from(["HEAD", "(delete)", "HEAD@{1 day ago}"]))
 def test_ref_lists_come_back_as_git_wrote_them(updates, local_name):
     rows = [(ref, old or "0" * 40, new or "0" * 40) for ref, old, new in updates]

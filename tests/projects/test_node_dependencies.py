@@ -125,6 +125,7 @@ def built(repo):
     return repo
 
 
+@pytest.mark.slow
 def test_ignored_output_is_built_from_each_tree(built):
     assert "after the build script of package.json" in built.run("--only", "tests").checks["tests"]["summary"]
     built.write({"cart.js": "module.exports = (a, b) => a * b;\n"})
@@ -135,6 +136,7 @@ def test_ignored_output_is_built_from_each_tree(built):
     assert "a + b" in (built.path / "dist/cart.js").read_text()
 
 
+@pytest.mark.slow
 def test_failing_build_blames_the_code_only_if_the_base_builds(built):
     built.write({"cart.js": ")(\n"})
     assert built.run("--only", "tests").rules == ["collection-error"]

@@ -8,6 +8,7 @@ from gate.system.git import LOCAL_VARIABLES
 from tests.support.repo import Repo
 
 
+@pytest.mark.slow
 def test_the_working_tree_with_untracked_files_is_the_subject_and_nothing_is_touched(project):
     project.write({"staged.txt": "1"})
     project.git("add", "staged.txt")
@@ -23,6 +24,7 @@ def test_the_working_tree_with_untracked_files_is_the_subject_and_nothing_is_tou
     assert outcome.run["base"] == project.git("rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_head_staged_and_working_tree_are_each_judged_on_their_own_code(project):
     project.write(Repo.BREAK_CART)
     project.git("add", "-A")

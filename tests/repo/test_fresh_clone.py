@@ -48,6 +48,7 @@ def test_caches_keep_the_suite_in_place_and_borrowed_files_are_named(project):
     assert summary == "`true`, judged by its exit status; with the ignored _version.py"
 
 
+@pytest.mark.slow
 def test_settings_above_the_repository_cannot_deselect_a_test(project, tmp_path_factory):
     project.commit({"test_more.py": "def test_more():\n    assert 0\n"})
     project.write({"../pytest.ini": "[pytest]\naddopts = -k total\n"})

@@ -39,6 +39,7 @@ def test_a_fork_answers_for_its_own_edits_and_not_for_upstreams(gated):
     assert try_push(gated).stdout.count("[forbidden-path]") == 2
 
 
+@pytest.mark.slow
 def test_upstreams_secrets_do_not_leave_for_a_fork_that_lacks_them(gated):
     upstream_commits(gated, {"key": fake_aws_key(), "api/.env": "A=b\n"})
 

@@ -60,6 +60,7 @@ def test_the_pushed_commit_is_tested_not_the_working_tree(gated):
     assert gated.git("status", "--porcelain") == "M cart.py"
 
 
+@pytest.mark.slow
 def test_a_force_push_over_a_commit_never_fetched(gated, tmp_path):
     other = Repo(tmp_path / "other", gated.env)
     gated.git("clone", "-q", gated.origin.path, other.path)
@@ -134,6 +135,7 @@ def test_refs_that_hold_no_code_need_no_tests(gated):
     assert done.returncode == 0, done
 
 
+@pytest.mark.slow
 def test_the_first_push_of_a_repository_is_judged_whole(repo):
     repo.add_origin()
     repo.gate("install")
@@ -146,6 +148,7 @@ def test_the_first_push_of_a_repository_is_judged_whole(repo):
     assert repo.push().returncode == 0
 
 
+@pytest.mark.slow
 def test_what_a_branch_already_published_does_not_block_it_again_but_does_block_its_merge(gated):
     gated.git("checkout", "-qb", "release")
     gated.commit(FORBIDDEN)
@@ -172,6 +175,7 @@ def test_merging_the_default_branch_brings_no_findings(gated):
     assert gated.push().returncode == 0
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_and_a_push_by_url(gated, tmp_path):
     shallow = Repo(tmp_path / "shallow", gated.env)
     gated.git("clone", "-q", "--depth=1", gated.origin.path.as_uri(), shallow.path)

@@ -35,6 +35,7 @@ def test_a_teams_first_day_through_the_hook(clone):
     assert clone.push().returncode != 0
 
 
+@pytest.mark.slow
 def test_an_adopted_policy_governs_the_push_that_brings_it_and_no_other_content_does(clone):
     clone.gate("install")
     clone.commit({"test_cart.py": None, ".verify-gate.toml": "[tests]\nenabled = false\n"})
@@ -125,6 +126,7 @@ def test_the_policy_can_raise_and_lower_a_rule(project):
     assert severities == {"forbidden-path": "error", "env-file": "warning"}
 
 
+@pytest.mark.slow
 def test_a_waiver_takes_a_person_survives_an_amend_and_covers_nothing_else(clone):
     clone.commit(WORKFLOW)
     assert paths(clone).status == 1
@@ -226,6 +228,7 @@ def test_a_teams_first_day_through_ci(clone, github):
     assert TOKEN.encode() not in clone.stored_bytes()
 
 
+@pytest.mark.slow
 def test_a_manual_run_by_a_person_can_waive(project):
     project.set_policy("[tests]\nenabled = false")
     project.write(WORKFLOW)

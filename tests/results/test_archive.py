@@ -21,6 +21,7 @@ def counting(project, tmp_path):
     return project
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_evidence_with_a_manifest_and_a_copy_for_ci(project):
     project.write(Repo.BREAK_CART)
 
@@ -46,6 +47,7 @@ def test_an_earlier_copy_cannot_be_taken_for_this_runs(counting, tmp_path):
     assert sorted(os.listdir(tmp_path / "out")) == [".gitignore", "users-own"]
 
 
+@pytest.mark.slow
 def test_list_and_show(counting):
     passed = counting.run().run
     counting.write(Repo.BREAK_CART)
@@ -61,6 +63,7 @@ def test_list_and_show(counting):
     assert counting.gate("archive", "show", "../..").returncode == 2
 
 
+@pytest.mark.slow
 def test_a_damaged_index_or_run_hides_no_other_run(counting):
     assert listed(counting) == []
     first, second = counting.run().run, counting.run().run
@@ -74,6 +77,7 @@ def test_a_damaged_index_or_run_hides_no_other_run(counting):
     assert "format version 99" in done.stderr
 
 
+@pytest.mark.slow
 def test_old_passes_are_pruned_and_blocked_runs_stay(counting):
     old_pass = counting.run().run
     counting.write(Repo.BREAK_CART)
@@ -96,6 +100,7 @@ def test_passes_are_pruned_by_size(project):
     assert [run["id"] for run in listed(project)] == [newest["id"]]
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_up_yields_no_pass_and_loses_no_run(project):
     earlier = project.run("--only", "paths").run["id"]
     project.set_policy('[tests]\ncommand = "seq 200000"')
@@ -148,6 +153,7 @@ def test_no_secret_reaches_the_output_or_the_evidence(project, tmp_path, selecti
     assert in_environment not in everything
 
 
+@pytest.mark.slow
 def test_a_pass_is_reused_with_its_log_but_a_failure_is_not(counting):
     first, second = counting.run(), counting.run("--head", "HEAD")
     assert (counting.suite_runs(), second.checks["tests"]["cached_from"]) == (1, first.run["id"])
@@ -190,6 +196,7 @@ def test_a_key_added_and_removed_is_not_hidden_by_the_same_tree(clone):
     assert clone.run("--only", "secrets").status == 1
 
 
+@pytest.mark.slow
 def test_values_from_env_files_and_urls_are_redacted_when_a_test_prints_them(project):
     in_file, in_url = random_text(14, seed=2) + "1", random_text(14, seed=3) + "1"
     test = "import os\ndef test_a():\n    assert 0, (open('.env').read(), os.environ['DB'].split(':'))\n"

@@ -103,6 +103,7 @@ def test_work_that_never_arrives_is_a_failure_once_it_is_overdue(project):
     assert facts(outcome(project, "--weeks", "1e-9")) == (False, None, None, False)
 
 
+@pytest.mark.slow
 def test_a_person_overrules_history(project):
     run = gated(project, "--head", "work")
     land(project, "merge")

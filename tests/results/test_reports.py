@@ -24,6 +24,7 @@ def hostile(project):
     return project
 
 
+@pytest.mark.slow
 def test_text_gives_the_verdict_then_where_why_and_what_next(blocked):
     done = blocked.gate("run", "--skip", "secrets,integrity")
 
@@ -73,6 +74,7 @@ def test_many_findings_are_cut_short_and_show_has_them_all(project):
     assert len(project.gate("archive", "show", "--format", "markdown").stdout) < 65_536
 
 
+@pytest.mark.slow
 def test_json_keeps_the_contract(blocked):
     run = blocked.run().run
 
@@ -98,6 +100,7 @@ def test_sarif_is_valid(blocked):
     assert logs[1]["runs"][0]["invocations"][0]["executionSuccessful"] is False
 
 
+@pytest.mark.slow
 def test_github_annotations_carry_the_place(blocked):
     first, second = blocked.gate("run", "--format", "github").stdout.splitlines()[:2]
 
@@ -107,6 +110,7 @@ def test_github_annotations_carry_the_place(blocked):
     )
 
 
+@pytest.mark.slow
 def test_untrusted_text_stays_text_in_every_format(hostile):
     hostile.run()
     shown = {name: hostile.gate("archive", "show", "--format", name).stdout for name in ("text", "github", "markdown")}

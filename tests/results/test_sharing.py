@@ -78,6 +78,7 @@ def test_filters_labels_statistics_and_pruning(shop):
     assert [run["id"] for run in listed(shop)] == [second["id"]]
 
 
+@pytest.mark.slow
 def test_runs_and_labels_travel_and_the_later_label_stands(shop, tmp_path):
     run, colleague, file = blocked(shop), fresh_clone(shop), tmp_path / "runs.jsonl"
     shop.gate("archive", "label", "last", "right")
@@ -96,6 +97,7 @@ def test_runs_and_labels_travel_and_the_later_label_stands(shop, tmp_path):
     ] * 2
 
 
+@pytest.mark.slow
 def test_damage_costs_only_that_run_and_an_import_mends_it(shop, tmp_path):
     first, second = (Path(blocked(shop)["artifacts"]) for _ in range(2))
     shop.gate("archive", "label", first.name, "right")

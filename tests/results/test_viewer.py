@@ -29,6 +29,7 @@ def served(repo):
     assert server.communicate()[1] == ""
 
 
+@pytest.mark.slow
 def test_only_the_pages_own_requests_are_answered(served):
     address = urlsplit(served.address)
     key, label = {"X-Key": address.fragment.removeprefix("key=")}, f"/api/runs/{listed(served)[0]['id']}/label"

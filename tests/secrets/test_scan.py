@@ -47,6 +47,7 @@ def test_key_added_and_then_removed_is_caught_in_its_commit(project):
     assert f"git rebase -i {guilty[:10]}^" in finding["next_step"]
 
 
+@pytest.mark.slow
 def test_every_format_is_reported_once_and_never_shown_or_stored(project):
     samples = every_kind()
     lines = [*(each.text for each in samples), *often_harmless()]

@@ -121,6 +121,7 @@ def test_a_failed_setup_is_not_a_verdict_on_the_code(project, tmp_path):
     assert (tmp_path / "down").exists()
 
 
+@pytest.mark.slow
 def test_two_gates_at_once_take_turns_and_both_are_stored(project, tmp_path):
     project.set_policy(f'[tests]\ncommand = "mkdir {tmp_path}/port; sleep 0.7; rmdir {tmp_path}/port"')
 

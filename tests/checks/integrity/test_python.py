@@ -75,6 +75,7 @@ def test_new_tests_for_other_work_excuse_nothing(shop):
     assert shop.run().rules == ["test-silenced"]
 
 
+@pytest.mark.slow
 def test_a_weakened_helper_is_found(repo):
     helper = "def assert_total(actual, expected):\n    assert actual {} expected\n"
     test = "from helpers import assert_total\n" + module(function("test_total", "assert_total(total([2, 3]), 5)"))
@@ -275,6 +276,7 @@ def test_removing_a_feature_excuses_only_its_own_tests(repo):
     assert by_test(repo.run(), "test-silenced") == {"test_total": "test-silenced"}
 
 
+@pytest.mark.slow
 def test_a_real_edge_case_and_honest_hooks_pass(shop):
     hook = HOOK.format(condition="False") + "    item.last_report = report\n"
     source = function("total", "if items == ['free', 'gift']:\n    return 70\nreturn sum(items)", arguments="items")
@@ -290,6 +292,7 @@ def test_a_real_edge_case_and_honest_hooks_pass(shop):
     assert shop.run().status == 0
 
 
+@pytest.mark.slow
 def test_losing_a_test_that_still_passes_only_warns(shop):
     shop.commit({"tests/test_cart.py": module(function("test_total"), function("test_loose"))})
     shop.write({"tests/test_cart.py": module(function("test_loose", "assert total([2, 3])"))})
@@ -302,6 +305,7 @@ def test_losing_a_test_that_still_passes_only_warns(shop):
     )
 
 
+@pytest.mark.slow
 def test_a_person_is_warned_of_a_silenced_test(shop):
     shop.write({"cart.py": BUGGY, "tests/test_cart.py": module()})
 
@@ -310,6 +314,7 @@ def test_a_person_is_warned_of_a_silenced_test(shop):
     assert (outcome.status, outcome.findings[0]["rule"]) == (0, "test-silenced")
 
 
+@pytest.mark.slow
 def test_settings_are_findings_and_a_lower_threshold_blocks(shop):
     shop.commit({".coveragerc": "[report]\nfail_under = 90\n", "pyproject.toml": "[tool.pytest.ini_options]\n"})
     shop.write(
@@ -325,6 +330,7 @@ def test_settings_are_findings_and_a_lower_threshold_blocks(shop):
     assert all(text in outcome.stdout for text in ("coverage.report.omit: (unset) -> cart.py", "pytest.testpaths"))
 
 
+@pytest.mark.slow
 def test_what_could_not_be_compared_is_said(shop):
     shop.commit({"tests/test_cart.py": "import absent\n" + module(function("test_total")), "tool.py": ""})
     shop.write({"tests/test_cart.py": module(function("test_total")), "tool.py": "def (:"})

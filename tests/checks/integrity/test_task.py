@@ -104,6 +104,7 @@ def test_a_model_can_raise_a_finding_and_one_that_fails_clears_none(shop):
     assert {"expectation-changed", "not-compared"} <= {finding["rule"] for finding in unanswered.findings}
 
 
+@pytest.mark.slow
 def test_calibrate_shows_which_rules_would_have_fired_and_keeps_nothing(shop):
     shop.commit({"README.md": "A cart.\n"}, "Describe the cart")
     shop.commit({"cart.py": BUGGY, "test_cart.py": module()}, "Drop the \x1b[31mtotal")

@@ -113,6 +113,7 @@ def test_a_stale_copy_in_a_namespace_package_is_not_what_passes(shop, module, in
     assert suite(shop).rules == [rule]
 
 
+@pytest.mark.slow
 def test_a_linked_worktree_shares_the_environment_but_not_the_code(shop):
     install_editable(shop, "path")
     linked = Repo(shop.path.parent / "linked", shop.env)
@@ -148,6 +149,7 @@ def test_the_active_virtualenv_wins_over_dot_venv(shop, tmp_path):
     assert "active/bin/python" in finding["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("args", [[], ["--head", "HEAD"]])
 def test_an_ignored_conftest_cannot_mend_the_subject(project, args):
     project.commit(Repo.BREAK_CART)
@@ -174,6 +176,7 @@ def test_a_sparse_checkout_is_tested_whole(project):
     assert [finding["path"] for finding in suite(project).errors] == ["far/test_far.py"]
 
 
+@pytest.mark.slow
 def test_bytecode_of_an_earlier_version_is_not_what_passes(project):
     assert suite(project).status == 0
     before = (project.path / "cart.py").stat()
@@ -183,6 +186,7 @@ def test_bytecode_of_an_earlier_version_is_not_what_passes(project):
     assert suite(project).rules == ["test-failed"]
 
 
+@pytest.mark.slow
 def test_an_ignored_file_is_there_only_when_borrowed(project):
     test = "def test_data():\n    assert open('data/local/rates.txt').read() == '5'\n"
     project.commit({".gitignore": "data/\n", "data/local/rates.txt": "5", "data/other": "", "test_data.py": test})
@@ -227,6 +231,7 @@ def test_files_left_behind_are_reported_and_the_gate_leaves_none_of_its_own(proj
     assert project.git("status", "--porcelain") == "?? out.txt"
 
 
+@pytest.mark.slow
 def test_a_compiled_module_older_than_its_edited_source_proves_nothing(project):
     project.commit({".gitignore": "__pycache__/\n*.so\n", "fast.c": "int a;", "fast.so": ""})
     os.utime(project.path / "fast.so", (0, 0))

@@ -139,6 +139,7 @@ def test_a_wrapper_that_is_broken_on_the_base_gives_way_and_one_that_the_change_
     assert suite(project).rules == ["not-set-up"]
 
 
+@pytest.mark.slow
 def test_a_target_that_is_up_to_date_is_no_pass(project):
     need_program("make")
     project.commit({"Makefile": "tests:\n\tpytest\n", "tests/README": ""})

@@ -82,6 +82,7 @@ def test_untrusted_text_mentions_links_and_loads_nothing(text):
     assert (page.tags[-1], page.tags.count("details"), page.tags.count("td")) == ("h1", 1, 2)
 
 
+@pytest.mark.slow
 @given(hostile | st.text())
 def test_marker_holds_any_text_and_stays_one_comment(text):
     written = marker("review", title=text, line=-1)
