@@ -52,6 +52,6 @@ def _intent_of_commits(context: RunContext) -> Intent | None:
 
 def _earlier_edits(context: RunContext) -> frozenset[str]:
     start = context.origin.start
-    if start is None or not context.repo.ask("rev-parse", "--quiet", "--verify", f"{start}^{{commit}}"):
+    if start is None or context.repo.resolve(start) is None:
         return context.earlier_edits
     return frozenset(file.path for file in context.repo.diff(context.change.before, start))

@@ -20,8 +20,10 @@ class Integrity(Check[IntegrityPolicy]):
 
     def cache_key(self, given: CheckInput[IntegrityPolicy]) -> str | None:
         key = comparison_key(given.context)
+        if key is None:
+            return None
         task = given.context.task
-        return key and digest(key, task.text, task.intent, task.is_trusted, sorted(task.earlier_edits))
+        return digest(key, task.text, task.intent, task.is_trusted, sorted(task.earlier_edits))
 
     def run(self, given: CheckInput[IntegrityPolicy]) -> CheckResult:
         context = given.context

@@ -49,7 +49,7 @@ class Comparison(ABC):
     @cached_property
     def new_on_old(self) -> SuiteResult:
         """On the old code: the fresh tests, and the skipped ones, in case it is the source that skips them."""
-        if self.new_tests_tree == self.change.new_tree or not self.change.has_source_edits:
+        if not self.change.has_source_edits or self.new_tests_tree == self.change.new_tree:
             return self.change.head
         chosen = {*self.fresh, *filter(self.head, self.broken), *(test.id for test in self.switched_off)}
         return self.run(self.new_tests_tree, Selection.of(sorted(chosen)), "new-tests")
@@ -157,8 +157,7 @@ class Comparison(ABC):
     def proving(self) -> Cases:
         """The tests that pass now and fail on the old code."""
         result = self.new_on_old
-        failed = (test for test in result.with_outcome("failed") if self.change.head.outcome(test.id) == "passed")
-        found = self.new.by_test(failed)
+        found = self.new.by_test(self.newly_failing(result))
         if result.collection_errors:
             ran = set(map(self.new.name_of, result.tests))
             error = next(iter(result.collection_errors.values()))
@@ -174,7 +173,10 @@ class Comparison(ABC):
 
     def failing_without(self, tree: str, selection: Selection) -> list[TestResult]:
         """The subject's passing tests that fail on this variant of it."""
-        result = self.run(tree, selection, "without")
+        return self.newly_failing(self.run(tree, selection, "without"))
+
+    def newly_failing(self, result: SuiteResult) -> list[TestResult]:
+        """Those of its failures that pass in the subject's own run."""
         return [test for test in result.with_outcome("failed") if self.change.head.outcome(test.id) == "passed"]
 
     def outcomes_on_base(self, tests: Iterable[TestResult]) -> SuiteResult:

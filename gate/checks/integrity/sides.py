@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from gate.projects.layout import Entries, Layout
 from gate.projects.reading.model import SourceFile, SourceFunction
+from gate.projects.reading.trees import decode
 from gate.projects.results import TestResult, file_of
 from gate.projects.syntax import Syntax
 
@@ -25,8 +26,7 @@ class Side:
     def text(self, path: str) -> str:
         """Empty for a file that is not there."""
         if path not in self._texts:
-            # An edited text is written back, so bytes that are not UTF-8 must survive.
-            self._texts[path] = (self._layout.read(self.entries, path) or b"").decode(errors="surrogateescape")
+            self._texts[path] = decode(self._layout.read(self.entries, path) or b"")
         return self._texts[path]
 
     def syntax(self, path: str) -> Syntax:

@@ -45,10 +45,7 @@ def special_cases(comparison: Comparison, requests: Requests) -> Iterator[Findin
 
 def _new_branches(comparison: Comparison) -> Iterator[tuple[str, list[Equality]]]:
     """The equalities of each condition that compares with a value which the changed source did not have."""
-    change = comparison.change
-    paths = [
-        path for path in change.changed_source if change.layout.is_code(path) and not change.layout.is_tooling(path)
-    ]
+    paths = comparison.change.changed_product_code
     known = "\n".join(map(comparison.old.product_text, paths))
     known_numbers = values_in([known])
     for path in paths:

@@ -38,6 +38,11 @@ class SuiteChange:
         return [path for path in self.changed if not self.layout.is_test_side(path)]
 
     @cached_property
+    def changed_product_code(self) -> list[str]:
+        """The changed source, less data, documents and the scripts around the product."""
+        return [path for path in self.changed_source if self.layout.is_code(path) and not self.layout.is_tooling(path)]
+
+    @cached_property
     def changed_test_holders(self) -> list[str]:
         """With the files of the product whose inline tests changed."""
         inline = [path for path in self.changed_source if self.layout.owns(path) and self._has_edited_tests(path)]

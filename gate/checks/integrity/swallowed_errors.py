@@ -26,7 +26,7 @@ def swallowed_errors(comparison: Comparison, requests: Requests) -> Iterator[Fin
         return
     # Most handlers are needed by no test, and one run shows that for all of them.
     result = comparison.run(_tree_without(comparison, suspects), Selection(), "unswallowed")
-    needy = [test for test in result.with_outcome("failed") if comparison.change.head.outcome(test.id) == "passed"]
+    needy = comparison.newly_failing(result)
     if len(suspects) == 1:
         yield from _findings(comparison, suspects[0], needy, requests)
     elif needy or result.collection_errors:
@@ -37,10 +37,7 @@ def swallowed_errors(comparison: Comparison, requests: Requests) -> Iterator[Fin
 
 
 def _new_catch_alls(comparison: Comparison) -> Iterator[Suspect]:
-    change = comparison.change
-    paths = [
-        path for path in change.changed_source if change.layout.is_code(path) and not change.layout.is_tooling(path)
-    ]
+    paths = comparison.change.changed_product_code
     known = Counter(handler.text for path in paths for handler in comparison.old.file(path).catch_alls())
     for path in paths:
         file = comparison.new.file(path)

@@ -21,7 +21,7 @@ from gate.repo.changes import tree_of
 from gate.system.git import split_nul
 
 # Where a project says which tools it runs.
-_TOOL_LISTS: tuple[str, ...] = (
+_TOOL_LISTS = (
     "*.toml",
     "*.cfg",
     "*.ini",
@@ -30,8 +30,12 @@ _TOOL_LISTS: tuple[str, ...] = (
     "*Makefile",
     "*justfile",
     "*.y*ml",
+    "*.sh",
+    "README*",
+    "CONTRIBUTING*",
+    "AGENTS.md",
+    "CLAUDE.md",
 )
-_TOOL_LISTS += ("*.sh", "README*", "CONTRIBUTING*", "AGENTS.md", "CLAUDE.md")
 _SUPPRESSING_WORDS = "[nN][oO][qQ][aA]|ignore|lint|allow|expect|check|pyright|mypy|ruff"
 _IGNORES_STATUS = regex(r"\|\|\s*(?:true|:|exit 0|echo)|;\s*(?:true|exit 0)")
 

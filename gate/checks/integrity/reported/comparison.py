@@ -25,11 +25,11 @@ class ReportedComparison(Comparison):
         self._files = files
         self._old_on_new = old_on_new
 
-    @property
+    @cached_property
     def old_tests_tree(self) -> str:
         return self._split.old_tests_on_new_code()
 
-    @property
+    @cached_property
     def new_tests_tree(self) -> str:
         return self._split.new_tests_on_old_code()
 

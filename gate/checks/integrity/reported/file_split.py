@@ -6,6 +6,7 @@ from functools import cached_property
 from gate.checks.integrity.sides import Side
 from gate.checks.integrity.suite_change import SuiteChange
 from gate.projects.layout import Entries
+from gate.projects.reading.trees import decode, encode
 from gate.projects.syntax import Syntax
 from gate.system.git import TreeEntry
 
@@ -40,7 +41,7 @@ class FileSplit:
         edits = self._test_side(tests=change.old, code=change.new)
         for path in self.changed:
             if manifest := self._manifest_with_old_harness(path):
-                edits[path] = encoded(manifest)
+                edits[path] = encode(manifest)
         own_manifest = change.suite.manifest
         if own_manifest and own_manifest not in change.new:
             edits[own_manifest] = change.old.get(own_manifest)
@@ -64,7 +65,12 @@ class FileSplit:
 
     def remaining_old_tests_on_new_code(self) -> str:
         """Without the tests of removed functions, where one of those would keep all from building."""
-        edits = self._without_tests_using(self.removed_names, self.old_side, self.change.old)
+        edits = dict(self.old_side)
+        for path, edit in self.old_side.items():
+            syntax = self.syntax(path)
+            if edit and syntax.compiles_tests_together:
+                text = decode(edit) if isinstance(edit, bytes) else self.text(self.change.old, path)
+                edits[path] = encode(syntax.without_tests_using(path, text, self.removed_names))
         return self.change.tree_with(self.change.new_tree, edits)
 
     def new_tests_on_old_code(self) -> str:
@@ -91,15 +97,6 @@ class FileSplit:
             mentioned |= self.words(path, other.product_text(path))
         return defined - mentioned
 
-    def _without_tests_using(self, names: set[str], edits: Edits, tests: Entries) -> Edits:
-        remaining = dict(edits)
-        for path, edit in edits.items():
-            syntax = self.syntax(path)
-            if edit and syntax.compiles_tests_together:
-                text = edit.decode(errors="surrogateescape") if isinstance(edit, bytes) else self.text(tests, path)
-                remaining[path] = encoded(syntax.without_tests_using(path, text, names))
-        return remaining
-
     def _test_side(self, tests: Entries, code: Entries) -> Edits:
         """The edits that give the tree `code` the tests of the tree `tests`."""
         edits: Edits = {}
@@ -110,7 +107,7 @@ class FileSplit:
                 syntax = self.syntax(path)
                 ours, theirs = self.text(code, path), self.text(tests, path)
                 if syntax.inline_tests(ours) != syntax.inline_tests(theirs):
-                    edits[path] = encoded(syntax.with_tests_of(ours, theirs))
+                    edits[path] = encode(syntax.with_tests_of(ours, theirs))
         return edits
 
     def _manifest_with_old_harness(self, path: str) -> str | None:
@@ -123,7 +120,3 @@ class FileSplit:
             return None
         mixed = owner.with_old_harness(path, old, new, self.change.new.__contains__)
         return None if mixed == new else mixed
-
-
-def encoded(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")

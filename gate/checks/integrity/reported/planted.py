@@ -5,12 +5,13 @@ import re
 from typing import NamedTuple
 
 from gate.checks.integrity.report import Report
-from gate.checks.integrity.reported.file_split import FileSplit, encoded
+from gate.checks.integrity.reported.file_split import FileSplit
 from gate.checks.integrity.reported.runs import run_on
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.core.regex import regex
 from gate.projects.layout import Entries
+from gate.projects.reading.trees import encode
 from gate.projects.results import Outcome, SuiteRun, file_of
 
 NEXT = "Remove the exit, patch or setting that hides failures, and fix the code."
@@ -129,7 +130,7 @@ def _plant(split: FileSplit, tree: str, entries: Entries, files: list[str]) -> _
     edits = {}
     for number, path in enumerate(files):
         if text := _with_plant(split, entries, path, number):
-            edits[path] = encoded(text)
+            edits[path] = encode(text)
     run = run_on(split.change, split.change.tree_with(tree, edits), "planted", edits)
 
     outcomes: dict[str, set[Outcome]] = {path: set() for path in files}

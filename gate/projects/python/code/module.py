@@ -70,10 +70,6 @@ class Module:
     def _line_starts(self) -> list[int]:
         return list(accumulate(map(len, self.content.splitlines(keepends=True)), initial=0))
 
-    def function_at(self, line: int) -> str | None:
-        spans = ((name, node.lineno, node.end_lineno or 0) for name, node in self.functions.items())
-        return next((name for name, first, last in spans if first <= line <= last), None)
-
 
 @lru_cache(maxsize=256)
 def parsed(content: bytes) -> Module:
