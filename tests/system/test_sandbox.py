@@ -2,12 +2,13 @@ import os
 import socket
 import subprocess
 import sys
+import time
 import venv
 
 import pytest
 
 from gate.core.errors import CannotVerify
-from gate.system.sandbox import find_sandbox, require_sandbox
+from gate.system.sandbox import Limits, find_sandbox, require_sandbox
 from gate.system.sandbox.base import MAX_OUTPUT
 from gate.system.sandbox.bubblewrap import Bubblewrap
 from gate.system.sandbox.container import Container
@@ -60,7 +61,7 @@ def test_only_the_folder_is_writable_and_only_what_is_named_is_readable(sandbox,
 
     done = sh(sandbox, script, folder, readable=[tmp_path / "shown"])
 
-    assert done == (7, f"{folder}\nshown\nCapEff:\t{'0' * 16}\n")
+    assert done == (7, f"{folder}\nshown\nCapEff:\t{'0' * 16}\n", None)
     assert (folder / "made").read_text() == "made\n"
     assert not (tmp_path / "home/private").exists()
 
@@ -86,7 +87,7 @@ def test_the_network_is_closed_unless_asked_for(folder):
 def test_a_daemon_ends_with_its_command(sandbox, folder):
     seconds = unique_seconds()
 
-    assert sh(sandbox, f"setsid sleep {seconds} & sleep 0.05; echo left", folder) == (0, "left\n")
+    assert sh(sandbox, f"setsid sleep {seconds} & sleep 0.05; echo left", folder) == (0, "left\n", None)
     assert sleepers(seconds) == 0
 
 
@@ -94,8 +95,48 @@ def test_a_daemon_ends_with_its_command(sandbox, folder):
 def test_a_timeout_keeps_the_output_and_ends_everything(sandbox, folder):
     seconds = unique_seconds()
 
-    assert sh(sandbox, f"echo begun; setsid sleep {seconds} & sleep {seconds}", folder, timeout=2) == (None, "begun\n")
+    done = sh(sandbox, f"echo begun; setsid sleep {seconds} & sleep {seconds}", folder, timeout=2)
+
+    assert done == (None, "begun\n", None)
     assert sleepers(seconds) == 0
+
+
+TIGHT = Limits(memory_mb=60, processes=20, disk_mb=4)
+HOLD_MEMORY = "python3 -c 'import time; held = b\"x\" * (30 << 20); time.sleep(20)'"
+WRITE = "head -c 1500000 /dev/zero >"
+
+
+@pytest.mark.parametrize(
+    ("script", "limit"),
+    [
+        (f"for n in 1 2 3; do {HOLD_MEMORY} & done", "memory"),
+        ("for n in $(seq 30); do (setsid sleep 20 &); done", "processes"),
+        (
+            "python3 -c 'import threading as t, time\n"
+            "for _ in range(30): t.Thread(target=time.sleep, args=[20]).start()'",
+            "processes",
+        ),
+        (f"{WRITE} /tmp/a; {WRITE} /dev/shm/a; {WRITE} $HOME/a", "disk"),
+        (f"mkdir deep; {WRITE} deep/a; {WRITE} b; {WRITE} /var/tmp/a", "disk"),
+        ("cd /tmp; seq 2000 | xargs touch", "disk"),
+        ("exec head -c 9000000 /dev/zero > one", "disk"),
+    ],
+)
+def test_a_command_that_takes_too_much_is_ended_and_the_limit_named(folder, script, limit):
+    done = sh(Bubblewrap(need_program("bwrap")), f"echo begun; {script}\nsleep 20", folder, limits=TIGHT)
+
+    assert (done.limit, bool(done.status)) == (limit, True)
+    assert done.output.startswith("begun\n")
+    assert done.output.endswith(f"Ended by {TIGHT.describe(limit)}.\n")
+
+
+def test_reserved_and_shared_memory_and_files_that_were_there_do_not_count(folder):
+    (folder / "old").write_bytes(bytes(5_000_000))
+    time.sleep(0.05)
+    forks = "import os, time; held = b'x' * (25 << 20); os.fork(); os.fork(); time.sleep(0.2)"
+    script = f'{need_program("node")} -e "setTimeout(() => {{}}, 100)" && python3 -c "{forks}" && {WRITE} new'
+
+    assert sh(Bubblewrap(need_program("bwrap")), script, folder, limits=TIGHT) == (0, "", None)
 
 
 def test_a_flood_of_output_keeps_its_start_and_end(sandbox, folder):
@@ -181,7 +222,8 @@ def test_an_engine_is_asked_for_a_closed_container_and_to_remove_it(folder, tmp_
     done = sh(find_sandbox(), "echo inside", folder, env={"GIVEN": "yes"}, readable=[tmp_path / "docker"])
 
     run, removal = (line.split() for line in (tmp_path / "asked").read_text().splitlines()[-2:])
-    assert done == (0, "inside\n")
+    assert done == (0, "inside\n", None)
+    assert {"--memory=16384m", "--pids-limit=4096", "--shm-size=32768m"} < set(run)
     assert {"--network=none", "--cap-drop=ALL", "--read-only", "--pull=never", "--env=GIVEN=yes"} < set(run)
     assert [word.endswith(",readonly") for word in run if word.startswith("--mount")] == [False, True]
     assert (removal[:2], f"--name={removal[2]}" in run) == (["rm", "--force"], True)

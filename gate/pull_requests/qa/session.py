@@ -19,7 +19,7 @@ from urllib.parse import quote
 from gate.core.text import decode, load_json
 from gate.pull_requests.qa.expectations import Seen, misses
 from gate.pull_requests.qa.scenario import Step
-from gate.system.sandbox.base import Access, Process, Sandbox
+from gate.system.sandbox.base import DEFAULT_LIMITS, Access, Process, Sandbox
 from gate.system.sandbox.toolchains import installation, program_paths
 
 _INSIDE = Path(__file__).resolve().parent / "inside"
@@ -131,6 +131,8 @@ class SandboxSession:
             if not select.select([self._process.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
                 break
             if not (chunk := os.read(self._process.stdout.fileno(), 1 << 20)):
+                if self._process.exceeded:
+                    raise SessionLost(f"it was ended by {DEFAULT_LIMITS.describe(self._process.exceeded)}")
                 said = decode(received).strip().rpartition("\n")[2][:300]
                 raise SessionLost(f"the sandbox ended{f': {said}' if said else ''}")
             received += chunk

@@ -9,8 +9,9 @@ from gate.core.errors import CannotVerify
 from gate.system.sandbox.base import Finished, Sandbox
 from gate.system.sandbox.bubblewrap import Bubblewrap
 from gate.system.sandbox.container import Container, image_name
+from gate.system.sandbox.limits import Limits
 
-__all__ = ["Finished", "Sandbox", "find_sandbox", "require_sandbox"]
+__all__ = ["Finished", "Limits", "Sandbox", "find_sandbox", "require_sandbox"]
 _PROBE_SECONDS = 30
 
 

@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -13,13 +14,23 @@ from typing import NamedTuple
 
 from gate.core.errors import CannotVerify
 from gate.core.text import decode
-
-Process = subprocess.Popen[bytes]
+from gate.system.sandbox.limits import Limit, Limits
 
 MAX_OUTPUT = 4_000_000
 PRIVATE_HOME = "/home/sandbox"
 BASIC_VARIABLES = {"HOME": PRIVATE_HOME, "TMPDIR": "/tmp", "LANG": "C.UTF-8", "TERM": "dumb"}
 _CUT = b"\n[... output left out ...]\n"
+_KILLED = 128 + signal.SIGKILL
+DEFAULT_LIMITS = Limits()
+
+
+class Process(subprocess.Popen[bytes]):
+    exceeded: Limit | None = None
+    """The limit for which the gate ended it."""
+
+    def end_for(self, limit: Limit) -> None:
+        self.exceeded = self.exceeded or limit
+        self.kill()
 
 
 class Finished(NamedTuple):
@@ -27,6 +38,8 @@ class Finished(NamedTuple):
     """None when the time ran out."""
     output: str
     """Standard output and error together. Of more than `MAX_OUTPUT` bytes, the start and the end."""
+    limit: Limit | None = None
+    """The limit that ended it. The output's last line says so too."""
 
 
 class Access(NamedTuple):
@@ -36,6 +49,7 @@ class Access(NamedTuple):
     env: Mapping[str, str]
     readable: tuple[Path, ...]
     network: bool
+    limits: Limits = DEFAULT_LIMITS
 
 
 class Sandbox(ABC):
@@ -56,17 +70,26 @@ class Sandbox(ABC):
         env: Mapping[str, str] = MappingProxyType({}),
         readable: Iterable[Path] = (),
         network: bool = False,
+        limits: Limits = DEFAULT_LIMITS,
     ) -> Finished:
         """`folder` is the working directory and the only writable host path. Paths are the same inside."""
         deadline = time.monotonic() + timeout
-        access = Access(folder.absolute(), env, tuple(path.absolute() for path in readable), network)
+        access = Access(folder.absolute(), env, tuple(path.absolute() for path in readable), network, limits)
         with self.start(command, access) as process:
             assert process.stdin is not None
             process.stdin.close()
             output = _read_output(process, deadline)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(deadline - time.monotonic(), 0))
-            return Finished(process.returncode, decode(output))
+            status, limit = process.returncode, process.exceeded or self.limit_behind(process.returncode)
+        if limit is None:
+            return Finished(status, decode(output))
+        # A command that was ended for a limit has failed, even if it was just about to succeed.
+        return Finished(status or _KILLED, f"{decode(output)}\nEnded by {limits.describe(limit)}.\n", limit)
+
+    def limit_behind(self, status: int | None) -> Limit | None:
+        """The limit that the kernel enforced, as far as an exit status tells."""
+        return "disk" if status == 128 + signal.SIGXFSZ else None
 
 
 @contextmanager
@@ -74,7 +97,7 @@ def piped(
     command: Sequence[str], env: Mapping[str, str], folder: Path | None = None, pass_fds: Sequence[int] = ()
 ) -> Iterator[Process]:
     try:
-        process = subprocess.Popen(
+        process = Process(
             command,
             cwd=folder,
             env=env,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import select
 import signal
 import sys
@@ -9,9 +10,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from glob import glob
+from itertools import pairwise
 from pathlib import Path
 
 from gate.system.sandbox.base import BASIC_VARIABLES, PRIVATE_HOME, Access, Process, Sandbox, piped
+from gate.system.sandbox.limits import MB, DiskGauge, Gauge, Limits, ProcessGauge, watching
 from gate.system.sandbox.toolchains import Toolchains, find_toolchains, private_folders
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
@@ -37,13 +40,31 @@ class Bubblewrap(Sandbox):
     @contextmanager
     def start(self, command: Sequence[str], access: Access) -> Iterator[Process]:
         reading, writing = os.pipe()
-        with open(reading, "rb", 0) as info, open(writing, "wb") as their_end:
-            words = [self._program, "--info-fd", str(writing), *self._options(access), "--", *command]
+        waiting, releasing = os.pipe()
+        with (
+            open(reading, "rb", 0) as info,
+            open(writing, "wb") as their_end,
+            open(waiting, "rb"),
+            open(releasing, "wb") as hold,
+        ):
+            words = [self._program, "--info-fd", str(writing), "--block-fd", str(waiting)]
+            words += [*self._options(access), "--", *command]
             # Bubblewrap's own environment can be read from inside, so it gets none.
-            with piped(words, {}, pass_fds=[writing]) as process:
+            with piped(words, {}, pass_fds=[writing, waiting]) as process:
                 their_end.close()
-                with _ending_namespace(info.read()):
+                first = _first_process(info.read())
+                with _ending_namespace(first), watching(self._gauges(first, access), process.end_for):
+                    _restrain(first, access.limits)
+                    hold.close()
                     yield process
+
+    def _gauges(self, first: int | None, access: Access) -> list[Gauge]:
+        if first is None:
+            return []
+        root = Path(f"/proc/{first}/root")
+        mounts = pairwise([*_FRESH, *self._system])
+        in_memory = [path for option, path in mounts if option in ("--tmpfs", "--dev")]
+        return [ProcessGauge(root, access.limits), DiskGauge(access.folder, access.limits, root, in_memory)]
 
     def _options(self, access: Access) -> list[str]:
         options = [*_ISOLATION, *(["--share-net"] if access.network else []), *_FRESH, *self._system]
@@ -86,13 +107,30 @@ def _outermost(paths: Sequence[Path]) -> list[Path]:
     return kept
 
 
+def _first_process(info: bytes) -> int | None:
+    """None if bubblewrap failed before it made one."""
+    found = re.search(rb'"child-pid": *(\d+)', info)
+    return int(found[1]) if found else None
+
+
+def _restrain(first: int | None, limits: Limits) -> None:
+    """What the kernel can do between two readings of the gauges. Every process inside inherits it."""
+    if sys.platform != "linux" or first is None:
+        return
+    with suppress(OSError):
+        resource.prlimit(first, resource.RLIMIT_CORE, (0, 0))
+        resource.prlimit(first, resource.RLIMIT_FSIZE, (limits.disk_mb * MB, limits.disk_mb * MB))
+    with suppress(OSError):  # If the machine runs out of memory first, the sandbox is what the kernel ends.
+        Path(f"/proc/{first}/oom_score_adj").write_text("1000")
+
+
 @contextmanager
-def _ending_namespace(info: bytes) -> Iterator[None]:
+def _ending_namespace(pid: int | None) -> Iterator[None]:
     """Bubblewrap can exit before its namespace has emptied. The namespace's first process cannot."""
     first = None
-    if sys.platform == "linux" and (found := re.search(rb'"child-pid": *(\d+)', info)):
+    if sys.platform == "linux" and pid is not None:
         with suppress(OSError, AttributeError):  # It is gone already, or this kernel or Python is too old.
-            first = os.pidfd_open(int(found[1]))
+            first = os.pidfd_open(pid)
     try:
         yield
     finally:
