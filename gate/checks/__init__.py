@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from gate.checks.behaviour.check import Behaviour
 from gate.checks.commands import CommandCheck
 from gate.checks.coverage.check import Coverage
 from gate.checks.critic import Critic
@@ -17,7 +18,7 @@ from gate.core.words import suggest
 
 # The cheap ones come first, so that they can report at once. Each has the policy's table of its own name.
 _CHEAP: tuple[Check[Any], ...] = (Paths(), Secrets(), Critic())
-_ON_THE_SUITE: tuple[Check[Any], ...] = (Tests(), Integrity(), Coverage(), Mutation())
+_ON_THE_SUITE: tuple[Check[Any], ...] = (Tests(), Integrity(), Coverage(), Mutation(), Behaviour())
 
 
 class PlannedCheck(NamedTuple):

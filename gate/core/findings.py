@@ -15,6 +15,17 @@ _ID_LENGTH = 24
 
 
 @dataclass(frozen=True)
+class Example:
+    """Code that was run on both sides of a change. All of it is untrusted text."""
+
+    language: str
+    """As a Markdown fence names it."""
+    code: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
 class Finding:
     rule: str
     severity: Severity
@@ -27,6 +38,9 @@ class Finding:
     """Stands for the rule, the path and the content, but not the line or commit, so a waiver survives an amend."""
     waiver: str | None = None
     """Who waived the finding, and why."""
+    example: Example | None = None
+    is_conclusive: bool = False
+    """Its rule blocks only on evidence as strong as this."""
 
     @classmethod
     def of(
@@ -38,12 +52,16 @@ class Finding:
         path: str | None = None,
         line: int | None = None,
         content: str | None = None,
+        example: Example | None = None,
+        is_conclusive: bool = False,
     ) -> "Finding":
         """A finding at its rule's default severity. `content` is what a waiver is tied to; only its hash is kept."""
         identity = finding_id(rule, path, message if content is None else content)
         # Another package's rule is not in the table. Its severity is set when the check returns.
-        severity = RULES[rule].agent if rule in RULES else "error"
-        return cls(rule, severity, path, line, message, next_step, identity)
+        severity = RULES[rule].agent if rule in RULES and not is_conclusive else "error"
+        return cls(
+            rule, severity, path, line, message, next_step, identity, example=example, is_conclusive=is_conclusive
+        )
 
     @classmethod
     def from_error(cls, error: CannotVerify) -> "Finding":

@@ -156,6 +156,22 @@ class MutationPolicy:
 
 
 @dataclass(frozen=True)
+class BehaviourPolicy:
+    """The table [behaviour]."""
+
+    enabled: bool = True
+    nearby: bool = True
+    """Whether to try inputs near those of the tests. The task's example runs either way."""
+    inputs: int = 3000
+    budget: float = 20
+    """In seconds. It is only a cap: the number of inputs decides how long the check takes."""
+    steer: bool = True
+    """Without it, arguments are drawn at random. That is the baseline of the benchmark."""
+    without_sandbox: bool = False
+    """Where there is no sandbox, try nearby inputs under a guard. A task's code never runs so."""
+
+
+@dataclass(frozen=True)
 class CriticPolicy:
     """The table [critic]."""
 
@@ -244,6 +260,7 @@ class Policy:
     integrity: IntegrityPolicy = IntegrityPolicy()
     coverage: CoveragePolicy = CoveragePolicy()
     mutation: MutationPolicy = MutationPolicy()
+    behaviour: BehaviourPolicy = BehaviourPolicy()
     critic: CriticPolicy = CriticPolicy()
     archive: ArchivePolicy = ArchivePolicy()
     loop: LoopPolicy = LoopPolicy()

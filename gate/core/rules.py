@@ -17,6 +17,8 @@ class Rule(NamedTuple):
         return self.person if profile == "person" else self.agent
 
 
+CONCLUSIVE = Rule("The severities of a conclusive finding, whichever its rule.", person="warning")
+
 # What the gate found out. The policy can raise or lower these, and a person can waive a finding.
 # They stand here, below the checks that declare them, since the policy and the reports need them too.
 _ANY_COMMAND = {
@@ -104,6 +106,13 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
     "mutation": {
         **_ANY_SUITE,
         "mutant-survived": Rule("The tests still pass with a fault in a changed line.", "warning", "warning"),
+    },
+    "behaviour": {
+        **_ANY_SUITE,
+        "task-not-met": Rule("The task's example still does what the task complains of.", "warning", "warning"),
+        "task-example": Rule("What the task's example gives before and after the change.", "note", "note"),
+        "behaviour-changed": Rule("An input that no test pins gives another result.", "note", "note"),
+        "new-crash": Rule("An input that worked now raises an error that nobody meant.", "warning", "warning"),
     },
 }
 JUDGEMENTS = {name: rule for rules in (*BUILT_IN_RULES.values(), COMMAND_RULES) for name, rule in rules.items()}

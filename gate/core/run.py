@@ -1,9 +1,9 @@
 """One run of the gate, and its JSON form: both the `--format json` output and the archive's run.json."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from gate.core.findings import CheckResult, Finding, Opinion
+from gate.core.findings import CheckResult, Example, Finding, Opinion
 from gate.core.rules import Profile
 from gate.core.stored import from_stored
 from gate.core.task import Intent
@@ -152,13 +152,19 @@ def finding_to_json(finding: Finding) -> dict[str, Any]:
         "next_step": finding.next_step,
         "id": finding.id,
         "waiver": finding.waiver,
+        **({"example": asdict(finding.example)} if finding.example else {}),
     }
 
 
 def check_from_json(data: dict[str, Any]) -> CheckResult:
     """For this clone's own cache. It checks no types, since an already verified tree must not wait for msgspec."""
-    findings = tuple(Finding(**_known(Finding, finding)) for finding in data["findings"])
+    findings = tuple(map(_finding_from_json, data["findings"]))
     return CheckResult(**_known(CheckResult, data | {"findings": findings, "ran": data["status"] != "skipped"}))
+
+
+def _finding_from_json(data: dict[str, Any]) -> Finding:
+    example = Example(**_known(Example, data["example"])) if data.get("example") else None
+    return Finding(**_known(Finding, data | {"example": example}))
 
 
 def _known(kind: Any, data: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from gate import __version__
 from gate.checks.context import RunContext
 from gate.core.digest import digest
 from gate.core.errors import CannotVerify
-from gate.core.findings import CheckResult, Finding
+from gate.core.findings import CheckResult, Example, Finding
 from gate.core.run import Run
 from gate.core.transcript import Transcript
 from gate.results.archive.cache import Cache, Entry
@@ -50,7 +50,12 @@ def redacted(result: CheckResult, redact: Callable[[str], str]) -> CheckResult:
     def safe(finding: Finding) -> Finding:
         message = _shorten(redact(finding.message))
         path = finding.path and redact(finding.path)
-        return replace(finding, message=message, next_step=redact(finding.next_step), path=path)
+        example = finding.example and safe_example(finding.example)
+        return replace(finding, message=message, next_step=redact(finding.next_step), path=path, example=example)
+
+    def safe_example(example: Example) -> Example:
+        before, after = _shorten(redact(example.before)), _shorten(redact(example.after))
+        return replace(example, code=redact(example.code), before=before, after=after)
 
     return replace(result, findings=tuple(map(safe, result.findings)), summary=redact(result.summary))
 

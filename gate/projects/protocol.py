@@ -157,6 +157,9 @@ class Environment(Protocol):
 
     def isolate(self, workspace: Workspace) -> Isolation: ...
 
+    def installed_folders(self) -> list[Path]:
+        """What a sandbox must be able to read to use it, besides the ignored folders that a checkout is lent."""
+
 
 class Ecosystem(Protocol):
     """A language with its test runners. Subclass it to get the defaults, and list it in `ECOSYSTEMS`."""

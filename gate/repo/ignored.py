@@ -56,7 +56,7 @@ def ignored_files(repo: Repository, borrow: tuple[str, ...]) -> IgnoredFiles:
         name = path.rpartition("/")[2]
         if wanted.match(entry) or _named(name, _BUILD_PRODUCTS) or is_environment(repo.root / path):
             found.borrowed.append(path)
-        elif _is_local_file(repo.root, path) and not refused.match(entry):
+        elif is_local_file(repo.root, path) and not refused.match(entry):
             found.borrowed.append(path)
             if _named(name, _DATABASES):
                 found.foreign.append(entry)  # The suite then runs in a scratch checkout, and writes to a copy.
@@ -82,7 +82,7 @@ def is_environment(folder: Path) -> bool:
     return os.path.exists(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
 
 
-def _is_local_file(root: Path, path: str) -> bool:
+def is_local_file(root: Path, path: str) -> bool:
     """Settings or a database that each developer makes for themselves."""
     if not _named(f"/{path}", (*LOCAL_SETTINGS, *_DATABASES)):
         return False

@@ -77,6 +77,9 @@ class NodeEnvironment:
         borrowed = NodeEnvironment(project, suiting[0] if reason else usual, members)
         return Mismatch(reason or "the setup installed them", remedy, key, None, lambda _: borrowed)
 
+    def installed_folders(self) -> list[Path]:
+        return [self._source] if self._source else []
+
     def isolate(self, workspace: Workspace) -> NodeIsolation:
         from gate.projects.javascript.install import OWN_CACHE
 

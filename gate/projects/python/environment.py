@@ -124,6 +124,15 @@ class PythonEnvironment:
 
         return plan_imports(self, workspace)
 
+    def installed_folders(self) -> list[Path]:
+        from gate.system.sandbox.toolchains import program_paths
+
+        python = self.interpreter
+        if python is None:
+            return []
+        packages = [Path(folder) for folder in python.search_path if _INSTALLED.search(folder)]
+        return [*program_paths(python.executable), *packages, *self._editable_elsewhere(python)]
+
     def is_source(self, file: str) -> bool:
         """Whether a path lies in one of the user's checkouts, and not in an environment kept there."""
         in_checkout = any(Path(file).is_relative_to(checkout) for checkout in self.checkouts)

@@ -9,7 +9,7 @@ from gate.core.change import Change
 from gate.core.errors import UsageError
 from gate.core.findings import Finding
 from gate.core.policy import Policy
-from gate.core.rules import Profile, Rule
+from gate.core.rules import CONCLUSIVE, Profile, Rule
 from gate.core.waiver import Waiver
 from gate.forges import ci
 from gate.repo.policy.clone import CloneSettings, read_settings
@@ -36,7 +36,8 @@ class EffectivePolicy:
             return finding
         if waiver := self.waivers.get(finding.id):
             return replace(finding, severity="note", waiver=waiver.describe())
-        default = rules[finding.rule].severity(self.profile)
+        rule = CONCLUSIVE if finding.is_conclusive else rules[finding.rule]
+        default = rule.severity(self.profile)
         return replace(finding, severity=self.policy.rules.get(finding.rule, default))
 
 

@@ -11,13 +11,19 @@ from gate.system.sandbox.bubblewrap import Bubblewrap
 from gate.system.sandbox.container import Container, image_name
 from gate.system.sandbox.limits import Limits
 
-__all__ = ["Finished", "Limits", "Sandbox", "find_sandbox", "require_sandbox"]
+__all__ = ["Finished", "Limits", "Sandbox", "find_host_sandbox", "find_sandbox", "require_sandbox"]
 _PROBE_SECONDS = 30
 
 
 def find_sandbox() -> Sandbox | None:
     """The first that really runs a command here. Being installed is not enough: kernels and engines refuse."""
     return next((sandbox for sandbox in _installed() if _fault(sandbox) is None), None)
+
+
+def find_host_sandbox() -> Sandbox | None:
+    """One that has this machine's programs, and so can use a project's installed packages."""
+    usable = (sandbox for sandbox in _installed() if sandbox.has_host_programs)
+    return next((sandbox for sandbox in usable if _fault(sandbox) is None), None)
 
 
 def require_sandbox(alternative: str) -> Sandbox:

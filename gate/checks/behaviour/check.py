@@ -1,0 +1,36 @@
+"""What the change does to the task's example, and to inputs near those of the tests."""
+
+from gate.checks.interface import Check, CheckInput
+from gate.checks.tests.comparing import comparison_key, why_nothing_to_compare
+from gate.core.digest import digest
+from gate.core.findings import CheckResult
+from gate.core.policy import BehaviourPolicy
+from gate.core.rules import BUILT_IN_RULES
+
+
+class Behaviour(Check[BehaviourPolicy]):
+    name = "behaviour"
+    rules = BUILT_IN_RULES[name]
+    settings_type = BehaviourPolicy
+    after = ("tests", "integrity")
+    runs_project_code = True
+    runs_suite = True
+
+    def cache_key(self, given: CheckInput[BehaviourPolicy]) -> str | None:
+        key = comparison_key(given.context) if given.settings.enabled else None
+        if key is None:
+            return None
+        from shutil import which
+
+        task = given.context.task
+        return digest(key, task.text, task.intent, task.is_trusted, which("bwrap"))
+
+    def run(self, given: CheckInput[BehaviourPolicy]) -> CheckResult:
+        if not given.settings.enabled:
+            return CheckResult.skipped("the policy turns it off")
+        if reason := why_nothing_to_compare(given.context):
+            return CheckResult.skipped(reason)
+        from gate.checks.behaviour.sides import Sides
+        from gate.checks.behaviour.task.judging import judge_task
+
+        return judge_task(given.context, Sides(given.context))

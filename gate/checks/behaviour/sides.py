@@ -1,0 +1,36 @@
+"""The code before and after a change, each in the sandbox. Nothing is set up until it is needed."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from gate.checks.context import RunContext
+from gate.projects.protocol import Suite
+from gate.projects.sandboxed import SandboxedTree
+from gate.repo.changes import tree_of
+from gate.system.sandbox import Sandbox, find_host_sandbox
+
+NO_SANDBOX = "there is no sandbox to run code in: on Linux, install bubblewrap; elsewhere, run this check in CI"
+
+
+class Pair(NamedTuple):
+    before: SandboxedTree
+    after: SandboxedTree
+
+
+class Sides:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._pairs: dict[Suite, Pair] = {}
+
+    @cached_property
+    def sandbox(self) -> Sandbox | None:
+        return find_host_sandbox()
+
+    def of(self, suite: Suite) -> Pair:
+        """Ask only where there is a `sandbox`. Raises `CannotVerify` if a side's dependencies cannot be had."""
+        assert self.sandbox
+        if suite not in self._pairs:
+            context = self._context
+            trees = tree_of(context.repo, context.change.before), context.change.tree
+            self._pairs[suite] = Pair(*(SandboxedTree(context.suites, suite, tree, self.sandbox) for tree in trees))
+        return self._pairs[suite]

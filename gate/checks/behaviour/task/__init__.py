@@ -1,0 +1,1 @@
+"""The example in the task's own text."""
