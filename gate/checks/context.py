@@ -19,6 +19,7 @@ from gate.system.git import Repository
 from gate.system.progress import Progress
 
 if TYPE_CHECKING:
+    from gate.checks.behaviour.plan import Plan
     from gate.checks.changed_lines import ChangedLines
     from gate.secrets.redaction import Redactor
     from gate.secrets.scan import Scan
@@ -103,3 +104,9 @@ class RunContext:
         from gate.checks.changed_lines import ChangedLines
 
         return ChangedLines(self)
+
+    @cached_property
+    def behaviour(self) -> "Plan":
+        from gate.checks.behaviour.plan import Plan
+
+        return Plan(self)

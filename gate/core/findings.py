@@ -23,6 +23,9 @@ class Example:
     code: str
     before: str
     after: str
+    expected_before: str = ""
+    """What a test of the old behaviour would expect: a literal, or `raises NAME`. Empty if there is neither."""
+    expected_after: str = ""
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,8 @@ def redacted(result: CheckResult, redact: Callable[[str], str]) -> CheckResult:
 
     def safe_example(example: Example) -> Example:
         before, after = _shorten(redact(example.before)), _shorten(redact(example.after))
-        return replace(example, code=redact(example.code), before=before, after=after)
+        expected = redact(example.expected_before), redact(example.expected_after)
+        return Example(example.language, redact(example.code), before, after, *expected)
 
     return replace(result, findings=tuple(map(safe, result.findings)), summary=redact(result.summary))
 

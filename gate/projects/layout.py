@@ -78,6 +78,10 @@ class Layout:
             return False
         return not (self.is_named_like_a_test(path) or path.startswith(self._test_folders) or self.is_tooling(path))
 
+    def is_own_product(self, path: str) -> bool:
+        """Whether it is code that this suite tests."""
+        return self.owns(path) and self.is_code(path) and self.is_product(path) and not self.is_test_side(path)
+
     def owns(self, path: str) -> bool:
         return path.startswith(self.suite.prefix) and not path.startswith(self._nested_projects)
 

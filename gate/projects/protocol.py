@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from gate.core.errors import CannotVerify
     from gate.core.findings import Finding
+    from gate.projects.calls.replayer import Replayer
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
     from gate.projects.linters import Linter
@@ -184,6 +185,8 @@ class Ecosystem(Protocol):
 
     is_traced: bool = False
     """The gate runs inside the test process, so it can choose, trace and alter single tests."""
+    replays_calls: bool = False
+    """It has a `replayer`, so `behaviour` can try nearby inputs."""
     is_opaque: bool = False
     """The gate does not know the runner. It cannot choose tests, and they may be in any language."""
     runs_chosen_files: bool = False
@@ -227,6 +230,10 @@ class Ecosystem(Protocol):
 
     def read_results(self, invocation: Invocation) -> SuiteResult | None:
         """None where the runner gives no report, and only its exit status counts."""
+
+    def replayer(self) -> Replayer:
+        """Asked only where it `replays_calls`."""
+        raise TypeError(f"{type(self).__name__} replays no calls.")
 
     def observer(self, invocation: Invocation) -> Observer | None:
         """It is asked for each run of an opaque suite, and of a wrapper in this ecosystem's own suite."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
@@ -41,6 +41,8 @@ class Watch(NamedTuple):
     lines: dict[str, dict[int, int]]
     """By path: each line of such a statement, with the statement's first line."""
     per_test: bool
+    functions: dict[str, list[str]] = {}
+    """By path, the names of the functions whose calls are to be recorded."""
 
 
 class Usage(NamedTuple):
@@ -100,6 +102,8 @@ class SuiteResult:
     lines: dict[tuple[str, int], set[str]] = field(default_factory=dict)
     """The watched statements that ran, each with the tests that ran it. "" stands for none in particular."""
     usage: dict[str, Usage] = field(default_factory=dict)
+    calls: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    """The recorded calls, each after its test's id. The ecosystem's `Replayer` reads them."""
 
     def outcome(self, test_id: str) -> Outcome | None:
         return self.tests[test_id].outcome if test_id in self.tests else None
@@ -149,6 +153,7 @@ def combined(results: Iterable[SuiteResult | None]) -> SuiteResult | None:
         whole.collection_errors |= other.collection_errors
         whole.collected |= other.collected
         whole.modules |= other.modules
+        whole.calls += other.calls
         whole.started |= other.started
         whole.finished &= other.finished
     return whole

@@ -12,6 +12,7 @@ from gate.repo.ignored import is_local_file
 from gate.system.environment import secret_values
 from gate.system.sandbox.base import Access, Finished, Process, Sandbox
 from gate.system.sandbox.limits import Limits
+from gate.system.sandbox.unconfined import Unconfined
 
 _LIMITS = Limits(memory_mb=4096, processes=256, disk_mb=256)
 
@@ -25,6 +26,7 @@ class SandboxedTree:
         self.tree = tree
         self.repo = runner.repo
         self._sandbox = sandbox
+        self.is_confined = not isinstance(sandbox, Unconfined)
         self.project = runner.project(suite, tree)
         self._workspace = runner.commands.scratch_checkout(tree, "for the sandbox")
         self.top = self._workspace.folder

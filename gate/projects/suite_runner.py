@@ -46,6 +46,8 @@ class SuiteRunner:
         self._services = Services(commands)
         self._statements_to_watch: Callable[[], dict[str, dict[int, int]]] = dict
         self._watches_each_test = False
+        self.functions_to_record: Callable[[Suite], dict[str, list[str]]] = lambda _: {}
+        """By path, the functions whose calls a full run is to record. It is asked only if the suite runs."""
         self._full_runs: dict[Suite, SuiteRun] = {}
         self._base_runs: dict[tuple[Suite, Runner], SuiteRun | None] = {}
         self._isolated: dict[tuple[Suite, Path], IsolatedProject] = {}
@@ -184,7 +186,7 @@ class SuiteRunner:
         report = workspace.temp / f"suite-{os.urandom(3).hex()}.report"
         watch = selection.watch if selection else None
         if selection is None and tree == self.change.tree:
-            watch = Watch(self._statements_to_watch(), self._watches_each_test)
+            watch = Watch(self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite))
         env = project.variables()
         invocation = Invocation(suite, runner, self.repo, tree, workspace.folder, env, report, selection, watch)
 

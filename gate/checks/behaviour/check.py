@@ -16,6 +16,12 @@ class Behaviour(Check[BehaviourPolicy]):
     runs_project_code = True
     runs_suite = True
 
+    def prepare(self, given: CheckInput[BehaviourPolicy]) -> None:
+        """The suite runs only once, so it must know beforehand which calls to record."""
+        context = given.context
+        if given.settings.enabled and given.settings.nearby:
+            context.suites.functions_to_record = lambda suite: context.behaviour.functions_to_record(suite)
+
     def cache_key(self, given: CheckInput[BehaviourPolicy]) -> str | None:
         key = comparison_key(given.context) if given.settings.enabled else None
         if key is None:
@@ -30,7 +36,13 @@ class Behaviour(Check[BehaviourPolicy]):
             return CheckResult.skipped("the policy turns it off")
         if reason := why_nothing_to_compare(given.context):
             return CheckResult.skipped(reason)
-        from gate.checks.behaviour.sides import Sides
         from gate.checks.behaviour.task.judging import judge_task
 
-        return judge_task(given.context, Sides(given.context))
+        context = given.context
+        parts = [judge_task(context, context.behaviour.sides), *context.behaviour.nearby_inputs()]
+        return CheckResult(
+            findings=tuple(finding for part in parts for finding in part.findings),
+            summary="; ".join(dict.fromkeys(part.summary for part in parts if part.summary)),
+            ran=any(part.ran for part in parts),
+            is_provisional=any(part.is_provisional for part in parts),
+        )

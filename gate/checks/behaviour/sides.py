@@ -8,6 +8,7 @@ from gate.projects.protocol import Suite
 from gate.projects.sandboxed import SandboxedTree
 from gate.repo.changes import tree_of
 from gate.system.sandbox import Sandbox, find_host_sandbox
+from gate.system.sandbox.unconfined import Unconfined
 
 NO_SANDBOX = "there is no sandbox to run code in: on Linux, install bubblewrap; elsewhere, run this check in CI"
 
@@ -27,10 +28,13 @@ class Sides:
         return find_host_sandbox()
 
     def of(self, suite: Suite) -> Pair:
-        """Ask only where there is a `sandbox`. Raises `CannotVerify` if a side's dependencies cannot be had."""
-        assert self.sandbox
+        """Raises `CannotVerify` if a side's dependencies cannot be had.
+
+        Where there is no `sandbox`, nothing confines these. A task's code must then not run.
+        """
         if suite not in self._pairs:
             context = self._context
             trees = tree_of(context.repo, context.change.before), context.change.tree
-            self._pairs[suite] = Pair(*(SandboxedTree(context.suites, suite, tree, self.sandbox) for tree in trees))
+            sandbox = self.sandbox or Unconfined()
+            self._pairs[suite] = Pair(*(SandboxedTree(context.suites, suite, tree, sandbox) for tree in trees))
         return self._pairs[suite]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from gate.core.findings import Finding
+    from gate.projects.calls.replayer import Replayer
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
     from gate.projects.linters import Linter
@@ -50,6 +51,7 @@ class Python(Ecosystem):
     }
     read_from_above = (*(name for name in test_settings if name != ".coveragerc"), "conftest.py", "__init__.py")
     is_traced = True
+    replays_calls = True
     runs_chosen_files = True
     has_tests_in_source = True
 
@@ -94,6 +96,11 @@ class Python(Ecosystem):
         from gate.projects.python.events import read_events
 
         return None if invocation.runner.is_wrapper else read_events(invocation.report, invocation.top)
+
+    def replayer(self) -> Replayer:
+        from gate.projects.python.calls.replayer import PythonReplayer
+
+        return PythonReplayer()
 
     def observer(self, invocation: Invocation) -> Observer | None:
         from gate.projects.python.sessions import SessionObserver

@@ -79,6 +79,8 @@ def _note_trace(suite: SuiteResult, event: dict[str, Any]) -> None:
         case "usage":
             entered, read = frozenset(event["entered"]), frozenset(event["read"])
             suite.usage[event["id"]] = Usage(event["calls"], entered, read, tuple(event["files"]))
+        case "calls":
+            suite.calls += [(event["id"], call) for call in event["calls"]]
         case "modules":
             suite.modules |= event["files"]
 

@@ -16,6 +16,7 @@ def write_orders(invocation: Invocation, events: Path, *, is_wrapped: bool) -> s
         "top": str(invocation.top),
         "selection": selection and vars(selection),
         "watch": None,
+        "functions": invocation.watch.functions if is_traced and invocation.watch else None,
         "is_wrapped": is_wrapped,
     }
     if is_traced and invocation.watch and invocation.watch.lines:

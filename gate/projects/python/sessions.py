@@ -44,7 +44,7 @@ class SessionObserver:
         self._record.touch()
         orders = {
             "orders": write_orders(invocation, self._record, is_wrapped=True),
-            "watches_lines": bool(invocation.watch and invocation.watch.lines),
+            "watches_lines": bool(invocation.watch and (invocation.watch.lines or invocation.watch.functions)),
         }
         startup = write_startup(invocation, "verify_gate_sessions", orders)
         stand_ins = self._write_stand_ins(startup, env["PATH"])

@@ -15,7 +15,7 @@ from gate.projects.reading.model import SourceFile
 from gate.projects.syntax import NOT_A_FEATURE, Mutant, Syntax, Unmeasurable
 
 # These compile a function's bytecode themselves, so no tracer sees it run.
-_COMPILERS = {"numba", "njit", "jit", "triton", "cython", "taichi"}
+COMPILERS = {"numba", "njit", "jit", "triton", "cython", "taichi"}
 _NEVER_RUNS = (r"if (t\.)?TYPE_CHECKING:", r"""if __name__ == ['"]__main__['"]:""")
 
 
@@ -38,7 +38,7 @@ class PythonSyntax(Syntax):
         from coverage.parser import PythonParser
 
         try:
-            if _COMPILERS & Module(content).words:
+            if COMPILERS & Module(content).words:
                 raise Unmeasurable
             # An empty text would make the parser look for a file.
             parser = PythonParser(decode_source(content) or "\n", exclude=join_regex([*DEFAULT_EXCLUDE, *_NEVER_RUNS]))

@@ -19,6 +19,7 @@ _open, _write, _dumps, _START = os.open, os.write, json.dumps, os.getcwd()
 
 ORDERS = "VERIFY_GATE_ORDERS"
 _lines: Any = None
+_calls: Any = None
 
 
 class Events:
@@ -33,6 +34,7 @@ class Events:
         self.is_wrapped: bool = orders["is_wrapped"]
         self._top: str = orders["top"]
         self._watch = orders["watch"]
+        self._watched_functions = orders["functions"]
         self.is_whole_suite = orders["selection"] is None
         selection = orders["selection"] or {"files": None, "only": None, "without": ()}
         self.files, self._only = (None if selection[key] is None else set(selection[key]) for key in ("files", "only"))
@@ -45,6 +47,7 @@ class Events:
 
     def begin_test(self) -> None:
         self._report_lines_of("")
+        self._report_calls_of("")
         if self._usage:
             self._usage.start()
 
@@ -52,13 +55,17 @@ class Events:
         if self._usage:
             self.emit("usage", id=test_id, **self._usage.stop())
         self._report_lines_of(test_id)
+        self._report_calls_of(test_id)
 
     def watch_lines(self) -> None:
         """Call it before the project is imported, and after the project's own coverage has started."""
-        global _lines
+        global _lines, _calls
         if self._watch and _lines is None:
             _lines = __import__("verify_gate_lines").Lines(self._watch)
             _lines.start_in_tests()
+        if self._watched_functions and _calls is None:
+            _calls = __import__("verify_gate_calls").Recorder(self._top, self._watched_functions)
+            _calls.start()
 
     def report_lines(self) -> None:
         """Call it after the last test, while the project's own coverage is still running."""
@@ -69,6 +76,11 @@ class Events:
         """What ran since the last report. The id is "" between tests."""
         if _lines and self._watch["per_test"]:
             _lines.report(test_id)
+
+    def _report_calls_of(self, test_id: str) -> None:
+        calls = _calls and _calls.take_calls()
+        if calls:
+            self.emit("calls", id=test_id, calls=calls)
 
     def hide_from_children(self) -> None:
         """A Python or a pytest that the suite starts must not take itself for the suite."""

@@ -93,16 +93,13 @@ class Lines:
         return ran
 
     def _mark_on_import(self) -> None:
-        plain_code = _SourceFileLoader.get_code
-        compile_marked = _sibling("verify_gate_marks").compile_marked
+        marks = _sibling("verify_gate_marks")
 
-        def get_code(loader: Any, name: str) -> object:
-            if loader.path not in self._watched:
-                return plain_code(loader, name)
-            return compile_marked(loader.get_data(loader.path), loader.path, self._watched[loader.path], _HITS)
+        def add_marks(tree: object, file: str) -> None:
+            marks.add_marks(tree, file, self._watched[file], _HITS)
 
         setattr(builtins, _HITS, self._marked)
-        _SourceFileLoader.get_code = get_code
+        marks.rewrite_on_import(list(self._watched), add_marks)
 
     def _report_on_hard_exit(self) -> None:
         """A forked child, such as multiprocessing's, ends through `os._exit`, which skips `atexit`."""

@@ -1,4 +1,4 @@
-"""Compiles a module with a mark before each watched statement. The mark notes that the statement ran.
+"""Adds statements to a module as it is imported, such as a mark that notes that the next statement ran.
 
 It uses the built-in `_ast`, since a script's folder may hold an `ast.py` of its own.
 """
@@ -6,25 +6,60 @@ It uses the built-in `_ast`, since a script's folder may hold an `ast.py` of its
 from __future__ import annotations
 
 import _ast
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Callable
 
 _PLACE = ("lineno", "col_offset", "end_lineno", "end_col_offset")
 _CAN_HAVE_DOCSTRING = (_ast.Module, _ast.ClassDef, _ast.FunctionDef, _ast.AsyncFunctionDef)
+_SourceFileLoader = sys.modules["_frozen_importlib_external"].SourceFileLoader
+_rewrites: dict[str, list[Callable[[Any, str], None]]] = {}
 
 
-def compile_marked(source: bytes, file: str, statements: dict[int, int], hits_name: str) -> object:
+def rewrite_on_import(files: list[str], rewrite: Callable[[Any, str], None]) -> None:
+    """`rewrite` is given a module's syntax tree, which it alters, and its file."""
+    plain_code = _SourceFileLoader.get_code
+
+    def get_code(loader: Any, name: str) -> object:
+        if loader.path not in _rewrites:
+            return plain_code(loader, name)
+        tree = _parse(loader.get_data(loader.path), loader.path)
+        for each in _rewrites[loader.path]:
+            each(tree, loader.path)
+        return compile(tree, loader.path, "exec", dont_inherit=True)  # It is never cached as bytecode.
+
+    if files and not _rewrites:
+        _SourceFileLoader.get_code = get_code
+    for file in files:
+        _rewrites.setdefault(file, []).append(rewrite)
+
+
+def add_marks(tree: Any, file: str, statements: dict[int, int], hits_name: str) -> None:
     """`statements` gives each watched line's first line. A mark sets a key in the built-in dict `hits_name`."""
-    tree = _parse(source, file)
     marker = _Marker(file, statements, hits_name)
     for node in _nodes(tree):
         for field in ("body", "orelse", "finalbody"):
             block = getattr(node, field, None)
             if isinstance(block, list) and block:
                 block[:] = marker.mark_block(node, block)
-    return compile(tree, file, "exec", dont_inherit=True)  # It is never cached as bytecode.
+
+
+def insert_first(function: Any, code: str) -> None:
+    """Puts a statement at the start of a function, after its docstring."""
+    fixed = _leading_statements(function, function.body)
+    if fixed < len(function.body):
+        function.body.insert(fixed, _in_place_of(function.body[fixed], code))
+
+
+def _in_place_of(statement: Any, code: str) -> Any:
+    """It takes the statement's place in the file, so that tracebacks and other tracers see no new line."""
+    added = _parse(code, "").body[0]
+    for part in _nodes(added):
+        for attribute in set(_PLACE) & set(part._attributes):
+            setattr(part, attribute, getattr(statement, attribute))
+    return added
 
 
 class _Marker:
@@ -50,16 +85,8 @@ class _Marker:
         return marked
 
     def _marks(self, lines: list[int], statement: Any) -> list[Any]:
-        """They take the statement's place in the file, so that tracebacks and other tracers see no new line."""
-        marks = []
-        for line in lines:
-            if line in self._statements:
-                mark = _parse(f"{self._hits_name}[{self._file!r}, {self._statements[line]}] = True", "").body[0]
-                for part in _nodes(mark):
-                    for attribute in set(_PLACE) & set(part._attributes):
-                        setattr(part, attribute, getattr(statement, attribute))
-                marks.append(mark)
-        return marks
+        firsts = [self._statements[line] for line in lines if line in self._statements]
+        return [_in_place_of(statement, f"{self._hits_name}[{self._file!r}, {first}] = True") for first in firsts]
 
 
 def _leading_statements(owner: Any, block: list[Any]) -> int:

@@ -1,0 +1,1 @@
+"""Inputs near those of the tests, tried before and after the change."""

@@ -1,0 +1,131 @@
+"""Tries nearby inputs for one suite, from its recorded calls to the findings."""
+
+from collections import Counter
+from functools import cached_property
+from random import Random
+
+from gate.checks.behaviour.nearby.search import Search
+from gate.checks.behaviour.nearby.seeds import function_of, made_up_seeds, usable_seeds
+from gate.checks.behaviour.nearby.shrinking import is_repeated, representatives, shrink, size, steady
+from gate.checks.behaviour.nearby.targets import Targets
+from gate.checks.behaviour.nearby.trials import Trial, Trials, open_trials
+from gate.checks.behaviour.nearby.variation import Constants, Variation
+from gate.checks.behaviour.nearby.wording import finding_for
+from gate.checks.behaviour.sides import Sides
+from gate.checks.context import RunContext
+from gate.core.findings import CheckResult
+from gate.core.words import count, some_of
+from gate.projects.calls.replayer import Seed
+from gate.projects.calls.values import Plain
+
+_MOST_EXAMPLES = 4
+_MOST_CANDIDATES = 16
+
+
+class Examination:
+    def __init__(self, context: RunContext, targets: Targets, sides: Sides) -> None:
+        self._context = context
+        self._settings = context.policy.behaviour
+        self._targets = targets
+        self._sides = sides
+        self._suite = targets.layout.suite
+        self._is_refactoring = context.task.intent == "refactor"
+
+    def result(self) -> CheckResult:
+        changed = some_of([function.name for function in self._targets.changed or self._targets.edited], 3)
+        if not self._seeds:
+            return CheckResult.skipped(f"no nearby inputs: no call that reaches {changed} can be replayed")
+        with open_trials(self._targets, self._sides.of(self._suite), self._settings.budget) as trials:
+            search = self._search(trials)
+            of_the_tests = self._explore(search)
+            examples = self._examples(trials, search.differences)
+            trouble = self._trouble(trials, of_the_tests)
+        findings = [finding_for(each, self._targets, is_refactoring=self._is_refactoring) for each in examples]
+
+        if not search.reached and not findings:
+            reason = trouble or f"no call that reaches {changed} can be replayed"
+            return CheckResult(summary=f"no nearby inputs: {reason}", ran=False, is_provisional=trials.has_ended)
+        notes = [f"{count(search.reached, 'nearby input')} reached {changed}", trouble]
+        if self._targets.unread:
+            notes.append(f"{count(len(self._targets.unread), 'changed file')} past the limit were left out")
+        return CheckResult(tuple(findings), "; ".join(filter(None, notes)), is_provisional=trials.has_ended)
+
+    @cached_property
+    def _seeds(self) -> list[Seed]:
+        runner, targets = self._context.suites, self._targets
+        recorded = targets.replayer.recorded_calls(runner, runner.full_run(self._suite), list(targets.watched.values()))
+        seeds = usable_seeds(recorded, targets, self._context.redactor.text)
+        return [*seeds, *made_up_seeds(targets, seeds)]
+
+    def _search(self, trials: Trials) -> Search:
+        random = Random(0)
+        variation = Variation(random, self._targets, [seed.call for seed in self._seeds], self._constants())
+        return Search(trials, variation, random, self._is_worth_reporting)
+
+    def _explore(self, search: Search) -> list[Trial]:
+        calls = [seed.call for seed in self._seeds]
+        if not self._settings.steer:
+            search.draw_at_random(calls, self._settings.inputs)
+            return []
+        of_the_tests = search.start_from(calls)
+        search.steer(self._settings.inputs)
+        return of_the_tests
+
+    def _constants(self) -> Constants:
+        targets, redact = self._targets, self._context.redactor.text
+        old = Counter(value for each in targets.replaced for value in each.constants)
+        new = Counter(value for each in targets.edited for value in each.constants)
+        named = {name for each in (*targets.changed, *targets.changed_before) for name in each.mentions}
+        used = [each for each in targets.new if each.short_name in named]
+        around = [value for each in (*targets.changed, *targets.changed_before, *used) for value in each.constants]
+
+        def safe(values: list[Plain]) -> list[Plain]:
+            return [each for each in dict.fromkeys(values) if len(str(each)) < 6 or redact(str(each)) == str(each)]
+
+        return Constants(safe([*(old - new), *(new - old)]), safe(around))
+
+    def _is_worth_reporting(self, trial: Trial) -> bool:
+        if trial.before.is_wrong_type and trial.after.kind == "error":
+            return False
+        return function_of(trial.call) not in self._inner_functions
+
+    @cached_property
+    def _inner_functions(self) -> set[str]:
+        """In a refactoring, work may move between a function and its callers. Only the callers must stay the same."""
+        if not self._is_refactoring:
+            return set()
+        tested = {function_of(seed.call) for seed in self._seeds if seed.is_direct}
+        called = {name for each in self._targets.edited for name in each.mentions - {each.short_name}}
+        return {each.id for each in self._targets.edited if each.short_name in called and each.id not in tested}
+
+    def _examples(self, trials: Trials, differences: list[Trial]) -> list[Trial]:
+        pinned = {seed.call for seed in self._seeds if seed.is_direct}
+
+        def is_unpinned(trial: Trial) -> bool:
+            return trial.call not in pinned and self._is_worth_reporting(trial)
+
+        def cost(trial: Trial) -> float:
+            return size(trial.call) + 1000 * (trial.call in pinned) + 500 * trial.before.is_wrong_type
+
+        candidates = representatives(differences, _MOST_CANDIDATES, cost)
+        confirmed = list(filter(None, steady(trials, candidates)))[:_MOST_EXAMPLES]
+        smallest = steady(trials, shrink(trials, confirmed, is_unpinned))
+        chosen = [small or large for small, large in zip(smallest, confirmed, strict=True)]
+        return self._in_new_processes(list({trial.call: trial for trial in chosen}.values()))
+
+    def _in_new_processes(self, examples: list[Trial]) -> list[Trial]:
+        """The order of a set differs only between processes. It is worth their start where a finding is serious."""
+        if not any(self._is_refactoring or trial.difference == "crash" for trial in examples):
+            return examples
+        with open_trials(self._targets, self._sides.of(self._suite), self._settings.budget, seed=1) as trials:
+            again = trials.run([trial.call for trial in examples], is_careful=True)
+        return [first for first, second in zip(examples, again, strict=True) if is_repeated(first, second)]
+
+    def _trouble(self, trials: Trials, of_the_tests: list[Trial]) -> str:
+        for worker in trials.workers:
+            if worker.is_out_of_time:
+                return f"stopped at the cap of {self._settings.budget:g} s, so another run may find more"
+            if worker.has_ended:
+                return f"the replay ended early: {worker.last_words[:200] or 'it gave no reason'}"
+        reasons = [each.message for trial in of_the_tests for each in trial[1:] if each.kind == "unfit"]
+        return next(filter(None, reasons), "")[:200] if not trials.count else ""

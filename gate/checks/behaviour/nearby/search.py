@@ -1,0 +1,157 @@
+"""Looks for inputs on which the two sides differ. It varies most those that take a new way through the change."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from random import Random
+from typing import NamedTuple
+
+from gate.checks.behaviour.nearby.plain_values import is_number
+from gate.checks.behaviour.nearby.seeds import function_of
+from gate.checks.behaviour.nearby.trials import Trial, Trials
+from gate.checks.behaviour.nearby.variation import Variation
+from gate.projects.calls.values import Call, Place, walk, with_value
+
+_ROUNDS = 20
+# A slow function gets fewer inputs. This allows each one as many steps, on average.
+_WORK_PER_INPUT = 500
+_KEPT_PER_WAY = 12
+_MOST_BOUNDARIES = 40
+_ENOUGH_DIFFERENCES = 150
+_DECIMALS = 3
+
+
+class Boundary(NamedTuple):
+    """Two calls that differ in one number, and take different ways through the changed functions."""
+
+    place: Place
+    one: Trial
+    other: Trial
+    numbers: tuple[float, float]
+
+
+class Search:
+    def __init__(self, trials: Trials, variation: Variation, random: Random, accepts: Callable[[Trial], bool]) -> None:
+        """`accepts` says whether a difference is worth reporting."""
+        self._trials = trials
+        self._variation = variation
+        self._random = random
+        self._accepts = accepts
+        self._tried: set[str] = set()
+        self._by_way: dict[tuple[object, ...], dict[int, Trial]] = defaultdict(dict)
+        self._boundaries: list[Boundary] = []
+        self._crossed: set[frozenset[tuple[object, ...]]] = set()
+        self.differences: list[Trial] = []
+        self.reached = 0
+        """How many inputs ran a changed function."""
+
+    def start_from(self, seeds: list[Call]) -> list[Trial]:
+        self._tried.update(map(repr, seeds))
+        return self._run(seeds)
+
+    def steer(self, inputs: int) -> None:
+        for _ in range(_ROUNDS):
+            if not self._by_way or self._is_spent(inputs):
+                return
+            parents = self._parents(self._round_size(inputs))
+            pairs = [(parent, self._variation.near(parent.call)) for parent in parents]
+            pairs = [(parent, call) for parent, call in pairs if self._is_new(call)]
+            for (parent, _), child in zip(pairs, self._run(call for _, call in pairs), strict=True):
+                self._note_boundary(parent, child)
+            self._close_in()
+
+    def draw_at_random(self, seeds: list[Call], inputs: int) -> None:
+        for _ in range(_ROUNDS):
+            if seeds and not self._is_spent(inputs):
+                self._run(map(self._variation.at_random, self._random.choices(seeds, k=self._round_size(inputs))))
+
+    def _is_spent(self, inputs: int) -> bool:
+        is_enough = len(self.differences) > _ENOUGH_DIFFERENCES and len(self._tried) > inputs / 3
+        return is_enough or self._trials.has_ended or self._trials.work > inputs * _WORK_PER_INPUT
+
+    def _round_size(self, inputs: int) -> int:
+        return max(inputs // _ROUNDS, 1)
+
+    def _is_new(self, call: Call) -> bool:
+        known = len(self._tried)
+        self._tried.add(repr(call))
+        return len(self._tried) > known
+
+    def _run(self, calls: Iterable[Call]) -> list[Trial]:
+        trials = self._trials.run(list(calls))
+        for trial in trials:
+            self.reached += trial.is_fit and _reaches_the_change(trial)
+            if trial.difference and self._accepts(trial):
+                self.differences.append(trial)
+            if trial.is_fit and "endless" not in (trial.before.kind, trial.after.kind):
+                kept = self._by_way[_way(trial)]
+                if len(kept) < _KEPT_PER_WAY:
+                    kept.setdefault(trial.after.route if len(kept) > _KEPT_PER_WAY // 2 else len(kept), trial)
+        return trials
+
+    def _parents(self, count: int) -> list[Trial]:
+        """Each function gets its share, however many ways lead through it."""
+        ways = [list(kept.values()) for kept in self._by_way.values()]
+        crowds: dict[tuple[str, float], int] = defaultdict(int)
+        for first, *_ in ways:
+            crowds[function_of(first.call), _promise(first)] += 1
+        weights = []
+        for first, *_ in ways:
+            crowd = crowds[function_of(first.call), _promise(first)]
+            weights.append(_promise(first) / crowd**0.7 / (1 + first.after.work / _WORK_PER_INPUT))
+        return [self._random.choice(way) for way in self._random.choices(ways, weights, k=count)]
+
+    def _note_boundary(self, parent: Trial, child: Trial) -> None:
+        ways = frozenset((_way(parent), _way(child)))
+        is_wanted = len(ways) == 2 and ways not in self._crossed and len(self._crossed) < _MOST_BOUNDARIES
+        if not is_wanted or not child.is_fit or not _reaches_the_change(parent):
+            return
+        old, new = dict(walk(parent.call)), dict(walk(child.call))
+        places = [place for place, value in old.items() if is_number(value) and value != new.get(place)]
+        if len(places) == 1 and with_value(parent.call, places[0], new.get(places[0])) == child.call:
+            one, other = old[places[0]], new[places[0]]
+            if is_number(one) and is_number(other):
+                self._crossed.add(ways)
+                self._boundaries.append(Boundary(places[0], parent, child, (one, other)))
+
+    def _close_in(self) -> None:
+        """Bisects each boundary. A `<` that became `<=` shows only at the very number where the way changes."""
+        while self._boundaries and not self._trials.has_ended:
+            middles = [(each, middle) for each in self._boundaries if (middle := _between(*each.numbers)) is not None]
+            trials = self._run(with_value(each.one.call, each.place, middle) for each, middle in middles)
+            self._boundaries = []
+            for (each, middle), trial in zip(middles, trials, strict=True):
+                if _way(trial) == _way(each.one):
+                    self._boundaries.append(each._replace(one=trial, numbers=(middle, each.numbers[1])))
+                elif trial.is_fit and trial.after.kind != "endless":
+                    self._boundaries.append(each._replace(other=trial, numbers=(each.numbers[0], middle)))
+
+
+def _way(trial: Trial) -> tuple[object, ...]:
+    return function_of(trial.call), trial.before.focus, trial.after.focus, trial.before.error, trial.after.error
+
+
+def _reaches_the_change(trial: Trial) -> bool:
+    return bool(trial.before.focus or trial.after.focus)
+
+
+def _promise(trial: Trial) -> float:
+    if not _reaches_the_change(trial):
+        return 0.05
+    on_changed_lines = 4 if trial.before.changed or trial.after.changed else 1
+    return on_changed_lines * (1 if trial.before.kind == "value" else 0.3)
+
+
+def _between(one: float, other: float) -> float | None:
+    """The roundest number near the middle, since a limit in the code is a round one. None if they are neighbours."""
+    low, high = sorted((one, other))
+    if high > 1000 * max(low, 1) and low >= 0:  # Halve the number of digits first.
+        middle = float(max(low, 1) * high) ** 0.5 if high < 1e150 else 1e75
+        low, high = middle / 3, middle * 3
+    is_whole = isinstance(one, int) and isinstance(other, int)
+    margin = (high - low) / 4
+    for decimals in range(-len(str(int(abs(high) + abs(low)))), 1 if is_whole else _DECIMALS + 1):
+        middle = round((low + high) / 2, decimals)
+        if low + margin <= middle <= high - margin and min(one, other) < middle < max(one, other):
+            # Past six digits, one more or less would take a dozen more rounds to find.
+            return None if high - low < abs(middle) * 1e-7 else int(middle) if is_whole else middle
+    return None

@@ -1,0 +1,103 @@
+"""The calls that variation starts from: those of the tests, and made-up ones where the tests have none."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from gate.checks.behaviour.nearby.targets import Targets
+from gate.projects.calls.replayer import Definition, Parameter, Seed
+from gate.projects.calls.source import Source
+from gate.projects.calls.values import Call, Form, Named, Statement, Value, walk, with_value
+
+_MOST_SEEDS = 700
+
+
+def usable_seeds(recorded: Iterable[Seed], targets: Targets, redact: Callable[[str], str]) -> list[Seed]:
+    """Each call once, and each function and test in turn, so that the limit leaves out none of them."""
+    by_code: dict[str, Seed] = {}
+    for seed in sorted(recorded, key=lambda seed: (not seed.is_direct, seed.test)):
+        by_code.setdefault(Source(seed.call, targets.replayer).whole, seed)
+
+    queues = defaultdict(list)
+    for code, seed in by_code.items():
+        # A test's temporary file is gone by now, and its name is another in each run.
+        if tempfile.gettempdir() + "/" not in code:
+            queues[function_of(seed.call), seed.test.partition("[")[0]].append(seed)
+    changed = {each.id for each in targets.changed}
+    ordered = [queues[key] for key in sorted(queues, key=lambda key: key[0] not in changed)]
+    chosen = [seed for seed in chain(*zip_longest(*ordered)) if seed][:_MOST_SEEDS]
+    # A secret must go before it is varied, since the redactor would not know it afterwards.
+    return [seed._replace(call=_redacted(seed.call, redact)) for seed in chosen]
+
+
+def made_up_seeds(targets: Targets, recorded: list[Seed]) -> Iterator[Seed]:
+    """For the public functions that no test calls. A parameter with no hint takes its namesakes' values."""
+    called = {function_of(seed.call) for seed in recorded}
+    namesakes = values_by_parameter([seed.call for seed in recorded], targets)
+    receivers = {_class_of(function_of(seed.call)): seed.call for seed in reversed(recorded) if seed.call[-1].receiver}
+    for function in targets.watched.values():
+        if function.id in called or not function.is_public or function.empty_call is None:
+            continue
+        required = [parameter for parameter in function.parameters or () if not parameter.is_optional]
+        choices = [parameter.samples or tuple(namesakes[parameter.name]) for parameter in required]
+        if not all(choices):
+            continue
+        *setup, last = function.empty_call
+        if last.receiver and (known := receivers.get(_class_of(function.id))):
+            setup, last = list(known), _on_receiver(function, known[-1].receiver)
+        for number in range(min(max(map(len, choices), default=1), 4)):
+            parts = [
+                _argument(each, values[number % len(values)]) for each, values in zip(required, choices, strict=True)
+            ]
+            yield Seed((*setup, replace(last, form=replace(last.form, parts=tuple(parts)))))
+
+
+def values_by_parameter(calls: Iterable[Call], targets: Targets) -> dict[str, list[Value]]:
+    found: dict[str, dict[str, Value]] = defaultdict(dict)
+    for call in calls:
+        for _, form in walk(call):
+            if isinstance(form, Form) and form.function in targets.watched:
+                for number, part in enumerate(form.parts):
+                    value = part.value if isinstance(part, Named) else part
+                    found[parameter_name(form, number, targets)][repr(value)] = value
+    return defaultdict(list, {name: list(values.values()) for name, values in found.items() if name})
+
+
+def parameter_name(form: Form, number: int, targets: Targets) -> str:
+    part = form.parts[number]
+    if isinstance(part, Named):
+        return part.name
+    function = targets.watched.get(form.function)
+    parameters = (function.parameters or ()) if function else ()
+    return parameters[number].name if number < len(parameters) else ""
+
+
+def function_of(call: Call) -> str:
+    return call[-1].form.function
+
+
+def _class_of(function_id: str) -> str:
+    return function_id.rpartition(".")[0]
+
+
+def _on_receiver(function: Definition, variable: str) -> Statement:
+    assert function.empty_call
+    last = function.empty_call[-1]
+    first, *rest = last.form.pieces
+    form = replace(last.form, pieces=(variable + first.removeprefix(last.receiver), *rest))
+    return replace(last, form=form, receiver=variable)
+
+
+def _argument(parameter: Parameter, value: Value) -> Value:
+    return Named(parameter.name, value) if parameter.is_named else value
+
+
+def _redacted(call: Call, redact: Callable[[str], str]) -> Call:
+    for place, value in list(walk(call)):
+        if isinstance(value, str | bytes) and len(value) > 5:
+            text = value if isinstance(value, str) else value.decode("latin-1")
+            if (safe := redact(text)) != text:
+                call = with_value(call, place, safe if isinstance(value, str) else safe.encode())
+    return call

@@ -1,0 +1,112 @@
+"""Picks a few differences, makes each as small as it will go, and keeps those that every run shows alike."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from gate.checks.behaviour.nearby.plain_values import is_number
+from gate.checks.behaviour.nearby.seeds import function_of
+from gate.checks.behaviour.nearby.trials import Trial, Trials, differing_part
+from gate.projects.calls.values import Call, Form, Group, Named, Value, walk, with_value
+from gate.projects.calls.workers import Outcome
+
+Items = TypeVar("Items", str, bytes, tuple[Value, ...])
+
+_MOST_STEPS = 14
+_TRIED_PER_STEP = 24
+_KINDS = ("crash", "other result", "no longer fails", "other error")
+
+
+def representatives(differences: list[Trial], count: int, cost: Callable[[Trial], float]) -> list[Trial]:
+    """The cheapest of each sort. Every function and kind of difference comes before any comes twice."""
+    sorts: dict[object, Trial] = {}
+    for trial in sorted(differences, key=cost):
+        sorts.setdefault((function_of(trial.call), _sign(trial), trial.before.changed, trial.after.changed), trial)
+    turns: dict[object, int] = {}
+    ranked: list[tuple[int, int, int]] = []
+    for trial in sorts.values():
+        key = function_of(trial.call), _sign(trial)
+        turns[key] = turns.get(key, -1) + 1
+        ranked.append((turns[key], _KINDS.index(trial.difference or "other error"), len(ranked)))
+    chosen = list(sorts.values())
+    return [chosen[number] for *_, number in sorted(ranked)[:count]]
+
+
+def shrink(trials: Trials, found: list[Trial], accepts: Callable[[Trial], bool]) -> list[Trial]:
+    """Each keeps its kind of difference. They take their steps together, so that a step is one batch."""
+    smallest = list(found)
+    waiting = {number: _smaller(trial.call) for number, trial in enumerate(found)}
+    for _ in range(_MOST_STEPS):
+        batch = [(number, call) for number, calls in waiting.items() for call in calls[:_TRIED_PER_STEP]]
+        if not batch:
+            break
+        waiting = {number: calls[_TRIED_PER_STEP:] for number, calls in waiting.items()}
+        improved = set()
+        for (number, _), trial in zip(batch, trials.run([call for _, call in batch]), strict=True):
+            if number not in improved and _sign(trial) == _sign(found[number]) and accepts(trial):
+                improved.add(number)
+                smallest[number], waiting[number] = trial, _smaller(trial.call)
+    return smallest
+
+
+def steady(trials: Trials, found: list[Trial]) -> list[Trial | None]:
+    """Each one as a fresh process shows it. None for one that depends on chance, the time or an earlier call."""
+    calls = [trial.call for trial in found]
+    firsts, seconds = trials.run(calls, is_careful=True), trials.run(calls, is_careful=True)
+    return [first if is_repeated(first, second) else None for first, second in zip(firsts, seconds, strict=True)]
+
+
+def is_repeated(first: Trial, second: Trial) -> bool:
+    is_alike = _is_same(first.before, second.before) and _is_same(first.after, second.after)
+    return is_alike and first.difference is not None and first.difference == second.difference
+
+
+def size(call: Call) -> int:
+    values = [value for _, value in walk(call)]
+    return 3 * len(values) + sum(len(repr(value)) for value in values if not isinstance(value, Form | Group | Named))
+
+
+def _is_same(one: Outcome, other: Outcome) -> bool:
+    return (one.kind, one.error, one.message) == (other.kind, other.error, other.message) and not differing_part(
+        one, other
+    )
+
+
+def _sign(trial: Trial) -> tuple[object, ...]:
+    return trial.difference, trial.before.error, trial.after.error
+
+
+def _smaller(call: Call) -> list[Call]:
+    """The smallest first."""
+    calls = [call[:end] for end in range(1, len(call)) if call[end - 1].form.function]
+    calls += [(*call[:number], *call[number + 1 :]) for number in range(len(call) - 1)]
+    calls += [tuple(each for each in call[:-1] if each.binds) + call[-1:]] * (len(call) > 3)
+    calls += [with_value(call, place, smaller) for place, value in walk(call) for smaller in _smaller_values(value)]
+    whole = size(call)
+    sized = [(size(each), number) for number, each in enumerate(calls[:300])]
+    return [calls[number] for each_size, number in sorted(sized) if each_size < whole]
+
+
+def _smaller_values(value: Value) -> Iterator[Value]:
+    if isinstance(value, Group):
+        yield from (replace(value, parts=parts) for parts in _shorter(value.parts))
+    elif isinstance(value, Form):
+        named = [number for number, part in enumerate(value.parts) if isinstance(part, Named)]
+        last = [len(value.parts) - 1] if len(value.parts) > 1 and value.function and len(value.pieces) == 2 else []
+        yield from (replace(value, parts=value.parts[:n] + value.parts[n + 1 :]) for n in named or last)
+    elif isinstance(value, str):
+        yield from _shorter(value)
+    elif isinstance(value, bytes):
+        yield from _shorter(value)
+    elif is_number(value):
+        rounder = [float(f"{value:.{digits}g}") for digits in (1, 2, 4)]
+        yield from map(type(value), (1, 2, abs(value), value / 10, value / 1000, *rounder))
+
+
+def _shorter(items: Items) -> Iterator[Items]:
+    """Without a half, a quarter, and so on down to single items."""
+    width = len(items) // 2 or len(items)
+    while width and len(items) / width <= 32:
+        for start in range(0, len(items), width):
+            yield items[:start] + items[start + width :]
+        width //= 2

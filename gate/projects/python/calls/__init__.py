@@ -1,0 +1,1 @@
+"""Python's part in recording and replaying calls."""
