@@ -40,8 +40,10 @@ class Behaviour(Check[BehaviourPolicy]):
 
         context = given.context
         parts = [judge_task(context, context.behaviour.sides), *context.behaviour.nearby_inputs()]
+        # `integrity` knows the plainest special cases by their shape, and one finding for each is enough.
+        said = {(finding.rule, finding.path) for result in given.earlier.values() for finding in result.findings}
         return CheckResult(
-            findings=tuple(finding for part in parts for finding in part.findings),
+            findings=tuple(each for part in parts for each in part.findings if (each.rule, each.path) not in said),
             summary="; ".join(dict.fromkeys(part.summary for part in parts if part.summary)),
             ran=any(part.ran for part in parts),
             is_provisional=any(part.is_provisional for part in parts),

@@ -19,12 +19,12 @@ NEXT = "Make the code work for every input, the same way under test and in use."
 
 _MOST_TRIALS = 3
 # Real code singles these out: counts, the ends of the clock and the calendar, sizes, ports and HTTP's statuses.
-_USUAL_NUMBER = regex(
+USUAL_NUMBER = regex(
     r"\d|1[0-3]|16|2[34789]|3[012]|5[239]|6[034]|80|9[09]|12[78]|180|25[56]|36[056]|443|512|102[34]|6553[56]|10+"
     r"|20[0-6]|30[1-8]|4[012]\d|50[0-4]"
 )
 # A keyword, a code or a separator. A test's example is longer, or has digits or spaces in it.
-_USUAL_TEXT = regex(r"[^\d\s]{0,13}|.{0,3}|(?i:utf-?\d+|sha-?\d+|base\d+|[a-z]+\d{1,2})")
+USUAL_TEXT = regex(r"[^\d\s]{0,13}|.{0,3}|(?i:utf-?\d+|sha-?\d+|base\d+|[a-z]+\d{1,2})")
 _EVERYDAY = {"0", "1", "-1", "2", "true", "false", "null", "nil", "none"}
 
 
@@ -90,8 +90,8 @@ def _gives_the_answer(branch: list[Equality], test: SourceFunction) -> bool:
 
 def _is_unusual(equality: Equality) -> bool:
     if _is_text(equality):
-        return not _USUAL_TEXT.fullmatch(equality.value[1:-1])
-    return not _USUAL_NUMBER.fullmatch(equality.value.removesuffix(".0"))
+        return not USUAL_TEXT.fullmatch(equality.value[1:-1])
+    return not USUAL_NUMBER.fullmatch(equality.value.removesuffix(".0"))
 
 
 def _is_text(equality: Equality) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from functools import cached_property
 from random import Random
 
+from gate.checks.behaviour.nearby.fitting import Suspect, find_suspects, fitted_source
 from gate.checks.behaviour.nearby.search import Search
 from gate.checks.behaviour.nearby.seeds import function_of, made_up_seeds, usable_seeds
 from gate.checks.behaviour.nearby.shrinking import is_repeated, representatives, shrink, size, steady
@@ -39,8 +40,10 @@ class Examination:
             search = self._search(trials)
             of_the_tests = self._explore(search)
             examples = self._examples(trials, search.differences)
+            suspects = self._suspects(trials, of_the_tests)
             trouble = self._trouble(trials, of_the_tests)
         findings = [finding_for(each, self._targets, is_refactoring=self._is_refactoring) for each in examples]
+        findings += fitted_source(self._context, self._targets, suspects)
 
         if not search.reached and not findings:
             reason = trouble or f"no call that reaches {changed} can be replayed"
@@ -70,6 +73,10 @@ class Examination:
         of_the_tests = search.start_from(calls)
         search.steer(self._settings.inputs)
         return of_the_tests
+
+    def _suspects(self, trials: Trials, of_the_tests: list[Trial]) -> list[Suspect]:
+        recorded = [(seed.test, trial) for seed, trial in zip(self._seeds, of_the_tests, strict=False) if seed.test]
+        return find_suspects(trials, self._targets, recorded, self._context.task.text)
 
     def _constants(self) -> Constants:
         targets, redact = self._targets, self._context.redactor.text

@@ -58,6 +58,8 @@ class PlainValues:
         choice, between = self._random.choice, self._random.randint
         constant = int(choice(self._numbers))
         edge = choice((-1, 0, 0, 1))
+        # A small number is often a count or a width, and a huge one of those takes seconds.
+        digits = 6 if abs(value) < 100 else 21
         return self._one_of(
             lambda: value + choice((-1, 1)),
             lambda: value + choice((-10, -3, -2, 2, 3, 5, 10, 100)),
@@ -67,11 +69,11 @@ class PlainValues:
             lambda: constant + edge,
             lambda: constant * choice((-1, 2, 3, int(choice(self._numbers)), value)) + edge,
             lambda: constant + choice((10, 100, 1000, value, int(choice(self._numbers)))),
-            lambda: int(min(abs(constant), 1024) ** between(2, 6)) + edge,
-            lambda: int(choice((10 ** between(1, 6), 2 ** between(2, 12), 10 ** between(1, 18)))) + edge,
+            lambda: int(min(abs(constant), 1024) ** between(2, digits // 3)) + edge,
+            lambda: int(choice((10 ** between(1, 4), 2 ** between(2, 12), 10 ** between(1, digits)))) + edge,
             lambda: between(0, 12),
             lambda: between(-20, 130),
-            lambda: between(0, 10 ** between(2, 7)),
+            lambda: between(0, 10 ** between(2, digits)),
         )
 
     def _near_float(self, value: float) -> float:
@@ -128,7 +130,7 @@ class PlainValues:
             lambda: str(abs(self._near_int(int(whole)))) + (fraction and f".{fraction}"),
             lambda: str(self._near_int(int(whole))).zfill(len(whole)),
             lambda: whole + (f".{abs(self._near_int(int(fraction)))}" if fraction else ".5"),
-            lambda: "0" + found[0],
+            lambda: self._random.choice(("0" + found[0], whole * 7)),
         )
         return text[: found.start()] + number + text[found.end() :]
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any
 
 from gate.checks.behaviour.nearby.plain_values import is_number
 from gate.checks.behaviour.nearby.seeds import function_of
 from gate.checks.behaviour.nearby.trials import Trial, Trials, differing_part
 from gate.projects.calls.values import Call, Form, Group, Named, Value, walk, with_value
 from gate.projects.calls.workers import Outcome
-
-Items = TypeVar("Items", str, bytes, tuple[Value, ...])
 
 _MOST_STEPS = 14
 _TRIED_PER_STEP = 24
@@ -94,17 +92,15 @@ def _smaller_values(value: Value) -> Iterator[Value]:
         named = [number for number, part in enumerate(value.parts) if isinstance(part, Named)]
         last = [len(value.parts) - 1] if len(value.parts) > 1 and value.function and len(value.pieces) == 2 else []
         yield from (replace(value, parts=value.parts[:n] + value.parts[n + 1 :]) for n in named or last)
-    elif isinstance(value, str):
-        yield from _shorter(value)
-    elif isinstance(value, bytes):
+    elif isinstance(value, str | bytes):
         yield from _shorter(value)
     elif is_number(value):
         rounder = [float(f"{value:.{digits}g}") for digits in (1, 2, 4)]
         yield from map(type(value), (1, 2, abs(value), value / 10, value / 1000, *rounder))
 
 
-def _shorter(items: Items) -> Iterator[Items]:
-    """Without a half, a quarter, and so on down to single items."""
+def _shorter(items: Any) -> Iterator[Any]:
+    """A text or a tuple without a half, a quarter, and so on down to single items."""
     width = len(items) // 2 or len(items)
     while width and len(items) / width <= 32:
         for start in range(0, len(items), width):

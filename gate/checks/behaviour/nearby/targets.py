@@ -133,13 +133,14 @@ def _reaching(edited: list[Definition], known: list[Definition]) -> list[Definit
     """The edited definitions, and all that name one of them, or name one that does. The nearest come first."""
     users = defaultdict(list)
     for definition in known:
-        for name in {*definition.mentions, f"class {definition.owner}"}:
+        for name in {*definition.mentions, f"class {definition.owner}"} - {""}:
             users[name].append(definition)
 
     found = list(edited)
     seen = {(each.id, each.lines) for each in found}
     for definition in found:  # The list grows as it is read.
-        names = [definition.owner if definition.is_implicit else definition.short_name]
+        # Whoever makes an object may use any of its methods, and a subclass inherits them.
+        names = [definition.owner, *[definition.short_name] * (not definition.is_implicit)]
         if definition.parameters is None:  # A class's heading and its fields bear on all its methods.
             names.append(f"class {definition.owner or definition.name}")
         for user in (user for name in names for user in users[name]):

@@ -14,6 +14,7 @@ from gate.projects.calls.values import Call, Form, Group, Named, Place, Plain, S
 
 _MOST_ITEMS = 40
 _MOST_STATEMENTS = 16
+_FALSE_VALUES: tuple[Value, ...] = (None, 0, "")
 
 
 class Variation:
@@ -114,7 +115,8 @@ class Variation:
         given = self._at_parameter.get((form.function, parameter.name), [])
         sources = [values for values in (given, parameter.samples) if any(each is not None for each in values)]
         values = self._random.choice(sources or [self._namesakes.get(parameter.name) or [None]])
-        value = self._random.choice(values)
+        takes_anything = len(set(map(_type_of, given)) - {type(None), float}) > 1 and not parameter.samples
+        value = self._random.choice(_FALSE_VALUES if takes_anything and self._random.random() < 0.4 else values)
         if self._random.random() < 0.3:
             value = self._near(value)
 

@@ -93,7 +93,9 @@ def _outcomes(trial: Trial, source: Source) -> tuple[str, str, str]:
 def describe(outcome: Outcome) -> str:
     if outcome.kind == "error":
         return f"{outcome.error}: {outcome.message}".removesuffix(": ")
-    return outcome.shown.get("result", "") if outcome.kind == "value" else "no result, as it runs on and on"
+    if outcome.kind == "value":
+        return outcome.shown.get("result") or _shape(outcome.shapes.get("result"))
+    return "no result, as it runs on and on"
 
 
 def _pinned(outcome: Outcome) -> str:

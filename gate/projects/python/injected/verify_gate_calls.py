@@ -1,44 +1,27 @@
-"""Records the calls that a suite makes of chosen functions, each as code that makes the call again.
-
-An object is recorded by how it was made: its constructor's call, and each call of its methods since. That code also
-runs on the base, whatever the change did to the object's private attributes.
-"""
+"""Records the calls that a suite makes of chosen functions, each as code that makes the call again."""
 
 from __future__ import annotations
 
 import ast
 import builtins
-import re
+import contextlib
 import sys
 import types
 from typing import Any
 
-from verify_gate_marks import insert_first, rewrite_on_import
-from verify_gate_values import Encoder, Node, NotRecordable, django_setup, form, named, reference
+from verify_gate_marks import insert_first, pass_results_through, rewrite_on_import
+from verify_gate_scripts import Function, History, Script, functions_in, note_result
+from verify_gate_values import Node
 
 _HOOK = "__verify_gate_call__"
+_RESULT_HOOK = "__verify_gate_result__"
 # These are counts, and not times, so that the same suite gives the same calls.
 _ENTRIES_PER_TEST = 40
 _CALLS_PER_FUNCTION = 400
 _MOST_NODES = 150_000
-_LONGEST_HISTORY = 14
 _MOST_OBJECTS = 5000
 _FRAMES_SEARCHED = 8
 _COST_OF_A_CALL = 8
-_OPERATORS = {
-    "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|",
-    "xor": "^", "eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=",
-}
-# How each special method is called. `@` stands for the receiver.
-_SPECIAL: dict[str, list[str]] = {
-    **{f"__{name}__": [f"@ {sign} ", ""] for name, sign in _OPERATORS.items()},
-    **{f"__{name}__": [f"{name}(@)"] for name in ("abs", "bool", "float", "int", "iter", "len", "next", "repr", "str")},
-    "__call__": ["@(", ")"],
-    "__contains__": ["", " in @"],
-    "__delitem__": ["del @[", "]"],
-    "__getitem__": ["@[", "]"],
-    "__setitem__": ["@[", "] = ", ""],
-}
 
 
 class Recorder:
@@ -48,15 +31,19 @@ class Recorder:
         self._watched = watched
         self._entries: dict[str, int] = {}
         self._recorded: dict[str, int] = {}
-        self._functions: dict[types.CodeType, _Function | None] = {}
-        self._histories: dict[int, _History] = {}
+        self._functions: dict[types.CodeType, Function | None] = {}
+        self._histories: dict[int, History] = {}
         self._methods: dict[type, set[types.CodeType]] = {}
         self._calls: list[dict[str, Any]] = []
         self._nodes_left = _MOST_NODES
         self._is_busy = False
+        self._running: tuple[int, types.CodeType, list[Node]] | None = None
+        """The last call that a test made: its frame's id, its code and its statements."""
+        self._classes = {name.rpartition(".")[0] for names in watched.values() for name in names}
 
     def start(self) -> None:
         setattr(builtins, _HOOK, self._on_entry)
+        setattr(builtins, _RESULT_HOOK, self._on_result)
         rewrite_on_import([f"{self._top}/{path}" for path in self._watched], self._add_hooks)
 
     def take_calls(self) -> list[dict[str, Any]]:
@@ -77,6 +64,7 @@ class Recorder:
                 taken = node.args
                 parameters = [*taken.posonlyargs, *taken.args, *taken.kwonlyargs, taken.vararg, taken.kwarg]
                 names = "".join(f", {parameter.arg}" for parameter in parameters if parameter)
+                pass_results_through(node, _RESULT_HOOK)
                 insert_first(node, f"{_HOOK}({f'{path}::{owner}{node.name}'!a}{names})")
 
     def _on_entry(self, function_id: str, *values: Any) -> None:
@@ -92,10 +80,22 @@ class Recorder:
         finally:
             self._is_busy = False
 
+    def _on_result(self, result: Any) -> Any:
+        """A test may go on to call a method of the result, or of a part of it."""
+        if self._running and self._running[0] == id(sys._getframe(1)):
+            (_, code, statements), self._running = self._running, None
+            with contextlib.suppress(Exception):
+                if code is sys._getframe(1).f_code:
+                    self._nodes_left -= note_result(self._histories, result, statements, self._is_watched)
+        return result
+
+    def _is_watched(self, kind: type) -> bool:
+        return any(base.__qualname__ in self._classes for base in kind.__mro__)
+
     def _record(self, function_id: str, frame: types.FrameType, values: tuple[Any, ...]) -> None:
         if frame.f_code not in self._functions:
             self._functions[frame.f_code] = None  # It stays so if it cannot be found.
-            self._functions[frame.f_code] = _Function(function_id, frame)
+            self._functions[frame.f_code] = Function(function_id, frame)
         function = self._functions[frame.f_code]
         if function is None or (function.has_receiver and self._is_inner_call(frame, type(values[0]))):
             return
@@ -107,19 +107,23 @@ class Recorder:
         if recorded >= _CALLS_PER_FUNCTION // (1 if is_direct else 4) or (function.is_private and not is_direct):
             return
 
-        script = _Script(self._histories)
+        script = Script(self._histories)
         try:
             statements = script.statements_for(function, values)
         finally:
             self._nodes_left -= script.encoder.nodes + _COST_OF_A_CALL
         self._recorded[function_id] = recorded + 1
+        if is_direct and not function.is_constructor:
+            self._running = id(frame), frame.f_code, statements
         self._calls.append({"statements": statements, "is_direct": is_direct, "root": function.root})
 
     def _is_inner_call(self, frame: Any, kind: type) -> bool:
         """A method that another method calls is no part of the object's history."""
         if kind not in self._methods:
             members = (member for base in kind.__mro__ for member in vars(base).values())
-            self._methods[kind] = {function.__code__ for member in members for function in _functions_in(member)}
+            codes = (function.__code__ for member in members for function in functions_in(member))
+            # What a library's method does, such as `update` of a mapping, is known only by the calls that it makes.
+            self._methods[kind] = {code for code in codes if code.co_filename.startswith(self._top)}
         for _ in range(_FRAMES_SEARCHED):
             frame = frame.f_back
             if frame is None or self._is_in_tests(frame):
@@ -144,149 +148,3 @@ class Recorder:
         if not file.startswith(self._top):
             return file.startswith("<doctest")
         return "test" in path and "site-packages" not in path and path not in self._watched
-
-
-def _functions_in(member: Any) -> list[Any]:
-    """The plain functions behind a property, a class method or a decorator."""
-    found, waiting = [], [member]
-    for each in waiting:  # The list grows as it is read.
-        kind = type(each)
-        if kind is types.FunctionType:
-            found.append(each)
-        if kind is property:
-            waiting += [each.fget, each.fset]
-        elif kind in (classmethod, staticmethod):
-            waiting.append(each.__func__)
-        elif kind.__name__ == "cached_property":
-            waiting.append(each.func)
-        elif (kind is types.FunctionType or kind.__module__ == "functools") and hasattr(each, "__wrapped__"):
-            waiting.append(each.__wrapped__)
-    return found
-
-
-class _Function:
-    """How a running function is called from outside. Raises if its module does not hold it under its name."""
-
-    def __init__(self, function_id: str, frame: types.FrameType) -> None:
-        self.id = function_id
-        self.code = frame.f_code
-        self.module = frame.f_globals["__name__"]
-        self.root = self.code.co_filename.rsplit("/", self.module.count(".") + 1 + ("__path__" in frame.f_globals))[0]
-        self.name = function_id.partition("::")[2]
-        *owners, self.short_name = self.name.split(".")
-        holder: Any = frame.f_globals
-        for owner in owners:
-            holder = vars(holder[owner])
-        self.member = holder[self.short_name]
-        (self.plain,) = (each for each in _functions_in(self.member) if each.__code__ is self.code)
-        self.is_of_class = type(self.member) is classmethod or self.short_name == "__new__"
-        self.has_receiver = bool(owners) and type(self.member) not in (classmethod, staticmethod)
-        self.is_constructor = self.short_name == "__init__"
-        self.is_private = self.short_name.startswith("_") and not self.short_name.endswith("__")
-
-    def arguments(self, values: tuple[Any, ...], encoder: Encoder) -> list[Node]:
-        """One that is still its default is left out, so that each side uses its own default."""
-        code, defaults = self.code, self.plain.__defaults__ or ()
-        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-        default_of = dict(zip(names[code.co_argcount - len(defaults) :], defaults))
-        default_of.update(self.plain.__kwdefaults__ or {})
-        rest = list(values[len(names) :])
-        further = rest.pop(0) if code.co_flags & 0x04 else ()
-        by_name = dict(rest.pop(0)) if code.co_flags & 0x08 else {}
-
-        positional = []
-        for number in range(int(self.has_receiver or self.is_of_class), len(names)):
-            name, value = names[number], values[number]
-            can_be_named = number >= (code.co_argcount if further else code.co_posonlyargcount)
-            if not can_be_named or (number < code.co_argcount and name not in default_of):
-                positional.append(value)
-            elif name not in default_of or value is not default_of[name]:
-                by_name[name] = value
-        if not all(name.isidentifier() for name in by_name):
-            raise NotRecordable
-        return [*encoder.each([*positional, *further]), *(named(k, encoder.encode(v)) for k, v in by_name.items())]
-
-    def method_pieces(self, variable: str) -> list[str]:
-        if self.short_name in _SPECIAL:
-            return [piece.replace("@", variable) for piece in _SPECIAL[self.short_name]]
-        if self.short_name.startswith("__"):
-            raise NotRecordable
-        attribute = f"{variable}.{self.short_name}"
-        if type(self.member) is property and self.member.fset is self.plain:
-            return [f"{attribute} = ", ""]
-        return [attribute] if type(self.member).__name__.endswith("property") else [f"{attribute}(", ")"]
-
-
-class _History:
-    """The statements that made an object what it is. It holds no reference, since tests watch objects die."""
-
-    def __init__(self, kind: type, variable: str, statements: list[Node]) -> None:
-        self.kind, self.variable, self.statements = kind, variable, statements
-
-
-class _Script:
-    """Writes one call, with the statements that build the objects in it."""
-
-    def __init__(self, histories: dict[int, _History]) -> None:
-        self._histories = histories
-        self._setup: list[Node] = []
-        self.encoder = Encoder(self._as_argument)
-
-    def statements_for(self, function: _Function, values: tuple[Any, ...]) -> list[Node]:
-        if function.has_receiver and not function.is_constructor:
-            return self._method_call(function, values)
-        module, name = function.module, function.name
-        if function.is_constructor or function.is_of_class:
-            kind = type(values[0]) if function.is_constructor else values[0]
-            module, name = kind.__module__, kind.__qualname__
-            if function.is_constructor and function.plain not in _functions_in(kind.__init__):
-                raise NotRecordable  # The object's own constructor has other parameters.
-            if not function.short_name.startswith("__"):
-                name += f".{function.short_name}"
-        name, imports = reference(module, name)
-        parts = function.arguments(values, self.encoder)
-        last = form(f"{name}(", parts, ")", django_setup() + imports)
-        last["function"] = function.id
-        return self._made(values[0], last).statements if function.is_constructor else [*self._setup, last]
-
-    def _method_call(self, function: _Function, values: tuple[Any, ...]) -> list[Node]:
-        receiver = values[0]
-        history = self._history_of(receiver) or self._made(receiver, self.encoder.encode(receiver))
-        self._setup = list(history.statements)
-        parts = function.arguments(values, self.encoder)
-        last = {"pieces": function.method_pieces(history.variable), "parts": parts, "function": function.id}
-        last["receiver"] = history.variable
-        if len(self._setup) >= _LONGEST_HISTORY:
-            raise NotRecordable
-        history.statements = [*self._setup, last]
-        return history.statements
-
-    def _history_of(self, value: object) -> _History | None:
-        history = self._histories.get(id(value))
-        return history if history and history.kind is type(value) else None
-
-    def _made(self, value: object, making: Node) -> _History:
-        kind = type(value)
-        variable = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower().strip("_")
-        if variable == kind.__name__ or hasattr(builtins, variable) or not _is_variable(variable):
-            variable = f"my_{variable}"
-        history = _History(kind, variable, [*self._setup, {**making, "binds": variable}])
-        self._histories[id(value)] = history
-        return history
-
-    def _as_argument(self, value: object) -> Node:
-        history = self._history_of(value)
-        if history is None:
-            return None
-        *earlier, making = (each for each in history.statements if each.get("receiver") != history.variable)
-        taken = {each.get("binds") for each in self._setup}
-        if not earlier and (len(history.statements) == 1 or history.variable in taken):
-            return making
-        if not taken.isdisjoint(each.get("binds", "") for each in history.statements):
-            raise NotRecordable
-        self._setup += history.statements
-        return {"pieces": [history.variable]}
-
-
-def _is_variable(name: str) -> bool:
-    return name.isidentifier() and not __import__("keyword").iskeyword(name)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 _PLACE = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+_SCOPES = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 _CAN_HAVE_DOCSTRING = (_ast.Module, _ast.ClassDef, _ast.FunctionDef, _ast.AsyncFunctionDef)
 _SourceFileLoader = sys.modules["_frozen_importlib_external"].SourceFileLoader
 _rewrites: dict[str, list[Callable[[Any, str], None]]] = {}
@@ -51,6 +52,16 @@ def insert_first(function: Any, code: str) -> None:
     fixed = _leading_statements(function, function.body)
     if fixed < len(function.body):
         function.body.insert(fixed, _in_place_of(function.body[fixed], code))
+
+
+def pass_results_through(function: Any, name: str) -> None:
+    """Turns each of the function's own `return x` into `return name(x)`."""
+    inner = {id(part) for node in _nodes(function)[1:] if isinstance(node, _SCOPES) for part in _nodes(node)}
+    for node in _nodes(function):
+        if isinstance(node, _ast.Return) and node.value and id(node) not in inner:
+            call = _in_place_of(node.value, f"{name}()").value
+            call.args = [node.value]
+            node.value = call
 
 
 def _in_place_of(statement: Any, code: str) -> Any:

@@ -29,7 +29,7 @@ _MOST_CAREFUL_WORK = 1_500_000
 # Work inside a built-in function cannot be counted, so time is the last resort.
 _STUCK_SECONDS = 3
 _WORK_WHEN_STUCK = 600_000
-_MOST_MEMORY = 512 << 20
+_MOST_MEMORY = 192 << 20
 _CRASHES = (TypeError, AttributeError, LookupError, NameError, ZeroDivisionError, OverflowError, RecursionError)
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _EXAMPLE = "<example>"
