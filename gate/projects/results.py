@@ -41,8 +41,8 @@ class Watch(NamedTuple):
     lines: dict[str, dict[int, int]]
     """By path: each line of such a statement, with the statement's first line."""
     per_test: bool
-    functions: dict[str, list[str]] = {}
-    """By path, the names of the functions whose calls are to be recorded."""
+    functions: dict[str, dict[str, bool]] = {}
+    """By path, the names of the functions whose calls are to be recorded, each with whether it is changed."""
 
 
 class Usage(NamedTuple):

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from gate.projects.project import Project
 from gate.projects.protocol import Suite
-from gate.projects.suite_runner import SuiteRunner
 from gate.repo.ignored import is_local_file
+from gate.repo.workspace import Workspace
 from gate.system.environment import secret_values
 from gate.system.sandbox.base import Access, Finished, Process, Sandbox
 from gate.system.sandbox.limits import Limits
@@ -20,15 +21,15 @@ _LIMITS = Limits(memory_mb=4096, processes=256, disk_mb=256)
 class SandboxedTree:
     """Commands see this tree and the project's installed packages. They get none of the user's settings or keys."""
 
-    def __init__(self, runner: SuiteRunner, suite: Suite, tree: str, sandbox: Sandbox) -> None:
-        """Raises `CannotVerify` if the tree's own dependencies cannot be had."""
+    def __init__(self, project: Project, suite: Suite, workspace: Workspace, sandbox: Sandbox) -> None:
+        """`workspace` is a scratch checkout for it alone, and `project` has that tree's own dependencies."""
         self.suite = suite
-        self.tree = tree
-        self.repo = runner.repo
+        self.tree = workspace.tree
+        self.repo = project.repo
         self._sandbox = sandbox
         self.is_confined = not isinstance(sandbox, Unconfined)
-        self.project = runner.project(suite, tree)
-        self._workspace = runner.commands.scratch_checkout(tree, "for the sandbox")
+        self.project = project
+        self._workspace = workspace
         self.top = self._workspace.folder
         self.folder = self.top / suite.folder
         self._isolated = self.project.in_workspace(self._workspace)
@@ -36,8 +37,8 @@ class SandboxedTree:
             if is_local_file(self.top, path):
                 (self.top / path).unlink()
 
-        secrets = secret_values(runner.policy.env)
-        self._variables = {name: value for name, value in runner.policy.env.items() if value not in secrets}
+        secrets = secret_values(project.machine.policy.env)
+        self._variables = {name: value for name, value in project.machine.policy.env.items() if value not in secrets}
         for isolation in self._isolated.isolations:
             self._variables |= isolation.variables()
 

@@ -46,7 +46,7 @@ class SuiteRunner:
         self._services = Services(commands)
         self._statements_to_watch: Callable[[], dict[str, dict[int, int]]] = dict
         self._watches_each_test = False
-        self.functions_to_record: Callable[[Suite], dict[str, list[str]]] = lambda _: {}
+        self.functions_to_record: Callable[[Suite], dict[str, dict[str, bool]]] = lambda _: {}
         """By path, the functions whose calls a full run is to record. It is asked only if the suite runs."""
         self._full_runs: dict[Suite, SuiteRun] = {}
         self._base_runs: dict[tuple[Suite, Runner], SuiteRun | None] = {}

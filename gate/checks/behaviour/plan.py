@@ -23,7 +23,7 @@ class Plan:
         self._settings = context.policy.behaviour
         self.sides = Sides(context)
 
-    def functions_to_record(self, suite: Suite) -> dict[str, list[str]]:
+    def functions_to_record(self, suite: Suite) -> dict[str, dict[str, bool]]:
         targets = self._targets.get(suite)
         return targets.names_to_record() if targets else {}
 

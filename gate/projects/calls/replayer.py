@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from gate.projects.calls.values import Call, Group, Plain, Value
 
 if TYPE_CHECKING:
-    from gate.projects.results import SuiteRun
+    from gate.projects.layout import Layout
+    from gate.projects.results import Selection, SuiteRun
     from gate.projects.sandboxed import SandboxedTree
-    from gate.projects.suite_runner import SuiteRunner
     from gate.system.sandbox.base import Process
 
 
@@ -65,6 +65,18 @@ class Seed(NamedTuple):
     """The id of the test that made it, if one did."""
     is_direct: bool = False
     """The test's own code made it."""
+    reaches_the_change: bool = True
+    """False only where it is known that no changed function ran in it."""
+
+
+class Recording(NamedTuple):
+    layout: Layout
+    watched: Sequence[Definition]
+    changed: Sequence[Definition]
+    run: SuiteRun
+    """The whole suite's. A traced ecosystem has recorded the calls in it."""
+    run_with: Callable[[Mapping[str, bytes], Selection], SuiteRun]
+    """Runs tests on the subject with these files in place of its own, for an ecosystem that is not traced."""
 
 
 class Replayer(Protocol):
@@ -80,8 +92,8 @@ class Replayer(Protocol):
         `files` are all the paths of its tree.
         """
 
-    def recorded_calls(self, runner: SuiteRunner, run: SuiteRun, watched: Sequence[Definition]) -> Iterable[Seed]:
-        """The calls that the suite makes of these functions on the subject. `run` is the whole suite's."""
+    def recorded_calls(self, recording: Recording) -> Iterable[Seed]:
+        """The calls that the suite makes of the watched functions, on the subject."""
 
     # Writing
 

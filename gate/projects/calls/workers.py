@@ -36,10 +36,8 @@ class Outcome(NamedTuple):
     """It is not meant, and of a type that stands for a fault in the code."""
     is_wrong_type: bool = False
     """It is not meant, and of the type that an argument of the wrong type gives."""
-    route: int = 0
-    """A digest of the steps that it took through the changed files."""
     focus: int = 0
-    """The same for the changed functions alone. It is 0 if none ran."""
+    """A digest of the steps that it took through the changed functions. It is 0 if none ran."""
     changed: tuple[tuple[str, int], ...] = ()
     """The changed lines that ran."""
     work: int = 0

@@ -1,6 +1,7 @@
 """Tries nearby inputs for one suite, from its recorded calls to the findings."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 from random import Random
 
@@ -16,8 +17,10 @@ from gate.checks.behaviour.sides import Sides
 from gate.checks.context import RunContext
 from gate.core.findings import CheckResult
 from gate.core.words import count, some_of
-from gate.projects.calls.replayer import Seed
+from gate.projects.calls.replayer import Recording, Seed
 from gate.projects.calls.values import Plain
+from gate.projects.results import Selection, SuiteRun
+from gate.repo.trees import compose
 
 _MOST_EXAMPLES = 4
 _MOST_CANDIDATES = 16
@@ -56,7 +59,14 @@ class Examination:
     @cached_property
     def _seeds(self) -> list[Seed]:
         runner, targets = self._context.suites, self._targets
-        recorded = targets.replayer.recorded_calls(runner, runner.full_run(self._suite), list(targets.watched.values()))
+
+        def run_with(edits: Mapping[str, bytes], selection: Selection) -> SuiteRun:
+            tree = compose(runner.repo, runner.change.tree, dict(edits), self._context.temp)
+            return runner.run(self._suite, tree, selection, "behaviour-recording")
+
+        watched = list(targets.watched.values())
+        recording = Recording(targets.layout, watched, targets.changed, runner.full_run(self._suite), run_with)
+        recorded = targets.replayer.recorded_calls(recording)
         seeds = usable_seeds(recorded, targets, self._context.redactor.text)
         return [*seeds, *made_up_seeds(targets, seeds)]
 
@@ -70,7 +80,7 @@ class Examination:
         if not self._settings.steer:
             search.draw_at_random(calls, self._settings.inputs)
             return []
-        of_the_tests = search.start_from(calls)
+        of_the_tests = search.start_from(calls, self._settings.inputs)
         search.steer(self._settings.inputs)
         return of_the_tests
 

@@ -13,7 +13,8 @@ from gate.projects.calls.values import Call, Place, walk, with_value
 
 _ROUNDS = 20
 # A slow function gets fewer inputs. This allows each one as many steps, on average.
-_WORK_PER_INPUT = 500
+_WORK_PER_INPUT = 700
+_SEEDS_AT_ONCE = 30
 _KEPT_PER_WAY = 12
 _MOST_BOUNDARIES = 40
 _ENOUGH_DIFFERENCES = 150
@@ -44,9 +45,13 @@ class Search:
         self.reached = 0
         """How many inputs ran a changed function."""
 
-    def start_from(self, seeds: list[Call]) -> list[Trial]:
+    def start_from(self, seeds: list[Call], inputs: int) -> list[Trial]:
+        """The first of the seeds, as many as a third of the work allows."""
         self._tried.update(map(repr, seeds))
-        return self._run(seeds)
+        trials: list[Trial] = []
+        while seeds[len(trials) :] and self._trials.work < inputs * _WORK_PER_INPUT / 3:
+            trials += self._run(seeds[len(trials) : len(trials) + _SEEDS_AT_ONCE])
+        return trials
 
     def steer(self, inputs: int) -> None:
         for _ in range(_ROUNDS):
@@ -85,7 +90,7 @@ class Search:
             if trial.is_fit and "endless" not in (trial.before.kind, trial.after.kind):
                 kept = self._by_way[_way(trial)]
                 if len(kept) < _KEPT_PER_WAY:
-                    kept.setdefault(trial.after.route if len(kept) > _KEPT_PER_WAY // 2 else len(kept), trial)
+                    kept.setdefault(trial.after.work if len(kept) > _KEPT_PER_WAY // 2 else len(kept), trial)
         return trials
 
     def _parents(self, count: int) -> list[Trial]:

@@ -11,25 +11,28 @@ from gate.projects.calls.replayer import Definition, Parameter, Seed
 from gate.projects.calls.source import Source
 from gate.projects.calls.values import Call, Form, Named, Statement, Value, walk, with_value
 
-_MOST_SEEDS = 700
+# Of the calls that reach the change, by tests and by the product; then the same of the others, which lend their values.
+_MOST_SEEDS = (250, 60, 120, 30)
 
 
 def usable_seeds(recorded: Iterable[Seed], targets: Targets, redact: Callable[[str], str]) -> list[Seed]:
     """Each call once, and each function and test in turn, so that the limit leaves out none of them."""
-    by_code: dict[str, Seed] = {}
-    for seed in sorted(recorded, key=lambda seed: (not seed.is_direct, seed.test)):
-        by_code.setdefault(Source(seed.call, targets.replayer).whole, seed)
-
     queues = defaultdict(list)
-    for code, seed in by_code.items():
-        # A test's temporary file is gone by now, and its name is another in each run.
-        if tempfile.gettempdir() + "/" not in code:
-            queues[function_of(seed.call), seed.test.partition("[")[0]].append(seed)
-    changed = {each.id for each in targets.changed}
-    ordered = [queues[key] for key in sorted(queues, key=lambda key: key[0] not in changed)]
-    chosen = [seed for seed in chain(*zip_longest(*ordered)) if seed][:_MOST_SEEDS]
+    for seed in recorded:
+        rank = 2 * (not seed.reaches_the_change) + (not seed.is_direct)
+        queues[rank, function_of(seed.call), seed.test.partition("[")[0]].append(seed)
+    by_code: dict[str, Seed] = {}
+    for rank in sorted({rank for rank, *_ in queues}):
+        most = len(by_code) + _MOST_SEEDS[rank]
+        for seed in filter(None, chain(*zip_longest(*(queues[key] for key in sorted(queues) if key[0] == rank)))):
+            if len(by_code) >= most:
+                break
+            code = Source(seed.call, targets.replayer).whole
+            # A test's temporary file is gone by now, and its name is another in each run.
+            if f"{tempfile.gettempdir()}/" not in code:
+                by_code.setdefault(code, seed)
     # A secret must go before it is varied, since the redactor would not know it afterwards.
-    return [seed._replace(call=_redacted(seed.call, redact)) for seed in chosen]
+    return [seed._replace(call=_redacted(seed.call, redact)) for seed in by_code.values()]
 
 
 def made_up_seeds(targets: Targets, recorded: list[Seed]) -> Iterator[Seed]:

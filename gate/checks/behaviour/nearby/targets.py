@@ -53,10 +53,8 @@ class Targets:
         reaching = _reaching(self.edited, self._with_callers)
         classes = {(each.path, each.owner) for each in reaching if each.owner}
         siblings = [each for each in self._with_callers if (each.path, each.owner) in classes and each.is_public]
-        edited = {each.id for each in self.edited}
-        # A private function counts only where a test calls it, which is worth watching for if it was edited.
-        wanted = [each for each in reaching if each.is_public or each.id in edited]
-        return {each.id: each for each in (*wanted, *siblings) if each.parameters is not None}
+        public = [each for each in reaching if each.is_public]
+        return {each.id: each for each in (*self.changed, *public, *siblings) if each.parameters is not None}
 
     @property
     def can_differ(self) -> bool:
@@ -64,10 +62,11 @@ class Targets:
         known = {each.name for each in self.old}
         return any(each.name in known or each.path not in self.diff for each in self.watched.values())
 
-    def names_to_record(self) -> dict[str, list[str]]:
-        names = defaultdict(list)
+    def names_to_record(self) -> dict[str, dict[str, bool]]:
+        changed = {each.id for each in self.changed}
+        names: dict[str, dict[str, bool]] = defaultdict(dict)
         for function in self.watched.values():
-            names[function.path].append(function.name)
+            names[function.path][function.name] = function.id in changed
         return dict(names)
 
     @cached_property

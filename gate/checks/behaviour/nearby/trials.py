@@ -20,6 +20,8 @@ Kind = Literal["crash", "other result", "other error", "no longer fails"]
 _TOLERANCE = 1e-9
 # A call that takes more than this on one side may merely be slow on the other.
 _QUICK_WORK = 5000
+# What it takes to write, send and compile a statement, in the same steps.
+_WORK_PER_STATEMENT = 150
 
 
 class Trial(NamedTuple):
@@ -58,7 +60,8 @@ def _difference_in_errors(before: Outcome, after: Outcome) -> Kind | None:
 def differing_part(before: Outcome, after: Outcome) -> tuple[str, str, Any, Any] | None:
     """The name of the first shape that differs, the way into it, and what each side has there."""
     for name, shape in before.shapes.items():
-        if found := _first_difference(shape, after.shapes.get(name), ""):
+        other = after.shapes.get(name)
+        if repr(shape) != repr(other) and (found := _first_difference(shape, other, "")):
             return name, *found
     return None
 
@@ -100,7 +103,9 @@ class Trials:
         before, after = self._threads.map(lambda worker: worker.ask(batch, is_careful=is_careful), self.workers)
         trials = list(map(Trial, calls, before, after))
         self.count += sum(trial.is_fit for trial in trials)
-        self.work += sum(max(trial.before.work, trial.after.work) for trial in trials)
+        self.work += sum(
+            max(trial.before.work, trial.after.work) + _WORK_PER_STATEMENT * len(trial.call) for trial in trials
+        )
         return trials
 
 
@@ -123,7 +128,7 @@ def open_trials(targets: Targets, sides: Pair, seconds: float, seed: int = 0) ->
 def _orders(
     tree: SandboxedTree, functions: list[Definition], changed: Mapping[str, list[int]], seed: int
 ) -> dict[str, Any]:
-    lines: dict[str, list[int]] = {path: [] for path in changed}
+    lines: dict[str, list[int]] = {}
     for function in functions:
         lines.setdefault(function.path, []).extend(function.lines)
     places = {"top": str(tree.top), "folder": str(tree.folder)}

@@ -70,7 +70,7 @@ class Variation:
         if not values:
             return self._with_other_steps(call)
         # An argument itself matters more than one of its hundred items, and the last call more than the others.
-        weights = [(3 if place[0] == len(call) - 1 else 1) / max(len(place) - 1, 1) for place, _ in values]
+        weights = [(1 + len(call) if place[0] == len(call) - 1 else 1) / max(len(place) - 1, 1) for place, _ in values]
         ((place, value),) = self._random.choices(values, weights)
         if isinstance(value, Form):
             return with_value(call, place, self._near_form(value, place))

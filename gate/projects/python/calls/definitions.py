@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gate.projects.calls.replayer import Definition, Parameter
 from gate.projects.calls.values import Call, Form, Plain, Statement
 from gate.projects.python.calls.samples import Samples
-from gate.projects.python.code.module import Function, Module, is_docstring
+from gate.projects.python.code.module import Function, Module, is_docstring, last_name
 
 
 def definitions_of(path: str, module: Module, module_name: str) -> list[Definition]:
@@ -26,7 +26,7 @@ def _function(path: str, name: str, node: Function, samples: Samples) -> Definit
     body = [statement for statement in node.body if not is_docstring(statement)]
     defaults = [default for default in (*node.args.defaults, *node.args.kw_defaults) if default]
     # Type hints and the docstring change nothing that a call does.
-    parts: list[ast.AST] = [*node.decorator_list, *defaults, *body]
+    code, mentions, constants = _read([*node.decorator_list, *defaults, *body])
     decorators = set(map(ast.unparse, node.decorator_list))
     has_receiver = "." in name and "staticmethod" not in decorators
     parameters = tuple(_parameters(node.args, samples))[has_receiver:]
@@ -34,10 +34,10 @@ def _function(path: str, name: str, node: Function, samples: Samples) -> Definit
     return Definition(
         path=path,
         name=name,
-        lines=_lines(node),
-        code=repr([parameter.name for parameter in parameters]) + "".join(map(ast.dump, parts)),
-        mentions=_mentions(parts),
-        constants=_constants(parts),
+        lines=range(min(each.lineno for each in (node, *node.decorator_list)), _lines(node).stop),
+        code=repr([parameter.name for parameter in parameters]) + code,
+        mentions=mentions,
+        constants=constants,
         parameters=parameters,
         is_public=is_special or not node.name.startswith("_"),
         is_implicit=is_special,
@@ -59,15 +59,12 @@ def _empty_call(function_id: str, name: str, decorators: set[str], samples: Samp
 
 
 def _class(path: str, name: str, node: ast.ClassDef) -> Definition:
-    heading: list[ast.AST] = [*node.decorator_list, *node.bases, *node.keywords]
-    lines = range(node.lineno, node.lineno + 1)
-    code = "".join(map(ast.dump, heading))
-    return Definition(path, name, lines, code, _mentions(heading), ())
+    heading = _read([*node.decorator_list, *node.bases, *node.keywords])
+    return Definition(path, name, range(node.lineno, node.lineno + 1), *heading)
 
 
 def _value(path: str, name: str, node: ast.stmt) -> Definition:
-    value = getattr(node, "value", None) or node
-    return Definition(path, name, _lines(node), ast.dump(value), _mentions([value]), _constants([value]))
+    return Definition(path, name, _lines(node), *_read([getattr(node, "value", None) or node]))
 
 
 def _bound_by(node: ast.stmt) -> list[str]:
@@ -93,19 +90,27 @@ def _lines(node: ast.stmt) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
-def _mentions(parts: list[ast.AST]) -> frozenset[str]:
-    nodes = [node for part in parts for node in ast.walk(part)]
-    names = {node.id for node in nodes if isinstance(node, ast.Name)}
-    return frozenset(names | {node.attr for node in nodes if isinstance(node, ast.Attribute)})
-
-
-def _constants(parts: list[ast.AST]) -> tuple[Plain, ...]:
-    """Less the words of error messages, which no input is compared with."""
+def _read(parts: list[ast.AST]) -> tuple[str, frozenset[str], tuple[Plain, ...]]:
+    """The code without its layout, the names in it, and its constants. One pass gets all three, for speed."""
+    code: list[object] = []
+    names = set()
     constants: list[Plain] = []
-    waiting = list(parts)
-    for node in waiting:  # The list grows as it is read.
-        if isinstance(node, ast.Constant) and isinstance(node.value, int | float | str | bytes):
-            constants.append(node.value)
-        elif not isinstance(node, ast.Raise):
-            waiting += ast.iter_child_nodes(node)
-    return tuple(constants)
+    waiting: list[tuple[object, bool]] = [(part, False) for part in parts]
+    for node, is_in_raise in waiting:  # The list grows as it is read.
+        if isinstance(node, ast.Constant):
+            code.append(node.value)
+            # No input is compared with the words of an error message.
+            if isinstance(node.value, int | float | str | bytes) and not is_in_raise:
+                constants.append(node.value)
+        elif isinstance(node, ast.AST):
+            code.append(type(node).__name__)
+            is_in_raise = is_in_raise or isinstance(node, ast.Raise)
+            waiting += [(getattr(node, field, None), is_in_raise) for field in node._fields if field != "ctx"]
+        elif isinstance(node, list):
+            code.append(len(node))
+            waiting += [(item, is_in_raise) for item in node]
+        else:
+            code.append(node)
+        if isinstance(node, ast.Name | ast.Attribute):
+            names.add(last_name(node))
+    return repr(code), frozenset(names), tuple(constants)

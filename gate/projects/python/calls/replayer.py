@@ -1,6 +1,6 @@
 """Python's `Replayer`. The calls are recorded inside the suite's own run."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager, suppress
 from json import dumps
 from math import isfinite
@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.errors import CannotVerify
-from gate.projects.calls.replayer import Definition, Seed
+from gate.projects.calls.replayer import Definition, Recording, Seed
 from gate.projects.calls.values import Group, Plain, call_from_json
 from gate.projects.python.calls.definitions import definitions_of
 from gate.projects.python.code.module import parsed
 from gate.projects.python.environment import PythonEnvironment
 from gate.projects.python.startup import INJECTED
 from gate.projects.python.syntax import COMPILERS
-from gate.projects.results import SuiteRun
 from gate.projects.sandboxed import SandboxedTree
-from gate.projects.suite_runner import SuiteRunner
 from gate.system.sandbox.base import Process
 
 _BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "set": ("{", "}"), "map": ("{", "}")}
@@ -40,11 +38,14 @@ class PythonReplayer:
         self._roots[root] = None
         return definitions_of(path, module, name)
 
-    def recorded_calls(self, runner: SuiteRunner, run: SuiteRun, watched: Sequence[Definition]) -> Iterator[Seed]:
-        for test, data in run.result.calls if run.result else ():
-            with suppress(KeyError, TypeError, ValueError):
-                self._roots[str(Path(data["root"]).relative_to(run.folder))] = None
-                yield Seed(call_from_json(data["statements"]), test, data["is_direct"])
+    def recorded_calls(self, recording: Recording) -> Iterator[Seed]:
+        run = recording.run
+        calls = run.result.calls if run.result else []
+        for root in {data["root"] for _, data in calls}:
+            with suppress(ValueError):
+                self._roots[str(Path(root).relative_to(run.folder))] = None
+        for test, data in calls:
+            yield Seed(call_from_json(data["statements"]), test, data["is_direct"], data["reaches_the_change"])
 
     def plain(self, value: Plain) -> str:
         if isinstance(value, float) and not isfinite(value):
@@ -65,7 +66,7 @@ class PythonReplayer:
         python = tree.project.environment(PythonEnvironment).interpreter
         if python is None:
             raise CannotVerify("No Python was found.", "Create .venv, or set `tests.python`.", "no-runner")
-        roots = [str(folder) for folder in (*(tree.top / root for root in self._roots), tree.folder)]
+        roots = [str(folder) for folder in (*(tree.top / root for root in sorted(self._roots)), tree.folder)]
         scratch = tree.new_scratch()
         file = scratch / "orders.json"
         file.write_text(dumps({**orders, "roots": roots}))

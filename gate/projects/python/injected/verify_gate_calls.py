@@ -25,8 +25,8 @@ _COST_OF_A_CALL = 8
 
 
 class Recorder:
-    def __init__(self, top: str, watched: dict[str, list[str]]) -> None:
-        """`watched` has the names of the functions, by path."""
+    def __init__(self, top: str, watched: dict[str, dict[str, bool]]) -> None:
+        """`watched` has the names of the functions by path, each with whether it is changed."""
         self._top = top
         self._watched = watched
         self._entries: dict[str, int] = {}
@@ -37,6 +37,9 @@ class Recorder:
         self._calls: list[dict[str, Any]] = []
         self._nodes_left = _MOST_NODES
         self._is_busy = False
+        self._changed = {f"{path}::{name}" for path, names in watched.items() for name in names if names[name]}
+        self._outermost: dict[str, Any] = {}
+        """The record of the last call that a test made."""
         self._running: tuple[int, types.CodeType, list[Node]] | None = None
         """The last call that a test made: its frame's id, its code and its statements."""
         self._classes = {name.rpartition(".")[0] for names in watched.values() for name in names}
@@ -49,7 +52,7 @@ class Recorder:
     def take_calls(self) -> list[dict[str, Any]]:
         """Those since it was last asked."""
         calls, self._calls = self._calls, []
-        self._entries = {}
+        self._entries, self._outermost = {}, {}
         if len(self._histories) > _MOST_OBJECTS:
             self._histories = {}
         return calls
@@ -68,13 +71,17 @@ class Recorder:
                 insert_first(node, f"{_HOOK}({f'{path}::{owner}{node.name}'!a}{names})")
 
     def _on_entry(self, function_id: str, *values: Any) -> None:
-        """A hot function may get here millions of times, so the way out comes first."""
+        """A hot function may get here millions of times, so most calls must cost next to nothing."""
         entries = self._entries[function_id] = self._entries.get(function_id, 0) + 1
-        if entries > _ENTRIES_PER_TEST or self._nodes_left < 0 or self._is_busy:
-            return
+        if entries <= _ENTRIES_PER_TEST and self._nodes_left > 0 and not self._is_busy:
+            self._record_safely(function_id, sys._getframe(1), values)
+        if function_id in self._changed:
+            self._outermost["reaches_the_change"] = True
+
+    def _record_safely(self, function_id: str, frame: types.FrameType, values: tuple[Any, ...]) -> None:
         self._is_busy = True
         try:
-            self._record(function_id, sys._getframe(1), values)
+            self._record(function_id, frame, values)
         except Exception:  # Whatever goes wrong here, the test must not notice.
             pass
         finally:
@@ -102,6 +109,8 @@ class Recorder:
         if function.is_constructor:
             self._histories.pop(id(values[0]), None)
         is_direct = self._is_called_by_a_test(frame)
+        if is_direct:
+            self._outermost = {}
         recorded = self._recorded.get(function_id, 0)
         # Calls from the product's own code must not use up the room.
         if recorded >= _CALLS_PER_FUNCTION // (1 if is_direct else 4) or (function.is_private and not is_direct):
@@ -113,9 +122,12 @@ class Recorder:
         finally:
             self._nodes_left -= script.encoder.nodes + _COST_OF_A_CALL
         self._recorded[function_id] = recorded + 1
-        if is_direct and not function.is_constructor:
+        call = {"statements": statements, "root": function.root, "is_direct": is_direct}
+        call["reaches_the_change"] = function_id in self._changed
+        self._calls.append(call)
+        if is_direct:
+            self._outermost = call
             self._running = id(frame), frame.f_code, statements
-        self._calls.append({"statements": statements, "is_direct": is_direct, "root": function.root})
 
     def _is_inner_call(self, frame: Any, kind: type) -> bool:
         """A method that another method calls is no part of the object's history."""

@@ -14,7 +14,15 @@ _REFUSED = (
     *("os.chflags", "os.chmod", "os.chown", "os.link", "os.mkdir", "os.remove", "os.rename", "os.rmdir"),
     *("os.setxattr", "os.symlink", "os.truncate", "os.utime", "shutil.", "tempfile.", "sqlite3.connect", "syslog."),
     *("os.exec", "os.forkpty", "os.killpg", "os.posix_spawn", "os.spawn", "os.system", "subprocess.", "pty."),
-    *("socket.bind", "socket.connect", "socket.get", "socket.send", "webbrowser.", "ctypes.call_function"),
+    *(
+        "socket.bind",
+        "socket.connect",
+        "socket.get",
+        "socket.sendto",
+        "socket.sendmsg",
+        "webbrowser.",
+        "ctypes.call_function",
+    ),
 )
 _FOR_THE_WORKER_ALONE = ("os.fork", "os.kill")
 

@@ -7,18 +7,20 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import functools
 import io
 import json
 import os
 import random
 import resource
-import select
 import signal
+import socket
 import sys
 import time
 import types
 import warnings
 import zlib
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from verify_gate_shapes import Describer, literal, settled
@@ -27,6 +29,7 @@ MARK = b"verify-gate-outcome "
 _MOST_WORK = 60_000
 _MOST_CAREFUL_WORK = 1_500_000
 # Work inside a built-in function cannot be counted, so time is the last resort.
+_SLOW_SECONDS = 0.3
 _STUCK_SECONDS = 3
 _WORK_WHEN_STUCK = 600_000
 _MOST_MEMORY = 192 << 20
@@ -39,13 +42,21 @@ class Endless(BaseException):
     pass
 
 
+class TooSlow(BaseException):
+    pass
+
+
+def _too_slow(*_: object) -> None:
+    raise TooSlow
+
+
 class Tracer:
-    """Counts a call's work, and notes its steps through the changed files."""
+    """Counts a call's work, and notes its steps through the changed functions."""
 
     def __init__(self, orders: dict[str, Any]) -> None:
         top = orders["top"]
         self._paths = {f"{top}/{path}": path for path in orders["definitions"]}
-        self._focus = {path: set(lines) for path, lines in orders["definitions"].items()}
+        self._focus = {f"{top}/{path}": set(lines) for path, lines in orders["definitions"].items()}
         self._changed = {path: set(lines) for path, lines in orders["changed"].items()}
         self._steps: set[tuple[str, int, int]] = set()
         self._line = self.work = self._limit = 0
@@ -58,16 +69,19 @@ class Tracer:
 
     def facts(self) -> dict[str, Any]:
         steps = sorted((self._paths[file], line, previous) for file, line, previous in self._steps)
-        focused = [step for step in steps if step[1] in self._focus[step[0]]]
         changed = {(path, line) for path, line, _ in steps if line in self._changed.get(path, ())}
-        return {"route": _digest(steps), "focus": _digest(focused), "changed": sorted(changed), "work": self.work}
+        focus = zlib.crc32(repr(steps).encode()) if steps else 0
+        return {"focus": focus, "changed": sorted(changed), "work": self.work}
 
     def _on_call(self, frame: types.FrameType, *_: object) -> Any:
         self.work += 1
         if self.work > self._limit:
             self._give_up(frame)
+        code = frame.f_code
+        if code.co_firstlineno not in self._focus.get(code.co_filename, ()):
+            return None
         self._line = 0
-        return self._on_step if frame.f_code.co_filename in self._paths else None
+        return self._on_step
 
     def _on_step(self, frame: types.FrameType, event: str, _: object) -> Any:
         self.work += 1
@@ -86,10 +100,6 @@ class Tracer:
         self.work = 0  # A late import is no work of the call's.
 
 
-def _digest(steps: list[Any]) -> int:
-    return zlib.crc32(repr(steps).encode()) if steps else 0
-
-
 class Caller:
     def __init__(self, orders: dict[str, Any]) -> None:
         self._top = orders["top"]
@@ -98,14 +108,17 @@ class Caller:
         self._imported: dict[str, dict[str, Any] | str] = {}
         """By import statement: the names that it binds, or why it fails."""
 
-    def load(self, statement: str) -> None:
-        if statement not in self._imported:
+    def import_for(self, calls: list[dict[str, Any]]) -> bool:
+        """Returns whether there was anything new."""
+        statements = dict.fromkeys(each for call in calls for each in call["imports"] if each not in self._imported)
+        for statement in statements:
             try:
                 names: dict[str, Any] = {}
                 exec(statement, names)
                 self._imported[statement] = names
             except BaseException as error:
                 self._imported[statement] = f"`{statement}` raises {type(error).__name__}: {error}"
+        return bool(statements)
 
     def outcome(self, call: dict[str, Any], is_careful: bool) -> dict[str, Any]:
         names: dict[str, Any] = {}
@@ -118,15 +131,19 @@ class Caller:
         chance = is_careful and random.getstate()
         printed = sys.stdout = io.StringIO()
         self._tracer.start(_MOST_CAREFUL_WORK if is_careful else _MOST_WORK)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _SLOW_SECONDS * (4 if is_careful else 1))
         try:
             outcome = self._make(call, names, printed, is_careful)
         except Endless:
             outcome = {"kind": "endless"}
+        except TooSlow:
+            outcome = {"kind": "unfit", "work": _WORK_WHEN_STUCK // 3}
         except BaseException:
             outcome = {"kind": "unfit"}
         finally:
             sys.settrace(None)
-        return {**outcome, **self._tracer.facts(), "is_random": is_careful and chance != random.getstate()}
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        return {**self._tracer.facts(), **outcome, "is_random": is_careful and chance != random.getstate()}
 
     def _make(
         self, call: dict[str, Any], names: dict[str, Any], printed: io.StringIO, is_careful: bool
@@ -134,9 +151,9 @@ class Caller:
         for statement in call["setup"]:
             # A test may have expected this error. The object is then used further, as it was there.
             with contextlib.suppress(Exception):
-                exec(compile(statement, _EXAMPLE, "exec"), names)
+                exec(_compiled(statement), names)
         variables = [f"_{number}" for number in range(len(call["arguments"]))]
-        names.update(zip(variables, eval(f"[{', '.join(call['arguments'])}]", names)))
+        names.update(zip(variables, eval(_compiled(f"[{', '.join(call['arguments'])}]"), names)))
         watched = {name: names[name] for name in filter(None, [call["receiver"], *variables])}
         code = _compiled(call["expression"])
         start = printed.tell()
@@ -145,6 +162,7 @@ class Caller:
         except (Exception, SystemExit) as error:
             return self._failure(error)
 
+        sys.settrace(None)
         values = {"result": result, "printed": printed.getvalue()[start:], **watched}
         outcome = {"kind": "value", "shapes": {name: self._describer.shape(value) for name, value in values.items()}}
         if is_careful:
@@ -173,6 +191,7 @@ class Caller:
         }
 
 
+@functools.lru_cache(maxsize=20_000)
 def _compiled(code: str) -> types.CodeType:
     try:
         return compile(code, _EXAMPLE, "eval")
@@ -184,30 +203,54 @@ def _line(outcome: dict[str, Any]) -> bytes:
     return MARK + json.dumps(outcome).encode() + b"\n"
 
 
-def _answers_of_a_child(caller: Caller, calls: list[dict[str, Any]], is_careful: bool) -> list[bytes]:
-    """At least one. Fewer than the calls if one of them ended the child."""
-    reading, writing = os.pipe()
-    child = os.fork()
-    if child == 0:
+class Child:
+    """A fork that makes calls until one of them ends it. What the project sets up on first use stays set up."""
+
+    def __init__(self, caller: Caller) -> None:
+        ours, theirs = socket.socketpair()
+        self._id = os.fork()
+        if self._id == 0:
+            try:
+                ours.close()
+                _make_calls(caller, theirs)
+            finally:
+                os._exit(0)
+        theirs.close()
+        ours.settimeout(_STUCK_SECONDS)
+        self._socket, self._answers = ours, ours.makefile("rb")
+        self.is_alive = True
+
+    def answers(self, calls: list[dict[str, Any]], is_careful: bool) -> Iterator[bytes]:
+        """At least one. Fewer than the calls if one of them ended the child."""
         try:
-            _limit_memory()
-            with open(writing, "wb") as pipe:
-                for call in calls:
-                    pipe.write(_line(caller.outcome(call, is_careful)))
-                    pipe.flush()
-        finally:
-            os._exit(0)
-    os.close(writing)
-    received, is_stuck = [], True
-    while is_stuck and select.select([reading], [], [], _STUCK_SECONDS)[0]:
-        received.append(os.read(reading, 1 << 20))
-        is_stuck = bool(received[-1])
-    os.close(reading)
-    os.kill(child, signal.SIGKILL)
-    os.waitpid(child, 0)
-    answers = [line + b"\n" for line in b"".join(received).split(b"\n")[:-1]]
-    lost = _line({"kind": "unfit", "work": _WORK_WHEN_STUCK if is_stuck else _MOST_WORK})
-    return [*answers, lost][: len(calls)]
+            self._socket.sendall(json.dumps([calls, is_careful]).encode() + b"\n")
+            for _ in calls:
+                line = self._answers.readline()
+                if not line.endswith(b"\n"):
+                    raise ConnectionError
+                yield line
+        except OSError as error:
+            self.end()
+            yield _line(
+                {"kind": "unfit", "work": _MOST_WORK if isinstance(error, ConnectionError) else _WORK_WHEN_STUCK}
+            )
+
+    def end(self) -> None:
+        if self.is_alive:
+            self.is_alive = False
+            os.kill(self._id, signal.SIGKILL)
+            os.waitpid(self._id, 0)
+            self._answers.close()
+            self._socket.close()
+
+
+def _make_calls(caller: Caller, connection: socket.socket) -> None:
+    _limit_memory()
+    signal.signal(signal.SIGVTALRM, _too_slow)
+    for line in connection.makefile("rb"):
+        calls, is_careful = json.loads(line)
+        for call in calls:
+            connection.sendall(_line(caller.outcome(call, is_careful)))
 
 
 def _limit_memory() -> None:
@@ -219,14 +262,17 @@ def _limit_memory() -> None:
 
 def serve(orders: dict[str, Any], batches: BinaryIO, answers: BinaryIO) -> None:
     caller = Caller(orders)
+    child = None
     for line in batches:
         batch = json.loads(line)
         calls, is_careful = batch["calls"], batch["is_careful"]
-        for call in calls:
-            for statement in call["imports"]:
-                caller.load(statement)
+        has_imported = caller.import_for(calls)
         while calls:
-            lines = _answers_of_a_child(caller, calls[:1] if is_careful else calls, is_careful)
+            if child and (is_careful or has_imported):
+                child.end()
+            if child is None or not child.is_alive:
+                child, has_imported = Child(caller), False
+            lines = list(child.answers(calls[:1] if is_careful else calls, is_careful))
             answers.writelines(lines)
             calls = calls[len(lines) :]
         answers.flush()
