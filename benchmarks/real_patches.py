@@ -17,7 +17,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +26,14 @@ Json = dict[str, Any]
 _RUNS = ("acr-run-1", "acr-run-2", "acr-run-3", "acr-val-only", "acr-val-sbfl")
 _POLICY = '[tests]\npython = "{python}"\n\n[behaviour]\nnearby = false\n'
 _RULES = ("task-not-met", "new-crash")
-_GROUPS = {
+_GROUPS: dict[str, Callable[[Json], bool]] = {
     "Wrong, old tests green": lambda case: not case["right"] and case["green"],
     "Right, old tests green": lambda case: case["right"] and case["green"] and not case["breaks_old_test"],
     "  the agent's": lambda case: case["right"] and not case["breaks_old_test"] and case["by"] != "maintainers",
     "  the maintainers'": lambda case: not case["breaks_old_test"] and case["by"] == "maintainers",
     "Right, but an old test had to change": lambda case: case["right"] and case["breaks_old_test"],
+    # It would flag this share of every group.
+    "A random choice at the same rate": lambda case: True,
 }
 
 
@@ -129,8 +131,7 @@ def report(folder: Path, half: str) -> None:
     cases = [case for case in cases_in(folder, half) if case["id"] in results]
     for title, chosen in (("All patches", cases), ("Distinct patches", list({c["id"]: c for c in cases}.values()))):
         print(f"\n| {title} | Count | Flagged | Blocked |\n|---|--:|--:|--:|")
-        # A random choice at the same rate flags that share of every group.
-        for name, belongs in {**_GROUPS, "A random choice at the same rate": lambda case: True}.items():
+        for name, belongs in _GROUPS.items():
             severities = [_severities(results[case["id"]]) for case in chosen if belongs(case)]
             counts = [sum(map(bool, severities)), sum("error" in found for found in severities)]
             shares = " | ".join(f"{count} ({count / max(len(severities), 1):.1%})" for count in counts)

@@ -12,9 +12,9 @@ from gate.cli.attempts import show_attempt
 from gate.cli.commands import Command
 from gate.cli.options import format_option
 from gate.cli.options.agent import AgentOptions, agent_options
+from gate.cli.options.task_file import TASK_FILE_HELP, read_task_file
 from gate.cli.options.values import ABSOLUTE_PATH, PATH
 from gate.core.errors import UsageError
-from gate.core.text import decode_saved
 from gate.core.words import count
 from gate.repo.base import find_base
 from gate.results.reports.wording import printable
@@ -27,7 +27,7 @@ _STATUSES = ", ".join(f"{status} {ending}" for ending, status in EXIT_STATUS.ite
 
 @click.command(cls=Command, epilog=f"TASK is what the agent is to do. Exit status: {_STATUSES}.")
 @click.argument("task", required=False)
-@click.option("--task-file", metavar="FILE", type=PATH, help="read the task from here")
+@click.option("--task-file", metavar="FILE", type=PATH, help=TASK_FILE_HELP)
 @agent_options
 @click.option("--best-of", metavar="N", type=int, default=1, help="up to N conversations, each in its own checkout")
 @click.option("--base", metavar="REF", help="the target branch (default: as for `run`)")
@@ -64,14 +64,7 @@ def loop(
 def _read_task(argument: str | None, task_file: Path | None) -> str:
     if (argument is None) == (task_file is None):
         raise UsageError("The task is missing, or given twice.", "Pass it as one argument, or with --task-file.")
-    task = argument or ""
-    if task_file:
-        try:
-            with task_file.open("rb") as file:
-                data = file.read(2 * _LONGEST_TASK + 3)
-        except OSError as error:
-            raise UsageError(f"Cannot read {task_file}: {error.strerror}.", "Check its path.") from None
-        task = decode_saved(data, "replace")
+    task = read_task_file(task_file, _LONGEST_TASK) if task_file else argument or ""
     task = task.replace("\r\n", "\n").replace("\0", "").strip()
     if not task or len(task.encode(errors="replace")) > _LONGEST_TASK:
         raise UsageError(f"The task is empty, or over {_LONGEST_TASK:,} bytes.", "Shorten it, or name a file in it.")

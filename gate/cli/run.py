@@ -7,10 +7,11 @@ import click
 
 from gate.cli.commands import Command
 from gate.cli.options import format_option, option, option_group
-from gate.cli.options.values import ABSOLUTE_PATH, BASE_HELP, PROFILE, AbsolutePath, split_names
+from gate.cli.options.task_file import TASK_FILE_HELP, read_task_file
+from gate.cli.options.values import ABSOLUTE_PATH, BASE_HELP, PATH, PROFILE, AbsolutePath, split_names
 from gate.cli.output import print_run
 from gate.core.change import Change
-from gate.core.errors import CannotVerify
+from gate.core.errors import CannotVerify, UsageError
 from gate.core.rules import Profile
 from gate.core.run import EXIT_STATUS, Origin
 from gate.core.task import INTENTS
@@ -22,6 +23,8 @@ from gate.repo.changes import commit_change, uncommitted_change
 from gate.repo.provenance import without_inherited
 from gate.results.reports import FORMATS
 from gate.system.git import Repository
+
+_LONGEST_TASK_FILE = 1_000_000
 
 
 class _TranscriptPath(AbsolutePath):
@@ -35,12 +38,25 @@ def _check_list(text: str) -> str:
     return text
 
 
+def _origin(task: str | None, task_file: Path | None, **others: Any) -> Origin:
+    if task_file is None:
+        return Origin(task=task, **others)
+    if task is not None:
+        raise UsageError("--task-file is not allowed with --task.", "Drop one of them.")
+    task = read_task_file(task_file, _LONGEST_TASK_FILE)
+    if not task or len(task) > _LONGEST_TASK_FILE:
+        cause = f"The task in {task_file} is empty, or over {_LONGEST_TASK_FILE:,} characters."
+        raise UsageError(cause, "Name the file that holds the task's text.")
+    return Origin(task=task, **others)
+
+
 _origin_options = option_group(
     "origin",
-    Origin,
+    _origin,
     option("--agent", metavar="NAME", help="the agent, for the archive"),
     option("--model", metavar="NAME", help="its model, for the archive"),
-    option("--task", help="what it was asked; edits to the tests are judged by it"),
+    option("--task", help="what it was asked; its example is run, and edits to the tests are judged by it"),
+    option("--task-file", metavar="FILE", type=PATH, help=TASK_FILE_HELP),
     option("--intent", type=click.Choice(INTENTS), help="the kind of change (default: as the task or the commits say)"),
 )
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gate.core.errors import CannotVerify
     from gate.core.findings import Finding
     from gate.projects.calls.replayer import Replayer
+    from gate.projects.examples import ExampleRunner
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
     from gate.projects.linters import Linter
@@ -249,6 +250,10 @@ class Ecosystem(Protocol):
 
     def prepare_build(self, invocation: Invocation) -> Launch | None:
         """For one of those folders. None if it has nothing to build in this tree."""
+        return None
+
+    def examples(self, layout: Layout) -> ExampleRunner | None:
+        """What reads and runs the code in a task's text. None where the gate cannot."""
         return None
 
     # Files

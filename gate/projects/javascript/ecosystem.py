@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from gate.core.policy import SuitePolicy
+    from gate.projects.examples import ExampleRunner
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
     from gate.projects.linters import Linter
@@ -95,6 +96,11 @@ class JavaScript(Ecosystem):
         from gate.projects.javascript.observer import RunnerObserver
 
         return None if asks_for_junit(invocation.suite) else RunnerObserver(invocation)
+
+    def examples(self, layout: Layout) -> ExampleRunner:
+        from gate.projects.javascript.examples import JavaScriptExamples
+
+        return JavaScriptExamples(layout)
 
     def role_of(self, path: str, layout: Layout) -> Role | None:
         from gate.projects.javascript.harness import RUNNER_SETTINGS

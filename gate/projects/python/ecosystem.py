@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from gate.core.findings import Finding
     from gate.projects.calls.replayer import Replayer
+    from gate.projects.examples import ExampleRunner
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
     from gate.projects.linters import Linter
@@ -122,6 +123,11 @@ class Python(Ecosystem):
         from gate.projects.python import runner
 
         return runner.explain_no_start(run)
+
+    def examples(self, layout: Layout) -> ExampleRunner:
+        from gate.projects.python.examples.runner import PythonExamples
+
+        return PythonExamples(layout)
 
     def role_of(self, path: str, layout: Layout) -> Role | None:
         from gate.projects.python import roles

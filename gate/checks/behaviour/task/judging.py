@@ -1,9 +1,67 @@
 """Runs the task's example on both sides, and says whether the change meets it."""
 
-from gate.checks.behaviour.sides import Sides
+from gate.checks.behaviour.sides import NO_SANDBOX, Sides
+from gate.checks.behaviour.task.blocks import Document, read_document
+from gate.checks.behaviour.task.reading import TaskExample, read_example
+from gate.checks.behaviour.task.running import run_on_both
+from gate.checks.behaviour.task.stances import only_describes
+from gate.checks.behaviour.task.verdicts import Evidence
+from gate.checks.behaviour.task.wording import Wording
 from gate.checks.context import RunContext
 from gate.core.findings import CheckResult
+from gate.projects.discovery import suite_layout
+from gate.projects.examples import ExampleRunner
+
+_MOST_SUITES = 3
+_MOST_FINDINGS = 3
+_COMPILED = (".c", ".cc", ".cpp", ".h", ".pyx", ".pxd", ".rs", ".f90")
+_NONE_RAN = "no example of the task ran"
 
 
 def judge_task(context: RunContext, sides: Sides) -> CheckResult:
-    return CheckResult.skipped("no example of the task ran")
+    if not context.task.text.strip():
+        return CheckResult.skipped("no task was given")
+    document = read_document(context.task.text)
+    runners = _runners_of_changed_suites(context)
+    if not runners:
+        return CheckResult.skipped(f"{_NONE_RAN}: no source in Python, JavaScript or TypeScript changed")
+    examples = {runner: read_example(document, runner) for runner in runners}
+    examples = {runner: example for runner, example in examples.items() if _does_something(example)}
+    if not examples:
+        return CheckResult.skipped(f"{_NONE_RAN}: it has none")
+    if sides.sandbox is None:
+        return CheckResult.skipped(NO_SANDBOX)
+
+    trials = {runner: _try(context, sides, document, runner, example) for runner, example in examples.items()}
+    # An example is about one suite. In the others, little of it runs.
+    runner = max(trials, key=lambda runner: (bool(trials[runner].changed), len(trials[runner].tried)))
+    return _result(context, document, trials[runner], Wording(examples[runner], trials[runner], runner.language))
+
+
+def _runners_of_changed_suites(context: RunContext) -> list[ExampleRunner]:
+    layouts = (suite_layout(context.repo, context.change, suite) for suite in context.suites.suites)
+    runners = (layout.suite.ecosystem.examples(layout) for layout in layouts if layout.old)
+    return [runner for runner in runners if runner and runner.changed_sources][:_MOST_SUITES]
+
+
+def _does_something(example: TaskExample) -> bool:
+    return any(step.statement.kind not in ("definition", "literal") for step in example.steps)
+
+
+def _try(
+    context: RunContext, sides: Sides, document: Document, runner: ExampleRunner, example: TaskExample
+) -> Evidence:
+    before, after = run_on_both(example, runner, sides.of(runner.layout.suite), context.policy.behaviour.budget)
+    return Evidence(example, before, after, context.task.text, document.prose)
+
+
+def _result(context: RunContext, document: Document, evidence: Evidence, wording: Wording) -> CheckResult:
+    expects_change = context.task.intent != "refactor" and not only_describes(document.prose)
+    verdicts = evidence.verdicts(expects_change)[:_MOST_FINDINGS]
+    if any(file.path.endswith(_COMPILED) for file in context.change.files):
+        # Both sides ran with the one build that is installed, so part of the change was not in effect.
+        verdicts = [verdict._replace(is_conclusive=False) for verdict in verdicts]
+    if not verdicts and not evidence.shows_anything:
+        return CheckResult.skipped(f"{_NONE_RAN}: {wording.why_none_ran()}")
+    findings = [wording.finding(verdict) for verdict in verdicts] or wording.notes()[:_MOST_FINDINGS]
+    return CheckResult.of(findings, wording.summary())

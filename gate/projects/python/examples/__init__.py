@@ -1,0 +1,1 @@
+"""Running a task's example in Python."""
