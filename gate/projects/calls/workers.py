@@ -38,6 +38,8 @@ class Outcome(NamedTuple):
     """It is not meant, and of the type that an argument of the wrong type gives."""
     focus: int = 0
     """A digest of the steps that it took through the changed functions. It is 0 if none ran."""
+    ends_in_focus: bool = False
+    """One of them ran in the last statement."""
     changed: tuple[tuple[str, int], ...] = ()
     """The changed lines that ran."""
     work: int = 0

@@ -128,13 +128,14 @@ class Examination:
         confirmed = list(filter(None, steady(trials, candidates)))[:_MOST_EXAMPLES]
         smallest = steady(trials, shrink(trials, confirmed, is_unpinned))
         chosen = [small or large for small, large in zip(smallest, confirmed, strict=True)]
-        return self._in_new_processes(list({trial.call: trial for trial in chosen}.values()))
+        return self._in_new_processes(list({trial.call: trial for trial in chosen}.values()), trials.noise)
 
-    def _in_new_processes(self, examples: list[Trial]) -> list[Trial]:
+    def _in_new_processes(self, examples: list[Trial], noise: set[str]) -> list[Trial]:
         """The order of a set differs only between processes. It is worth their start where a finding is serious."""
         if not any(self._is_refactoring or trial.difference == "crash" for trial in examples):
             return examples
         with open_trials(self._targets, self._sides.of(self._suite), self._settings.budget, seed=1) as trials:
+            trials.noise = noise
             again = trials.run([trial.call for trial in examples], is_careful=True)
         return [first for first, second in zip(examples, again, strict=True) if is_repeated(first, second)]
 

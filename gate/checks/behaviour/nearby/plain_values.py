@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import TypeGuard, TypeVar
 
+from gate.checks.behaviour.nearby.patterns import matching_text, parse_pattern
 from gate.core.regex import regex
 from gate.projects.calls.values import Plain
 
@@ -14,8 +15,8 @@ _LONGEST_TEXT = 600
 _LONGEST_WORD = 40
 _NUMBER = regex(r"\d+(?:\.\d+)?")
 _TOKEN = regex(r"\w+|\s+|\W")
-_IN_PATTERN = regex(r"\\[a-zA-Z]|\w+|[^\w\\]")
-_CLASSES = {"\\d": "7", "\\s": " ", "\\w": "_", "\\n": "\n", "\\t": "\t", "\\r": "\r"}
+_MATCHES = 6
+_MOST_CONSTANTS = 150
 _ODD_TEXTS = (*" \n\t-_.,:/'\"\\0=#%+", "  ", "\r\n", "é", "ß", "İ", "日", "😀", "A", "z", "\u00a0")
 _ODD_FRACTIONS = (0.5, 0.25, 0.1, 0.05, 0.005, 0.001, 0.999, 0.95, 0.995, 0.4, 0.6)
 
@@ -24,13 +25,15 @@ class PlainValues:
     def __init__(self, random: Random, in_change: Iterable[Plain], around: Iterable[Plain]) -> None:
         """`in_change` are the constants that only one side has. They are tried more often than those `around`."""
         self._random = random
-        in_change, around = list(in_change), list(around)
+        in_change, around = list(in_change)[:_MOST_CONSTANTS], list(around)[:_MOST_CONSTANTS]
         constants = in_change * (1 + len(around) // (1 + len(in_change))) + around
         self._numbers = [each for each in constants if is_number(each)] or [2, 10]
         texts = [_as_text(each) for each in constants if isinstance(each, str | bytes)]
-        self.words = [text for text in texts if len(text) <= _LONGEST_WORD]
-        # A pattern matches the texts that are made of its parts.
-        parts = [_CLASSES.get(part, part) for text in texts for part in _IN_PATTERN.findall(text[:_LONGEST_TEXT])]
+        patterns = {text: parse_pattern(text) for text in dict.fromkeys(texts)}
+        matches = [matching_text(patterns[text], random) for text in texts if patterns[text] for _ in range(_MATCHES)]
+        plain = [text for text in texts if not patterns[text]]
+        self.words = [text for text in (*plain, *matches) if len(text) <= _LONGEST_WORD]
+        parts = [part for text in (*plain, *matches[::_MATCHES]) for part in _TOKEN.findall(text[:_LONGEST_WORD])]
         self._parts = [*self.words, *parts] or list(_ODD_TEXTS)
 
     def near(self, value: Plain, other_text: str = "") -> Plain:
@@ -98,7 +101,7 @@ class PlainValues:
         tokens = _TOKEN.findall(text) or [""]
         number = self._random.randrange(len(tokens))
         before, token, after = "".join(tokens[:number]), tokens[number], "".join(tokens[number + 1 :])
-        cut = self._random.randint(0, len(text))
+        cut = choice((0, max(len(text) - 1, 0), *(self._random.randint(0, len(text)) for _ in range(2))))
         part = choice(choice((self._parts, self._parts, _ODD_TEXTS, _TOKEN.findall(other) or _ODD_TEXTS, tokens)))
         return self._one_of(
             lambda: choice(("", "", " ", text[:1], part)),
@@ -110,6 +113,7 @@ class PlainValues:
             lambda: choice((f" {text}", f"{text} ", f"{text}\n", text + text)),
             lambda: before + part + token + after,
             lambda: before + part + after,
+            lambda: f"{before}{token} {part} {after}" if " " in text else before + part,
             lambda: before + choice((token + token, "")) + after,
             lambda: text[:cut] + choice((part, text[cut : cut + 1])) + text[cut:],
             lambda: text[:cut] + choice((part, "")) + text[cut + 1 :],

@@ -1,6 +1,6 @@
 """Looks for inputs on which the two sides differ. It varies most those that take a new way through the change."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from random import Random
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Search:
         self._random = random
         self._accepts = accepts
         self._tried: set[str] = set()
-        self._by_way: dict[tuple[object, ...], dict[int, Trial]] = defaultdict(dict)
+        self._by_way: dict[tuple[object, ...], list[Trial]] = defaultdict(list)
         self._boundaries: list[Boundary] = []
         self._crossed: set[frozenset[tuple[object, ...]]] = set()
         self.differences: list[Trial] = []
@@ -82,27 +82,31 @@ class Search:
         return len(self._tried) > known
 
     def _run(self, calls: Iterable[Call]) -> list[Trial]:
-        trials = self._trials.run(list(calls))
+        trials = self._trials.learn_noise(self._trials.run(list(calls)))
         for trial in trials:
             self.reached += trial.is_fit and _reaches_the_change(trial)
             if trial.difference and self._accepts(trial):
                 self.differences.append(trial)
             if trial.is_fit and "endless" not in (trial.before.kind, trial.after.kind):
-                kept = self._by_way[_way(trial)]
-                if len(kept) < _KEPT_PER_WAY:
-                    kept.setdefault(trial.after.work if len(kept) > _KEPT_PER_WAY // 2 else len(kept), trial)
+                self._keep(trial)
         return trials
 
+    def _keep(self, trial: Trial) -> None:
+        """The first few of each way stay, since they are the tests' own. Short ones take the other places."""
+        kept = self._by_way[_way(trial)]
+        kept.append(trial)
+        if len(kept) > _KEPT_PER_WAY:
+            del kept[max(range(_KEPT_PER_WAY // 2, len(kept)), key=lambda number: len(kept[number].call))]
+
     def _parents(self, count: int) -> list[Trial]:
-        """Each function gets its share, however many ways lead through it."""
-        ways = [list(kept.values()) for kept in self._by_way.values()]
-        crowds: dict[tuple[str, float], int] = defaultdict(int)
-        for first, *_ in ways:
-            crowds[function_of(first.call), _promise(first)] += 1
+        """Each function that runs the change gets its share, however many ways lead through it."""
+        ways = list(self._by_way.values())
+        groups = [(_promise(way[0]), way[0].after.ends_in_focus and function_of(way[0].call)) for way in ways]
+        crowds = Counter(groups)
         weights = []
-        for first, *_ in ways:
-            crowd = crowds[function_of(first.call), _promise(first)]
-            weights.append(_promise(first) / crowd**0.7 / (1 + first.after.work / _WORK_PER_INPUT))
+        for (first, *_), group in zip(ways, groups, strict=True):
+            cost = 1 + min(first.after.work, 20 * _WORK_PER_INPUT) / _WORK_PER_INPUT / 2
+            weights.append(_promise(first) / crowds[group] ** 0.8 / cost)
         return [self._random.choice(way) for way in self._random.choices(ways, weights, k=count)]
 
     def _note_boundary(self, parent: Trial, child: Trial) -> None:
@@ -141,7 +145,7 @@ def _reaches_the_change(trial: Trial) -> bool:
 
 def _promise(trial: Trial) -> float:
     if not _reaches_the_change(trial):
-        return 0.05
+        return 0.3  # The change may have run earlier, as one that fills a table does.
     on_changed_lines = 4 if trial.before.changed or trial.after.changed else 1
     return on_changed_lines * (1 if trial.before.kind == "value" else 0.3)
 

@@ -79,10 +79,15 @@ def _smaller(call: Call) -> list[Call]:
     calls = [call[:end] for end in range(1, len(call)) if call[end - 1].form.function]
     calls += [(*call[:number], *call[number + 1 :]) for number in range(len(call) - 1)]
     calls += [tuple(each for each in call[:-1] if each.binds) + call[-1:]] * (len(call) > 3)
-    calls += [with_value(call, place, smaller) for place, value in walk(call) for smaller in _smaller_values(value)]
-    whole = size(call)
+    values = dict(walk(call))
+    for place, value in values.items():
+        whole = values.get(place[:-1])
+        # The year 1 makes a date no simpler.
+        if not (is_number(value) and isinstance(whole, Form) and whole.imports and not whole.function):
+            calls += [with_value(call, place, smaller) for smaller in _smaller_values(value)]
+    present = size(call)
     sized = [(size(each), number) for number, each in enumerate(calls[:300])]
-    return [calls[number] for each_size, number in sorted(sized) if each_size < whole]
+    return [calls[number] for each_size, number in sorted(sized) if each_size < present]
 
 
 def _smaller_values(value: Value) -> Iterator[Value]:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, Literal, NamedTuple
 
+from gate.checks.behaviour.nearby.noise import noisy_keys, without_noise
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.checks.behaviour.sides import Pair
 from gate.projects.calls.replayer import Definition
@@ -22,6 +23,7 @@ _TOLERANCE = 1e-9
 _QUICK_WORK = 5000
 # What it takes to write, send and compile a statement, in the same steps.
 _WORK_PER_STATEMENT = 150
+_REPEATED_FOR_NOISE = 3
 
 
 class Trial(NamedTuple):
@@ -93,20 +95,36 @@ class Trials:
         self._threads = threads
         self.count = 0
         self.work = 0
+        self.noise: set[str] = set()
 
     @property
     def has_ended(self) -> bool:
         return any(worker.has_ended for worker in self.workers)
 
     def run(self, calls: Sequence[Call], *, is_careful: bool = False) -> list[Trial]:
+        if not calls:
+            return []
         batch = [Source(call, self._replayer).for_worker() for call in calls]
         before, after = self._threads.map(lambda worker: worker.ask(batch, is_careful=is_careful), self.workers)
-        trials = list(map(Trial, calls, before, after))
+        trials = [self._without_noise(trial) for trial in map(Trial, calls, before, after)]
         self.count += sum(trial.is_fit for trial in trials)
         self.work += sum(
             max(trial.before.work, trial.after.work) + _WORK_PER_STATEMENT * len(trial.call) for trial in trials
         )
         return trials
+
+    def learn_noise(self, trials: list[Trial]) -> list[Trial]:
+        """Repeats some of those that differ. Returns them all, without what two runs of the base did not share."""
+        differing = [trial for trial in trials if trial.difference == "other result"][:_REPEATED_FOR_NOISE]
+        for first, second in zip(differing, self.run([trial.call for trial in differing]), strict=True):
+            for name, shape in first.before.shapes.items():
+                self.noise.update(noisy_keys(shape, second.before.shapes.get(name)))
+        return list(map(self._without_noise, trials))
+
+    def _without_noise(self, trial: Trial) -> Trial:
+        if not self.noise:
+            return trial
+        return Trial(trial.call, without_noise(trial.before, self.noise), without_noise(trial.after, self.noise))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Makes a call that is near a given one. An argument keeps its type, unless the tests or its hint allow another."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from string import ascii_letters, digits
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from gate.checks.behaviour.nearby.plain_values import PlainValues
 from gate.checks.behaviour.nearby.seeds import parameter_name, values_by_parameter
 from gate.checks.behaviour.nearby.targets import Targets
-from gate.projects.calls.replayer import Definition
+from gate.projects.calls.replayer import Definition, Parameter
 from gate.projects.calls.values import Call, Form, Group, Named, Place, Plain, Statement, Value, walk, with_value
 
 _MOST_ITEMS = 40
@@ -112,17 +113,16 @@ class Variation:
             return self._with_more_or_fewer_parts(form)
         number = self._random.randrange(len(parameters))
         parameter = parameters[number]
-        given = self._at_parameter.get((form.function, parameter.name), [])
-        sources = [values for values in (given, parameter.samples) if any(each is not None for each in values)]
-        values = self._random.choice(sources or [self._namesakes.get(parameter.name) or [None]])
-        takes_anything = len(set(map(_type_of, given)) - {type(None), float}) > 1 and not parameter.samples
-        value = self._random.choice(_FALSE_VALUES if takes_anything and self._random.random() < 0.4 else values)
+        values = self._values_for(form.function, parameter)
+        if not values:
+            return form
+        value = self._random.choice(values)
         if self._random.random() < 0.3:
             value = self._near(value)
 
         names = [parameter_name(form, each, self._targets) for each in range(len(form.parts))]
         if parameter.name not in names:
-            can_be_added = len(form.pieces) == 2 and (parameter.is_named or number == len(form.parts))
+            can_be_added = _takes_a_list(form) and (parameter.is_named or number == len(form.parts))
             argument = Named(parameter.name, value) if parameter.is_named else value
             return _with_argument(form, argument) if can_be_added else form
         position = names.index(parameter.name)
@@ -131,9 +131,19 @@ class Variation:
             return replace(form, parts=_replaced(form.parts, position))
         return replace(form, parts=_replaced(form.parts, position, Named(parameter.name, value) if is_named else value))
 
+    def _values_for(self, function: str, parameter: Parameter) -> Sequence[Value]:
+        given = self._at_parameter.get((function, parameter.name), [])
+        namesakes = self._namesakes.get(parameter.name, [])
+        kinds = {float if kind is int else kind for kind in map(_type_of, namesakes)}
+        # Where the tests pass values of several types and no hint says otherwise, any will do.
+        if len(kinds - {type(None)}) > 1 and not any(parameter.samples) and self._random.random() < 0.4:
+            return _FALSE_VALUES
+        sources = [values for values in (given, parameter.samples) if any(each is not None for each in values)]
+        return self._random.choice(sources or [namesakes])
+
     def _with_more_or_fewer_parts(self, form: Form) -> Form:
         """For a function that takes any number of arguments."""
-        if len(form.pieces) != 2 or any(isinstance(part, Named) for part in form.parts):
+        if not _takes_a_list(form) or any(isinstance(part, Named) for part in form.parts):
             return form
         return replace(form, parts=self._near_group(Group("list", form.parts)).parts)
 
@@ -177,7 +187,8 @@ class Variation:
         known = self._steps.get(step.receiver or step.binds)
         changes = [(*call[: number + 1], *call[number:])] if not step.binds else []
         if step.receiver and number < len(call) - 1:
-            changes += [(*call[:number], *call[number + 1 :]), (*call, step)]
+            bare = tuple(each for each in call[:-1] if each.binds) + call[-1:]
+            changes += [(*call[:number], *call[number + 1 :]), (*call, step), bare]
         if known:
             changes += [(*call[: number + 1], choice(known), *call[number + 1 :]), (*call, choice(known))]
         return choice([each for each in changes if len(each) <= _MOST_STATEMENTS] or [call])
@@ -193,6 +204,11 @@ def _can_vary(value: Value) -> bool:
     if isinstance(value, Form):
         return bool(value.function or value.options or value.others or value.imports)
     return value is not None and not isinstance(value, Named)
+
+
+def _takes_a_list(form: Form) -> bool:
+    """Whether its arguments stand between round brackets, and not around an operator."""
+    return len(form.pieces) == 2 and form.pieces[0].endswith("(")
 
 
 def _type_of(value: Value) -> object:

@@ -9,7 +9,8 @@ from gate.core.findings import Example, Finding, finding_id
 from gate.projects.calls.source import Source
 from gate.projects.calls.workers import Outcome
 
-_LONGEST_IN_HEADLINE = 110
+_LONGEST_IN_HEADLINE = 90
+_LONGEST_CALL = 170
 _KEPT_BEFORE_DIFFERENCE = 30
 
 
@@ -42,7 +43,7 @@ def finding_for(trial: Trial, targets: Targets, *, is_refactoring: bool) -> Find
         next_step = f"If that is meant, {pin}` writes a test for it. If not, add `--before`, and fix the code."
     return Finding.of(
         rule,
-        f"`{_cut(source.brief, 0)}` {story}.",
+        f"`{_end_of(source.brief)}` {story}.",
         next_step,
         path=path,
         line=line,
@@ -120,6 +121,11 @@ def _around_the_difference(before: str, after: str) -> tuple[str, str]:
     if max(len(before), len(after)) <= _LONGEST_IN_HEADLINE:
         start = 0
     return f"`{_cut(before, start)}`", f"`{_cut(after, start)}`"
+
+
+def _end_of(code: str) -> str:
+    """The whole call is in the finding's example."""
+    return code if len(code) <= _LONGEST_CALL else f"...{code[-_LONGEST_CALL:]}"
 
 
 def _cut(text: str, start: int) -> str:

@@ -60,6 +60,7 @@ class Tracer:
         self._changed = {path: set(lines) for path, lines in orders["changed"].items()}
         self._steps: set[tuple[str, int, int]] = set()
         self._line = self.work = self._limit = 0
+        self.ends_in_focus = False
 
     def start(self, limit: int) -> None:
         self._steps = set()
@@ -71,7 +72,7 @@ class Tracer:
         steps = sorted((self._paths[file], line, previous) for file, line, previous in self._steps)
         changed = {(path, line) for path, line, _ in steps if line in self._changed.get(path, ())}
         focus = zlib.crc32(repr(steps).encode()) if steps else 0
-        return {"focus": focus, "changed": sorted(changed), "work": self.work}
+        return {"focus": focus, "ends_in_focus": self.ends_in_focus, "changed": sorted(changed), "work": self.work}
 
     def _on_call(self, frame: types.FrameType, *_: object) -> Any:
         self.work += 1
@@ -81,6 +82,7 @@ class Tracer:
         if code.co_firstlineno not in self._focus.get(code.co_filename, ()):
             return None
         self._line = 0
+        self.ends_in_focus = True
         return self._on_step
 
     def _on_step(self, frame: types.FrameType, event: str, _: object) -> Any:
@@ -157,6 +159,7 @@ class Caller:
         watched = {name: names[name] for name in filter(None, [call["receiver"], *variables])}
         code = _compiled(call["expression"])
         start = printed.tell()
+        self._tracer.ends_in_focus = False
         try:
             result = settled(eval(code, names))
         except (Exception, SystemExit) as error:

@@ -15,7 +15,7 @@ _DEEPEST = 6
 _LONGEST_TEXT = 3000
 _ITEMS_TAKEN = 30
 _LARGEST_EXACT = 2**53
-_ADDRESS = re.compile(r"(?: at |id=)(?:0x[0-9a-f]+|'?\d{10,}'?)")
+_ADDRESS = re.compile(r" at 0[xX][0-9a-fA-F]{6,}")
 _NAMELESS = (types.FunctionType, types.MethodType, types.BuiltinFunctionType, types.ModuleType)
 _LAZY = ("builtins", "itertools")
 
