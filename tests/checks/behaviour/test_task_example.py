@@ -69,6 +69,12 @@ REPORTS = {
     "module": (f"It crashes:\n```console\n$ python -m shop\n{TRACEBACK}\n```", {"idle": BLOCKS}),
     "script": ("Running `shop` with no prices fails:\n```\n$ shop\n```\nIt should print 0.", {"wrong": BLOCKS}),
     "no output": ("The label is wrong:\n```\nprint label(2)\n```", {"idle": WARNS}),
+    "two requests": (
+        "With `c = Cart()`, `c.mean()` is 0 and should be 1. Also `label(2)` should be '$2.00'.",
+        {"idle": BLOCKS},
+    ),
+    "corrected": ("`label(2)` should be '2 $'.\n\nNo, `label(2)` should be '$2.00'.", {"fixed": NOTE}),
+    "feature": ("Add cents to labels. For example, `label(2)` returns '$2.00'.", {"wrong": BLOCKS, "fixed": NOTE}),
     "stays": ("Add a discount. `label(2)` must still return '$2'.", {"idle": NOTE, "fixed": WARNS}),
     "context": ("Add a constant for the tax. For context:\n```\n>>> label(2)\n'$2'\n```", {"idle": NOTE}),
     "refactoring": (f"Refactor total.\n```\n>>> total([])\n{TRACEBACK}\n```", {"idle": NOTE}),

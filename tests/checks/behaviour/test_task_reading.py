@@ -44,6 +44,9 @@ def read(text, runner=PYTHON):
         ("```\nf(1)\n# Expected: 3\n# Actual: 2\n```", ["wanted: 3", "wrong: 2"]),
         ("```\nf(1)\n```\nExpected: `3`\nActual: `2`", ["wanted: 3", "wrong: 2"]),
         ('```sh\npython -c "f(1)"\n```\nIt prints\n```\n2\n```', ["shown: 2"]),
+        ("| Call | Expected | Actual |\n|-|-|-|\n| `f(1)` | `3` | `2` |", ["wanted: 3", "wrong: 2"]),
+        ("```\nf(1)\n```\n### Expected behavior\n\n3\n\n**Actual**\n2", ["wanted: 3", "wrong: 2"]),
+        (">>> f(1)\n2  # should be 3", ["wanted: 3", "shown: 2"]),
         ("<!-- Such as `g(1)` returns 5 -->\n```\nIn [1]: f(1)\nOut[1]:\n2", ["shown: 2"]),
     ],
 )

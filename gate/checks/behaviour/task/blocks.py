@@ -1,6 +1,7 @@
 """Splits a task's text into prose and blocks of code, whether or not its author marked them."""
 
 import textwrap
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gate.core.regex import regex
@@ -10,7 +11,7 @@ _INDENTED = regex(r"(?: {4}|\t)(?![ \t]*(?:[-*] |\d+\. ))")
 _UNMARKED_CODE = regex(
     r"[ \t]{0,8}(?:>>>|In ?\[\d*\]:|\$ \w|> (?:const |let |await |[\w.$]+\(.*\);?$)|Traceback \(most recent"
     r"|import [\w.]+(?: as \w+)?$|from [\w.]+ import [\w*(]|import .{1,200} from ['\"]|(?:const|let) \S.{0,200} = "
-    r"|assert[ .(].*[=(])"
+    r"|assert[ .(].*[=(]|\w+(?:, ?\w+){0,20} ?= ?[\w.]+\(.*\)$)"
 )
 _PROMPT = regex(r"[ \t]*(?:>>>|In ?\[\d*\]:|Out ?\[\d*\]:)")
 
@@ -63,9 +64,21 @@ def _clean(text: str) -> str:
     """Without the comments of an issue's template, and the characters that editors and browsers slip in."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     text = text.translate(dict.fromkeys(map(ord, "\ufeff\u200b\0"))).encode(errors="replace").decode()
+    if "> ```" in text:
+        text = f"\n{text}".replace("\n> ", "\n").replace("\n>\n", "\n\n")
     first, *rest = ("\n" + text).split("\n<!--")
     parts = [first, *(part.partition("-->")[2] if "-->" in part else f"\n<!--{part}" for part in rest)]
-    return "\n".join(line.rstrip() for line in "".join(parts).split("\n"))
+    return "\n".join(_unquoted([line.rstrip() for line in "".join(parts).split("\n")]))
+
+
+def _unquoted(lines: list[str]) -> Iterator[str]:
+    """Some authors put each line of a program between backticks, or all of it between one pair."""
+    is_in_code = False
+    for line in lines:
+        inner = line.strip("`")
+        is_quoted = inner != line and bool(inner) and "`" not in inner and not _FENCE.match(line)
+        is_in_code = bool(line) and (is_in_code or bool(_UNMARKED_CODE.match(inner)))
+        yield inner if is_quoted and is_in_code else line
 
 
 def _closing_fence(lines: list[str], start: int, mark: str) -> int:
@@ -100,7 +113,8 @@ def _unfenced_end(lines: list[str], start: int) -> int:
 
 def _is_sentence(line: str) -> bool:
     words = line.split()
-    is_wordy = len(words) > 2 and all(word.rstrip(",").isalpha() for word in words[:3]) and line[0].isupper()
+    begins_with_words = len(words) > 2 and all(word.rstrip(",").isalpha() for word in words[:2]) and line[0].isupper()
+    is_wordy = begins_with_words or (line[0].isalpha() and " `" in line and ":" not in words[0])
     return is_wordy or line.lower().startswith(("expected", "actual", "should ", "it should ", "but "))
 
 

@@ -8,6 +8,7 @@ from gate.checks.behaviour.task.stances import only_describes
 from gate.checks.behaviour.task.verdicts import Evidence
 from gate.checks.behaviour.task.wording import Wording
 from gate.checks.context import RunContext
+from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult
 from gate.projects.discovery import suite_layout
 from gate.projects.examples import ExampleRunner
@@ -32,7 +33,10 @@ def judge_task(context: RunContext, sides: Sides) -> CheckResult:
     if sides.sandbox is None:
         return CheckResult.skipped(NO_SANDBOX)
 
-    trials = {runner: _try(context, sides, document, runner, example) for runner, example in examples.items()}
+    try:
+        trials = {runner: _try(context, sides, document, runner, example) for runner, example in examples.items()}
+    except CannotVerify as error:
+        return CheckResult.skipped(f"{_NONE_RAN}: {error.cause}")
     # An example is about one suite. In the others, little of it runs.
     runner = max(trials, key=lambda runner: (bool(trials[runner].changed), len(trials[runner].tried)))
     return _result(context, document, trials[runner], Wording(examples[runner], trials[runner], runner.language))

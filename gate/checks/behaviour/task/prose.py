@@ -19,8 +19,8 @@ _ERROR = regex(r"(?:\w+\.)*((?:[A-Z]\w*)?(?:Error|Exception))(?:[:(] ?(.*))?$")
 _GIVES = regex(
     r"(?i)(?:\b(?:return(?:s|ed|ing)?|giv(?:es?|ing)|gave|yield(?:s|ed)?|produc(?:es?|ed|ing)|print(?:s|ed)?|outputs?"
     r"|rais(?:es?|ed|ing)|throws?|threw|(?:fail|crash|die|reject)\w* with|results? in"
-    r"|(?:evaluate|simplifie|resolve|simplify)s? to"
-    r"|be|is|was|equals?|gets?|got|expect(?:ed|s)?|actual(?:ly)?|result|want(?:ed)?|instead of|rather than|not|now)"
+    r"|(?:evaluate|simplifie|resolve|simplify)s? to|be|is|was|equals?|gets?|got"
+    r"|expect(?:ed|s)?|actual(?:ly)?|result|want(?:ed)?|instead of|rather than|not|now|currently)"
     r"|=>|->|→|⇒|==)[\s:*]{0,6}(?:(?:just|simply|still|now|only|always|exactly|an?|the (?:value|string|number)) ){0,2}$"
 )
 _CONTRAST = regex(r"(?i)(?:\binstead of|\brather than|(?:,|\band|\bbut) not)\s{0,3}(?:\w+ing )?(?:an? )?$")

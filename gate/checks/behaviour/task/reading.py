@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gate.checks.behaviour.task.blocks import Block, Document
-from gate.checks.behaviour.task.prose import Claim, read_mentions
+from gate.checks.behaviour.task.forms import as_sentences
+from gate.checks.behaviour.task.prose import Claim, Mention, read_mentions
 from gate.checks.behaviour.task.quotations import is_quotation
 from gate.checks.behaviour.task.sessions import Exchange, error_in, read_session, split_off_output
 from gate.checks.behaviour.task.stances import Stance, sentences, stance_of, tells_of_failure
 from gate.core.regex import regex
 from gate.projects.examples import ExampleRunner, Statement
 
+# So many sentences after some code, "it" can still mean that code.
+_MOST_SENTENCES = 4
 _MOST_BLOCKS = 30
 _MOST_STEPS = 150
 _SHELL_FENCES = ("sh", "bash", "shell", "zsh", "console", "shell-session", "cmd", "terminal")
@@ -36,6 +39,8 @@ class Step:
     statement: Statement
     stance: Stance = "shown"
     """What the words around it say of what it does now."""
+    is_singled_out: bool = False
+    """Those words are about this step alone."""
 
 
 class Said(NamedTuple):
@@ -45,6 +50,8 @@ class Said(NamedTuple):
     steps: range
     is_pasted: bool = False
     """It is the output in a console's session."""
+    is_inferred: bool = False
+    """Its stance comes from a run, and not from the task's words."""
 
 
 @dataclass
@@ -92,7 +99,12 @@ class _Reader:
         code, output = split_off_output(block.text)
         if output and not code.strip():
             return True
-        kinds = {statement.kind for statement in self._runner.statements(code)}
+        statements = self._runner.statements(code)
+        kinds = {statement.kind for statement in statements}
+        if any(
+            statement.kind == "assignment" and statement.binds and "(" in statement.code for statement in statements
+        ):
+            return False
         if kinds & {"import", "definition", "assertion"} or not self._latest:
             return False
         is_announced = bool(_LEADS_TO_OUTPUT.search(block.lead[-100:]))
@@ -107,8 +119,12 @@ class _Reader:
         steps = self._add(statements, stance)
         for index in steps:
             self._read_comment(self._example.steps[index].statement.comment, index)
-        shown = [line for line in exchange.output.split("\n") if not line.startswith(f"{self._runner.comment_mark} ")]
         if steps:
+            mark = f" {self._runner.comment_mark} "
+            shown = [line for line in exchange.output.split("\n") if not f" {line}".startswith(mark)]
+            if len(shown) == 1 and stance_of(shown[0].partition(mark)[2]) != "shown":
+                shown[0], _, remark = shown[0].partition(mark)
+                self._read_comment(remark, steps[-1])
             about = steps if exchange.is_shell else steps[-1:]
             self._say_output("\n".join(shown), self._example.steps[steps[-1]].stance, about, is_pasted=True)
 
@@ -161,10 +177,12 @@ class _Reader:
         step, about = self._example.steps[index], range(index, index + 1)
         own_stance = stance_of(comment) if is_own else "shown"
         if own_stance in ("wrong", "fine"):
-            step.stance = own_stance
+            step.stance, step.is_singled_out = own_stance, True
         arrow = _ARROW.match(comment)
         # A comment has no verb before its first value: "# 3, should be 4".
         claims = read_mentions(comment if arrow else f"gives {comment}")[0].claims
+        if not claims and not arrow and own_stance != "shown" and comment[0].isalpha():
+            return  # It is only a remark.
         if not claims or "\n" in comment or error_in(comment):
             output = comment[arrow.end() if arrow else 0 :].partition(f" {self._runner.comment_mark}")[0]
             self._say_output(output, step.stance, about, is_firm=bool(arrow))
@@ -177,30 +195,27 @@ class _Reader:
 
     def _read_prose(self, prose: str) -> None:
         distance = 0
-        for sentence in sentences(prose):
+        for sentence in sentences(as_sentences(prose)):
             distance += 1
             about_latest, *mentions = read_mentions(sentence)
-            if self._latest and distance <= 3:
+            if self._latest and distance <= _MOST_SENTENCES:
                 self._example.said += [Said(claim, self._latest) for claim in about_latest.claims]
+            setup: list[Statement] = []
             for mention in mentions:
-                if steps := self._add_mentioned(mention.code, mention.claims, sentence):
-                    self._latest, distance = steps, 0
+                statements = self._of_command(mention.code) or self._runner.statements(mention.code)
+                if _is_told_of(mention, statements, sentence):
+                    self._add(setup, "shown")
+                    self._add_mentioned(statements, mention.claims, sentence)
+                    setup, distance = [], 0
+                else:
+                    # As in "With `cart = Cart()`, `cart.total()` fails."
+                    setup += [each for each in statements if each.kind in ("import", "assignment")]
 
-    def _add_mentioned(self, code: str, claims: list[Claim], sentence: str) -> range:
-        statements = self._of_command(code) or self._runner.statements(code)
-        kinds = [statement.kind for statement in statements]
-        is_call = "command" in kinds or (not code.isidentifier() and {"expression", "assertion"} & set(kinds))
-        # "`total()` fails" names a function. It does not show a call.
-        is_whole_call = "(" in code and not _ONLY_A_NAME.fullmatch(code)
-        has_wish = any(claim.stance == "wanted" for claim in claims)
-        is_told_of = bool(claims) and (has_wish or not _ONLY_A_NAME.fullmatch(code))
-        is_telling = is_told_of or "assertion" in kinds or (is_whole_call and tells_of_failure(sentence))
-        if not is_call or not is_telling or "..." in code:
-            return range(0)
-        stance = stance_of(sentence) if not claims else claims[0].stance
-        steps = self._add(statements, stance)
-        self._example.said += [Said(claim, steps[-1:]) for claim in claims if steps]
-        return steps
+    def _add_mentioned(self, statements: list[Statement], claims: list[Claim], sentence: str) -> None:
+        self._latest = self._add(statements, claims[0].stance if claims else stance_of(sentence))
+        for index in self._latest[-1:]:
+            self._example.steps[index].is_singled_out = True
+            self._example.said += [Said(claim, self._latest[-1:]) for claim in claims]
 
     # The example so far
 
@@ -218,13 +233,25 @@ class _Reader:
         if error := error_in(output):
             claim = Claim(stance, error[1], error[0], is_firm)
         else:
-            claim = Claim(stance, output.strip("\n"), is_firm=is_firm)
+            claim = Claim(stance, output.strip("\n").rstrip(), is_firm=is_firm)
         self._example.said.append(Said(claim, steps, is_pasted))
+
+
+def _is_told_of(mention: Mention, statements: list[Statement], sentence: str) -> bool:
+    """Whether the sentence says what this code does, and does not merely name it."""
+    code, kinds = mention.code, {statement.kind for statement in statements}
+    if "..." in code or (code.isidentifier() and "command" not in kinds):
+        return False
+    if not kinds & {"expression", "command"}:
+        return "assertion" in kinds
+    if _ONLY_A_NAME.fullmatch(code):  # "`total()` fails" does not say with which arguments.
+        return any(claim.stance == "wanted" for claim in mention.claims)
+    return bool(mention.claims) or (("(" in code or "command" in kinds) and tells_of_failure(sentence))
 
 
 def _has_title(prose: str) -> bool:
     """Or else its first line is only wrapped."""
-    return not prose.partition("\n")[2][:1].islower()
+    return not prose.partition("\n")[2][:1].islower() and not prose.startswith("|")
 
 
 def _stance_of_block(block: Block) -> Stance:

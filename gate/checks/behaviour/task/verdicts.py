@@ -46,7 +46,7 @@ class Evidence:
         found = list(self._new_errors())
         if expects_change:
             found += [*self._lasting_errors(), *self._failed_assertions(), *self._unmet_claims()]
-            found += [] if self.changed else self._nothing_changed(found)
+            found += self._lasting_outputs() if self.changed else self._nothing_changed(found)
         found.sort(key=lambda verdict: not verdict.is_conclusive)
         return [verdict for n, verdict in enumerate(found) if all(verdict.step != other.step for other in found[:n])]
 
@@ -136,7 +136,7 @@ class Evidence:
     # Outputs
 
     def _unmet_claims(self) -> Iterator[Verdict]:
-        for said in self._example.said:
+        for said in map(self._as_meant, self._example.said):
             claim, steps = said.claim, self._tried_in(said)
             if claim.stance not in ("wanted", "fine") or not steps or self._is_met(said):
                 continue
@@ -145,12 +145,26 @@ class Evidence:
             if self._held_before(said):
                 if claim.stance == "fine" and self._is_plainly_other(claim, step):
                     yield Verdict("task-not-met", step, "The change alters what the task shows as right", wanted=wanted)
-            elif claim.stance == "wanted" and self._is_complete(said):
+            elif claim.stance == "wanted" and self._is_complete(said) and not self._has_met_rival(said):
                 yield from self._unmet_wish(said, step, wanted)
+
+    def _as_meant(self, said: Said) -> Said:
+        """A plain result that the base does not give is one that the task asks for."""
+        claim, steps = said.claim, self._tried_in(said)
+        is_plain = claim.stance == "shown" and claim.is_firm and len(steps) == 1 and is_literal(claim.text)
+        if not is_plain or claim.error or self._held_before(said):
+            return said
+        if stances.orders_a_feature(self._prose):
+            return said._replace(claim=claim._replace(stance="wanted"))
+        # In a bug report it may also be what another version gave.
+        has_other_wish = any(other.stance == "wanted" for other in self._claims_about(steps[0]))
+        if said.is_pasted or has_other_wish or is_like(claim, _among(self.before, said.steps)):
+            return said
+        return said._replace(claim=claim._replace(stance="wanted"), is_inferred=True)
 
     def _unmet_wish(self, said: Said, step: int, wanted: str) -> Iterator[Verdict]:
         claim, steps, error = said.claim, self._tried_in(said), self.after[step].error
-        is_sound = claim.is_firm and not (error and error.cause in ("example", "time"))
+        is_sound = claim.is_firm and not said.is_inferred and not (error and error.cause in ("example", "time"))
         is_plain = self._is_plainly_other(claim, step)
         headline = "The task's example does not give what the task asks for"
         if not set(steps) & set(self.changed):
@@ -170,13 +184,23 @@ class Evidence:
         is_one_line = bool(after.printed) and "\n" not in after.printed.strip() and is_literal(after.printed)
         return is_literal(claim.text) and (is_one_line or (after.is_plain and not after.printed))
 
+    def _lasting_outputs(self) -> Iterator[Verdict]:
+        """Part of the example changed, but not a call that the task singles out as wrong."""
+        for said in self._outputs():
+            index, step = said.steps[-1], self._example.steps[said.steps[-1]]
+            is_called_wrong = step.is_singled_out and step.stance == "wrong" and len(said.steps) == 1
+            if is_called_wrong and index in self.tried and index not in self.changed and self._held_before(said):
+                yield Verdict("task-not-met", index, "The task's example still gives the output that the task reports")
+
     def _nothing_changed(self, found: list[Verdict]) -> Iterator[Verdict]:
         if not stances.complains(self._prose) or any(verdict.is_conclusive for verdict in found):
             return
         suspect = [step for step in self.tried if self._example.steps[step].stance != "fine"]
         outputs = [said for said in self._outputs() if set(said.steps) & set(suspect)]
         reproduced = [said for said in outputs if self._held_before(said)]
-        similar = [said for said in outputs if is_like(said.claim, _among(self.before, said.steps))]
+        similar = [
+            said for said in outputs if self._is_complete(said) and is_like(said.claim, _among(self.before, said.steps))
+        ]
         # "This should simplify:" can stand above a session that shows how it does not.
         if "expected" not in self._prose.lower():
             similar += [said for said in self._example.said if self._is_pasted_wish(said) and self._held_before(said)]
@@ -241,6 +265,16 @@ class Evidence:
     def _is_met(self, said: Said) -> bool:
         after, before = _among(self.after, said.steps), _among(self.before, said.steps)
         return holds(said.claim, after) or (is_part_of(said.claim, after) and not is_part_of(said.claim, before))
+
+    def _has_met_rival(self, said: Said) -> bool:
+        """A task may offer two results for one call, and a later request may correct an earlier one."""
+        steps = self._example.steps
+        wishes = (other for other in self._example.said if other.claim.stance == "wanted")
+        rivals = (
+            other for other in wishes if steps[other.steps[-1]].statement.code == steps[said.steps[-1]].statement.code
+        )
+        # The same line in a session can rightly give something else each time.
+        return any(self._is_met(other) and not (other.is_pasted and said.is_pasted) for other in rivals)
 
     def _showing(self, steps: list[int]) -> int:
         """The one to report: where the example stops, or else the last that shows something."""

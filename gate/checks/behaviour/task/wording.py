@@ -9,6 +9,7 @@ from gate.core.findings import Example, Finding
 from gate.core.words import count
 from gate.projects.examples import Outcome
 
+_LONGEST_LITERAL = 500
 _NEXT_STEPS = {
     "task-not-met": "Run the example, and make it do what the task asks. If it is not meant to change, say why.",
     "new-crash": "Run the example, and fix the error.",
@@ -80,10 +81,11 @@ class Wording:
         lines = [line for line in added if _bound_by(line) in read]
         lines += [self._steps[index].statement.code for index in needed]
         sides = [self._evidence.before[step], after[step]]
+        expected = map(_expected, sides) if self._steps[step].statement.kind == "expression" else ()
         if step in self._evidence.changed and _told(sides[0]) == _told(sides[1]):
             # Only another way to print it shows the difference.
             sides = [replace(side, forms=side.forms[::-1]) for side in sides]
-        return Example(self._language, "\n".join(lines), *map(_told, sides))
+        return Example(self._language, "\n".join(lines), *map(_told, sides), *expected)
 
     def _needed_for(self, last: int) -> list[int]:
         """The step, and those before it that define what it reads, or may alter that."""
@@ -116,6 +118,14 @@ def _told(outcome: Outcome) -> str:
         return f"raises {shown(outcome)}"
     told = shown(outcome) or "no output"
     return f"{told} (with a {' and a '.join(outcome.warnings)})" if outcome.warnings else told
+
+
+def _expected(outcome: Outcome) -> str:
+    """What a test would expect. A long value was cut, and is no literal any more."""
+    if outcome.error:
+        return f"raises {outcome.error.name}" if outcome.error.cause in ("deliberate", "accident") else ""
+    is_whole = outcome.is_plain and outcome.forms and len(outcome.forms[0]) < _LONGEST_LITERAL
+    return outcome.forms[0] if is_whole else ""
 
 
 def _comparison(example: Example) -> list[str]:
