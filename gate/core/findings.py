@@ -24,8 +24,14 @@ class Example:
     before: str
     after: str
     expected_before: str = ""
-    """What a test of the old behaviour would expect: a literal, or `raises NAME`. Empty if there is neither."""
+    """What a test of the old behaviour would assert, as `Expectation.stored` gives it. Empty if none can."""
     expected_after: str = ""
+
+    @property
+    def brief(self) -> str:
+        """The code on one line, without its imports."""
+        lines = (line.strip() for line in self.code.split("\n"))
+        return "; ".join(line for line in lines if not line.startswith(("import ", "from ")) and "require(" not in line)
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,11 @@ class Run:
         return sorted(found, key=lambda finding: ("error", "warning", "note").index(finding.severity))
 
     @property
+    def examples(self) -> list[Finding]:
+        """The findings that come with code which was run on both sides, less the waived ones."""
+        return [finding for finding in self.findings if finding.example and not finding.waiver]
+
+    @property
     def blocking_rules(self) -> list[str]:
         return sorted({finding.rule for finding in self.findings if finding.severity == "error"})
 

@@ -48,6 +48,7 @@ class _State:
     task: str | None = None
     blocks: int = 0
     attempts: int = LoopPolicy.attempts
+    has_seen_examples: bool = False
 
 
 class Session:
@@ -91,7 +92,11 @@ class Session:
                 state.blocks += 1
                 self._save(state)
                 return Answer(True, complaint)
-            self._save(_State(now, base=state.base, found=state.found, task=state.task))
+            self._save(
+                _State(
+                    now, base=state.base, found=state.found, task=state.task, has_seen_examples=state.has_seen_examples
+                )
+            )
         if complaint:
             return Answer(False, f"verify-gate: NOT verified after {state.attempts} attempts. Run `verify-gate run`.")
         return Answer()
@@ -117,7 +122,13 @@ class Session:
         # The agent must not be told to remove what the person left there. The push will still be refused for it.
         theirs = {file.path for file in change.files if state.found.get(file.path) == file.new_oid}
         run = replace(run, checks=tuple(_without_files(check, theirs) for check in run.checks))
-        return None if run.verdict == "passed" else briefing.feedback(run, state.blocks + 1, state.attempts)
+        if run.verdict != "passed":
+            return briefing.feedback(run, state.blocks + 1, state.attempts)
+        # A pass stays a pass, so the agent is sent back for its warnings just once, and never on the last attempt.
+        if state.has_seen_examples or state.blocks + 1 >= state.attempts or not briefing.doubtful_examples(run):
+            return None
+        state.has_seen_examples = True
+        return briefing.second_look(run)
 
     def _load(self) -> _State:
         with suppress(OSError, ValueError, TypeError, KeyError):

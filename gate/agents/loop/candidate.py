@@ -78,6 +78,7 @@ class Candidate:
         self._turns = 0
         self._failures = 0
         self._refinements = 0
+        self._has_seen_examples = False
         self._passed: Run | None = None
 
     def pursue(self) -> Result:
@@ -115,6 +116,10 @@ class Candidate:
             return unfinished
         self._passed = run
         may_refine = not limit_reached and not is_repeat and self._refinements < limits.refinements
+        if may_refine and not self._has_seen_examples and briefing.doubtful_examples(run):
+            self._has_seen_examples = True
+            self._refinements += 1
+            return briefing.second_look(run)
         if not may_refine or run.opinion is None or is_good_enough(run.opinion, limits):
             return Result("verified", "The gate passes the change.", run)
         self._refinements += 1

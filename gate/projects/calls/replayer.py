@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from gate.projects.calls.values import Call, Group, Plain, Value
 
@@ -69,6 +69,26 @@ class Seed(NamedTuple):
     """False only where it is known that no changed function ran in it."""
 
 
+class Expectation(NamedTuple):
+    """What a test would assert of an outcome."""
+
+    kind: Literal["literal", "shown", "error"]
+    text: str
+    """Code for an equal value; or the value as the language prints it; or the name of the error's type."""
+    module: str = ""
+    """Where that type is imported from, unless it is built in."""
+
+    def stored(self) -> str:
+        return f"{self.kind}:{self.module}:{self.text}"
+
+    @classmethod
+    def parse(cls, stored: str) -> Expectation | None:
+        match stored.split(":", 2):
+            case ["literal" | "shown" | "error" as kind, module, text]:
+                return cls(kind, text, module)
+        return None
+
+
 class Recording(NamedTuple):
     layout: Layout
     watched: Sequence[Definition]
@@ -102,6 +122,9 @@ class Replayer(Protocol):
     def group(self, group: Group, parts: list[str]) -> str: ...
 
     def assignment(self, variable: str, expression: str) -> str: ...
+
+    def with_test(self, path: str, text: str, code: str, expected: Expectation) -> str:
+        """A test file's text, with a test in its own style that runs an example's code. Raises SyntaxError."""
 
     # Running
 

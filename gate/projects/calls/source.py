@@ -26,6 +26,16 @@ class Source:
     def whole(self) -> str:
         return "\n".join([*self._imports, *self.setup, self.expression])
 
+    def ending_in(self, variable: str) -> str:
+        """The whole code, followed by a look at the receiver or, for a worker's variable, at that argument."""
+        if variable == self._last.receiver:
+            return f"{self.whole}\n{variable}"
+        arguments = list(self._arguments)
+        number = int(variable.removeprefix("_"))
+        binding = self._replayer.assignment("argument", arguments[number])
+        arguments[number] = "argument"
+        return "\n".join([*self._imports, *self.setup, binding, self._with_arguments(arguments), "argument"])
+
     def for_worker(self) -> dict[str, Any]:
         """The worker keeps each argument in a variable, to see afterwards whether the call altered it."""
         variables = [f"_{number}" for number in range(len(self._arguments))]

@@ -29,6 +29,8 @@ class Outcome(NamedTuple):
     """
     error: str = ""
     """The name of the error's type."""
+    error_module: str = ""
+    """Where that type is imported from, unless it is built in."""
     message: str = ""
     is_meant: bool = False
     """The project's own code raised the error."""
@@ -47,8 +49,10 @@ class Outcome(NamedTuple):
     is_random: bool = False
     shown: dict[str, str] = {}
     """Each of the shapes, as the language would print it."""
-    literal: str = ""
-    """Code for a value that is equal to the result, where there is any."""
+    printable: tuple[str, ...] = ()
+    """The shapes for which a test would get exactly that text."""
+    literals: dict[str, str] = {}
+    """For each of the shapes that has any, code for an equal value."""
 
 
 UNFIT = Outcome("unfit")

@@ -115,7 +115,8 @@ def _explained(remark: Remark, suggests: bool) -> str:
         if result.status == "reproduced":
             parts.append(fenced(result.output or "(no output)"))
         if result.test:
-            parts.append(folded("The test, written by the model and run in a sandbox", fenced(result.test)))
+            what = "The code" if remark.source == GATE else "The test, written by the model and run in a sandbox"
+            parts.append(folded(what, fenced(result.test)))
     if remark.suggestion is not None:
         block = fenced(remark.suggestion, "suggestion")
         if suggests and remark.suggestion in block:  # Escaped text would be applied with its escapes.

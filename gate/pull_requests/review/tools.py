@@ -7,7 +7,7 @@ from dataclasses import replace
 from gate.core.findings import Finding
 from gate.core.run import Run
 from gate.core.words import count, some_of
-from gate.pull_requests.review.remarks import AND_ALSO, GATE, SEVERITIES, Category, Outcome, Remark
+from gate.pull_requests.review.remarks import AND_ALSO, GATE, SEVERITIES, Category, Outcome, Remark, Reproduction
 from gate.pull_requests.review.sarif import lints_in_change, survey
 from gate.pull_requests.review.subject import Subject
 from gate.pull_requests.shared.linters import TOOLS, Lint
@@ -25,7 +25,7 @@ def add_gate_findings(subject: Subject, runs: Sequence[Run], outcome: Outcome) -
         if check.status != "error" and f"gate: {check.name}" not in outcome.ran:
             outcome.ran.append(f"gate: {check.name}")
         for finding in check.findings:
-            if finding.id in seen or finding.severity == "note":
+            if finding.id in seen or (finding.severity == "note" and (finding.waiver or not finding.example)):
                 continue
             seen.add(finding.id)
             if finding.is_obstacle:
@@ -94,7 +94,13 @@ def _from_finding(subject: Subject, finding: Finding, category: Category) -> Rem
     detail = "\n".join(filter(None, [why, subject.redact(finding.next_step)]))
     severity = "note" if finding.rule in _MERE_NOTES and finding.severity != "error" else finding.severity
     quote = subject.quote(finding.path, finding.line)
-    return Remark(GATE, finding.rule, severity, category, finding.path, finding.line, title, detail, quote=quote)
+    remark = Remark(GATE, finding.rule, severity, category, finding.path, finding.line, title, detail, quote=quote)
+    if finding.example is None:
+        return remark
+    example = finding.example
+    output = subject.redact(f"before: {example.before}\nafter:  {example.after}")
+    reason = "the gate ran this on the base and on the change"
+    return replace(remark, reproduction=Reproduction("reproduced", reason, subject.redact(example.code), output))
 
 
 def _from_lint(subject: Subject, lint: Lint) -> Remark:

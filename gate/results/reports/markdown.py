@@ -2,11 +2,13 @@
 
 from gate.core.findings import Finding
 from gate.core.run import Run
-from gate.results.reports.markup import code, fenced
+from gate.results.reports.markup import cell, code, fenced
 from gate.results.reports.wording import STATUSES, VERDICTS, check_note, place, subject
 
 # A pull request's body holds 65,536 characters.
 _FINDINGS_BUDGET = 45_000
+_MOST_EXAMPLES = 8
+_LONGEST_CELL = 200
 
 
 def render(run: Run) -> str:
@@ -16,12 +18,16 @@ def render(run: Run) -> str:
         note = code(check_note(check)[:200]).replace("|", "\\|")
         rows.append(f"| {check.name} | {STATUSES[check.status]} | {check.seconds:.1f} s | {note} |")
     parts.append("\n".join(rows))
+    tabled = run.examples[:_MOST_EXAMPLES]
+    parts += _examples(tabled)
+    # The table says all that a note would.
+    findings = [finding for finding in run.findings if finding not in tabled or finding.severity != "note"]
     room = _FINDINGS_BUDGET
-    for index, finding in enumerate(run.findings):
+    for index, finding in enumerate(findings):
         section = _finding(finding)
         room -= len(section.encode())
         if room < 0:
-            parts.append(f"{len(run.findings) - index:,} more findings are in `run.json`.")
+            parts.append(f"{len(findings) - index:,} more findings are in `run.json`.")
             break
         parts.append(section)
     parts += [f"Note: {code(notice[:300])}" for notice in run.notices[:10]]
@@ -31,6 +37,14 @@ def render(run: Run) -> str:
         facts = f"Run `{run.id}`, tree `{run.tree}`, profile `{run.profile}`, policy: {code(run.policy_source)}."
         parts.append(facts)
     return "\n\n".join(parts) + "\n"
+
+
+def _examples(findings: list[Finding]) -> list[str]:
+    rows = ["| Code | Before | After |", "|---|---|---|"]
+    for example in filter(None, (finding.example for finding in findings)):
+        texts = example.brief[-_LONGEST_CELL:], example.before[:_LONGEST_CELL], example.after[:_LONGEST_CELL]
+        rows.append(f"| {' | '.join(cell(code(text)) for text in texts)} |")
+    return ["### What changes, by example", "\n".join(rows)] if findings else []
 
 
 def _finding(finding: Finding) -> str:

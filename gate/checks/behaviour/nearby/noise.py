@@ -11,7 +11,7 @@ from gate.projects.calls.workers import Outcome
 
 def noisy_keys(one: Any, other: Any) -> Iterator[str]:
     """The attributes and the keys of maps under which two shapes differ, each as deep down as it goes."""
-    if _is_entry(one) and _is_entry(other) and one[0] == other[0]:
+    if is_entry(one) and is_entry(other) and one[0] == other[0]:
         one, other = {one[0]: one[1]}, {other[0]: other[1]}
     if isinstance(one, list) and isinstance(other, list):
         for pair in zip(one, other, strict=False):
@@ -23,16 +23,25 @@ def noisy_keys(one: Any, other: Any) -> Iterator[str]:
 
 
 def without_noise(outcome: Outcome, keys: Set[str]) -> Outcome:
-    return outcome._replace(shapes={name: _without(shape, keys) for name, shape in outcome.shapes.items()})
+    shapes = {name: _without(shape, keys) for name, shape in outcome.shapes.items()}
+    # A text that has the noise in it would make another finding in each run.
+    steady = [name for name in shapes if shapes[name] == outcome.shapes[name]]
+    return outcome._replace(
+        shapes=shapes,
+        shown={name: text for name, text in outcome.shown.items() if name in steady},
+        literals={name: text for name, text in outcome.literals.items() if name in steady},
+        printable=tuple(name for name in outcome.printable if name in steady),
+    )
 
 
 def _without(shape: Any, keys: Set[str]) -> Any:
     if isinstance(shape, dict):
         return {key: _without(part, keys) for key, part in shape.items() if key not in keys}
     if isinstance(shape, list):
-        return [_without(part, keys) for part in shape if not (_is_entry(part) and part[0] in keys)]
+        return [_without(part, keys) for part in shape if not (is_entry(part) and part[0] in keys)]
     return shape
 
 
-def _is_entry(shape: Any) -> bool:
+def is_entry(shape: Any) -> bool:
+    """Whether it may be a key of a map, with its value."""
     return isinstance(shape, list) and len(shape) == 2 and isinstance(shape[0], str)

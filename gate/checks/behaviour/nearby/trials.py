@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, Literal, NamedTuple
 
-from gate.checks.behaviour.nearby.noise import noisy_keys, without_noise
+from gate.checks.behaviour.nearby.noise import is_entry, noisy_keys, without_noise
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.checks.behaviour.sides import Pair
 from gate.projects.calls.replayer import Definition
@@ -73,6 +73,8 @@ def _first_difference(old: Any, new: Any, way: str) -> tuple[str, Any, Any] | No
         # A side may add an attribute, or have an object that it does not describe.
         keys = [key for key in old if key in new and not (key == "type" and None in (old[key], new[key]))]
         pairs = [(old[key], new[key], way + key if key.startswith(".") else way) for key in keys]
+    elif is_entry(old) and is_entry(new) and old[0] == new[0]:
+        pairs = [(old[1], new[1], f"{way.rpartition('[')[0]}[{old[0]!r}]")]
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         pairs = [(*pair, f"{way}[{number}]") for number, pair in enumerate(zip(old, new, strict=True))]
     elif isinstance(old, float) and isinstance(new, float):

@@ -1,11 +1,12 @@
 """A difference as a finding: the call, what it gave, and what it gives now."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.checks.behaviour.nearby.trials import Trial, differing_part
 from gate.core.findings import Example, Finding, finding_id
+from gate.projects.calls.replayer import Expectation
 from gate.projects.calls.source import Source
 from gate.projects.calls.workers import Outcome
 
@@ -14,42 +15,47 @@ _LONGEST_CALL = 170
 _KEPT_BEFORE_DIFFERENCE = 30
 
 
+class _Telling(NamedTuple):
+    """What differs between the two sides, and each one's text for it."""
+
+    part: str
+    """The name of the shape: the result, what was printed, or a variable."""
+    subject: str
+    before: str
+    after: str
+
+
 def finding_for(trial: Trial, targets: Targets, *, is_refactoring: bool) -> Finding:
     source = Source(trial.call, targets.replayer)
-    subject, before, after = _outcomes(trial, source)
-    short_before, short_after = _around_the_difference(before, after)
+    telling = _telling(trial)
+    before, after = _around_the_difference(telling.before, telling.after)
     if trial.before.kind == trial.after.kind == "value":
-        story = (
-            f"{subject} {short_before}, is now {short_after}"
-            if subject
-            else f"was {short_before}, is now {short_after}"
-        )
+        story = f"{telling.subject} {before}, is now {after}"
     else:
-        story = f"{_past(trial.before, short_before)}, and now {_present(trial.after, short_after)}"
+        story = f"{_past(trial.before, before)}, and now {_present(trial.after, after)}"
 
-    is_crash = trial.difference == "crash"
-    rule = "new-crash" if is_crash else "behaviour-changed"
+    code = source.whole if telling.part in ("result", "printed") else source.ending_in(telling.part)
+    expected = [_expectation(side, telling.part) for side in (trial.before, trial.after)]
+    if expected[0] == expected[1]:  # Such a test would pass on both sides.
+        expected = ["", ""]
+    sides = [_in_example(trial.before, telling.before), _in_example(trial.after, telling.after)]
+    example = Example(targets.replayer.language, code, *sides, *expected)
+
+    rule = "new-crash" if trial.difference == "crash" else "behaviour-changed"
     is_conclusive = is_refactoring and trial.difference != "no longer fails"
     path, line = place_of(trial, targets)
-    example = Example(
-        targets.replayer.language, source.whole, before, after, _pinned(trial.before), _pinned(trial.after)
-    )
-    pin = f"`verify-gate pin {finding_id(rule, path, source.whole)[:8]}"
+    command = f"verify-gate example {finding_id(rule, path, code)[:8]}"
     if is_conclusive:
-        next_step = f"A refactoring must not change this. Restore it; {pin} --before` writes a test that shows it."
-    elif is_crash:
-        next_step = f"Make this input work again; {pin} --before` writes a test that shows the crash."
+        advice = "A refactoring must not change this, so restore it."
     else:
-        next_step = f"If that is meant, {pin}` writes a test for it. If not, add `--before`, and fix the code."
+        advice = "Make this input work again." if rule == "new-crash" else "See that this is meant."
+    pinning = "--pin --before" if is_conclusive or rule == "new-crash" else "--pin"
+    next_step = f"{advice} `{command}` runs it again" + (
+        f", and with `{pinning}` adds a test." if all(expected) else "."
+    )
+    message = f"`{_end_of(source.brief)}` {story}."
     return Finding.of(
-        rule,
-        f"`{_end_of(source.brief)}` {story}.",
-        next_step,
-        path=path,
-        line=line,
-        content=source.whole,
-        example=example,
-        is_conclusive=is_conclusive,
+        rule, message, next_step, path=path, line=line, content=code, example=example, is_conclusive=is_conclusive
     )
 
 
@@ -71,24 +77,19 @@ def _is_in_a_body(path: str, line: int, targets: Targets) -> bool:
     return any(each.path == path and line in each.lines for each in targets.changed)
 
 
-def _outcomes(trial: Trial, source: Source) -> tuple[str, str, str]:
-    """What differs, if it is not the result, and each side's text for it."""
+def _telling(trial: Trial) -> _Telling:
     both = trial.before, trial.after
     part = differing_part(*both) if trial.before.kind == trial.after.kind == "value" else None
     if part is None:
-        return "", describe(trial.before), describe(trial.after)
+        return _Telling("result", "was", describe(trial.before), describe(trial.after))
     name, way, old, new = part
     before, after = (outcome.shown.get(name, "") for outcome in both)
-    if before == after:
-        before, after = _shape(old), _shape(new)
-    else:
-        way = ""
-    if name == "result":
-        return way and f"had `{way}`", before, after
-    if name == "printed":
-        return "printed", before, after
+    detail = ""
+    if before == after:  # The difference is in something that the value does not print.
+        before, after, detail = _shape(old), _shape(new), way and f" at `{way}`"
     altered = f"argument {int(name[1:]) + 1}" if name[1:].isdigit() else f"`{name}`"
-    return f"left {altered}{way and f' with `{way}`'} as", before, after
+    subjects = {"result": f"was{detail}", "printed": "printed"}
+    return _Telling(name, subjects.get(name, f"left {altered}{detail} as"), before, after)
 
 
 def describe(outcome: Outcome) -> str:
@@ -99,8 +100,18 @@ def describe(outcome: Outcome) -> str:
     return "no result, as it runs on and on"
 
 
-def _pinned(outcome: Outcome) -> str:
-    return f"raises {outcome.error}" if outcome.kind == "error" else outcome.literal
+def _in_example(outcome: Outcome, text: str) -> str:
+    return f"raises {text}" if outcome.kind == "error" else text
+
+
+def _expectation(outcome: Outcome, part: str) -> str:
+    if outcome.kind == "error":
+        return Expectation("error", outcome.error, outcome.error_module).stored()
+    if outcome.kind != "value" or part == "printed":
+        return ""
+    if literal := outcome.literals.get(part):
+        return Expectation("literal", literal).stored()
+    return Expectation("shown", outcome.shown[part]).stored() if part in outcome.printable else ""
 
 
 def _past(outcome: Outcome, text: str) -> str:

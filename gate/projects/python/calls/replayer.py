@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.errors import CannotVerify
-from gate.projects.calls.replayer import Definition, Recording, Seed
+from gate.projects.calls.replayer import Definition, Expectation, Recording, Seed
 from gate.projects.calls.values import Group, Plain, call_from_json
+from gate.projects.python.calls import pinning
 from gate.projects.python.calls.definitions import definitions_of
 from gate.projects.python.code.module import parsed
 from gate.projects.python.environment import PythonEnvironment
@@ -61,6 +62,9 @@ class PythonReplayer:
 
     def assignment(self, variable: str, expression: str) -> str:
         return f"{variable} = {expression}"
+
+    def with_test(self, path: str, text: str, code: str, expected: Expectation) -> str:
+        return pinning.with_test(text, code, expected)
 
     def start_worker(self, tree: SandboxedTree, orders: dict[str, Any]) -> AbstractContextManager[Process]:
         python = tree.project.environment(PythonEnvironment).interpreter

@@ -167,10 +167,14 @@ class Caller:
 
         sys.settrace(None)
         values = {"result": result, "printed": printed.getvalue()[start:], **watched}
-        outcome = {"kind": "value", "shapes": {name: self._describer.shape(value) for name, value in values.items()}}
+        outcome: dict[str, Any] = {
+            "kind": "value",
+            "shapes": {name: self._describer.shape(value) for name, value in values.items()},
+        }
         if is_careful:
             outcome["shown"] = {name: self._describer.shown(value) for name, value in values.items()}
-            outcome["literal"] = literal(result)
+            outcome["printable"] = [name for name, value in values.items() if repr(value) == outcome["shown"][name]]
+            outcome["literals"] = {name: literal(value) for name, value in values.items()}
         return outcome
 
     def _failure(self, error: BaseException) -> dict[str, Any]:
@@ -187,6 +191,7 @@ class Caller:
         return {
             "kind": "error",
             "error": type(error).__name__,
+            "error_module": "" if type(error).__module__ == "builtins" else type(error).__module__,
             "message": self._describer.text(str(error)),
             "is_meant": is_meant or isinstance(error, SystemExit),
             "is_crash": not is_meant and type(error).__module__ == "builtins" and isinstance(error, _CRASHES),
