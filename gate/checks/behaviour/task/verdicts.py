@@ -228,7 +228,18 @@ class Evidence:
         """Or the change may have mended one that could not be seen here."""
         seen = {outcome.error.name for outcome in self.before.values() if outcome.error}
         symptoms = [said for said in self._example.said if said.claim.stance in ("wrong", "shown")]
-        return all(said.claim.error in seen if said.claim.error else self._is_complete(said) for said in symptoms)
+        return all(said.claim.error in seen if said.claim.error else self._is_seen(said) for said in symptoms)
+
+    def _is_seen(self, said: Said) -> bool:
+        """The base gives about what the task says, in this claim or in another about the same steps."""
+        if not self._is_complete(said):
+            return False
+        is_from_comment = not said.claim.is_firm
+        if is_from_comment or not self._tried_in(said):
+            return True
+        claims = self._claims_about(said.steps[-1])
+        before = _among(self.before, said.steps)
+        return any(holds(claim, before) or is_like(claim, before) for claim in claims)
 
     def _is_complained_of(self, said: Said) -> bool:
         """An example may only show how things are, in a task that asks for something else."""
@@ -239,11 +250,12 @@ class Evidence:
     def _ran_to_its_end(self, suspect: list[int]) -> bool:
         """It showed something, and nothing in it says that the base is right already."""
         showing = [step for step in suspect if self._example.steps[step].statement.kind != "assignment"]
-        is_whole = all(step in self.after and not self.after[step].error for step in range(len(self._example.steps)))
+        showing = [step for step in showing if not self.after[step].error]
+        # A call in a sentence is often only a sketch of the real one.
+        coded = (index for index, step in enumerate(self._example.steps) if not step.is_singled_out)
+        is_whole = all(step in self.after and step in self.before and not self.after[step].error for step in coded)
         claims = [said for said in self._example.said if said.claim.stance != "fine"]
-        is_fixed_already = any(
-            said.claim.error or said.claim.stance == "wrong" or self._is_met(said) for said in claims
-        )
+        is_fixed_already = any(said.claim.error or self._is_met(said) for said in claims)
         has_output = any(shown(self.after[step]) not in ("", "None", "undefined") for step in showing)
         return has_output and is_whole and not is_fixed_already
 
@@ -257,7 +269,9 @@ class Evidence:
 
     def _is_complete(self, said: Said) -> bool:
         """Every step that the claim may be about gave a steady outcome."""
-        return all(step in self.after and not _is_untried(self.after[step]) for step in said.steps)
+        return all(
+            step in self.before and step in self.after and not _is_untried(self.after[step]) for step in said.steps
+        )
 
     def _held_before(self, said: Said) -> bool:
         return bool(self._tried_in(said)) and holds(said.claim, _among(self.before, said.steps))

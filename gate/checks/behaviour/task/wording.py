@@ -58,7 +58,7 @@ class Wording:
         errors = [outcome for outcome in after.values() if outcome.error]
         if errors:
             return f"it stops at {_one_line(shown(errors[0]))}"
-        if len(after) < len(self._steps):
+        if self._evidence.untried:
             return "it did not finish, or gives another result each time"
         return "it uses none of the project's code"
 
