@@ -122,7 +122,7 @@ def test_slips_that_the_suite_misses_are_shown_and_block_only_a_refactoring(shop
         "initials": ("new-crash", "warning", 13),
         "ranked": ("behaviour-changed", "note", 18),
         "receipt": ("behaviour-changed", "note", 22),
-        "shipping": ("behaviour-changed", "note", 9),
+        "shipping": ("behaviour-changed", "note", 7),
     }
     assert by_function["shipping"]["message"] == "`shipping(4711, 1)` was `0`, is now `5`."
     assert by_function["initials"]["example"]["code"] == "from shop import initials\ninitials('')"

@@ -101,11 +101,11 @@ class Encoder:
     def _from_attributes(self, value: object) -> Node:
         """Where the constructor's parameters are named like the attributes that it sets."""
         kind = type(value)
-        code = getattr(kind.__init__, "__code__", None)
-        if code is None or not _is_python_class(kind):
-            if kind.__init__ is object.__init__ and kind.__new__ is object.__new__:
-                return self.call(kind, [])
+        if not _is_python_class(kind) or kind is object:
             raise NotRecordable
+        if kind.__init__ is object.__init__ and kind.__new__ is object.__new__:
+            return self.call(kind, [])
+        code = kind.__init__.__code__
         state = object.__getattribute__(value, "__dict__")
         optional = code.co_varnames[code.co_argcount - len(kind.__init__.__defaults__ or ()) :]
         parts = []
