@@ -98,6 +98,11 @@ runs:
         GATE_PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
       run: bash "$GITHUB_ACTION_PATH/install.sh"
 
+    - name: Prepare a sandbox for the behaviour check
+      if: ${{ !contains(inputs.skip, 'behaviour') }}
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/../qa/prepare.sh" sandbox-only
+
     - id: gate
       name: Run the gate
       shell: bash

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Gives a runner that GitHub hosts a sandbox, and for QA a browser. Any other machine is its owner's affair.
-# A failure here is not fatal: the review and QA say what is missing.
+# A failure here is not fatal: the gate, the review and QA say what is missing.
 set -uo pipefail
 
 [[ ${RUNNER_ENVIRONMENT:-} == github-hosted && ${RUNNER_OS:-} == Linux ]] || exit 0

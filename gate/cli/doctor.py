@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from gate import __version__
+from gate.checks.behaviour.sides import NO_SANDBOX
 from gate.checks.context import RunContext
 from gate.cli.commands import Command
 from gate.cli.options.values import PATH
@@ -145,5 +146,10 @@ def _describe_surroundings(checkup: _Checkup, context: RunContext) -> None:
     checkup.say("where", f"a scratch checkout, as {reason}" if reason else "in place")
     if commands.ignored.borrowed:
         checkup.say("borrowed", some_of(commands.ignored.borrowed))
+    if context.policy.behaviour.enabled:
+        sandbox = context.behaviour.sides.sandbox
+        checkup.say(
+            "behaviour", f"runs examples in {sandbox.name}" if sandbox else NO_SANDBOX, "ok" if sandbox else "note"
+        )
     if withheld := withheld_secrets(project.variables):
         checkup.say("withheld", f"{', '.join(withheld)} (see `tests.pass_env`)", "note")

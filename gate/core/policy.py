@@ -167,6 +167,8 @@ class BehaviourPolicy:
     """In seconds. It is only a cap: the number of inputs decides how long the check takes."""
     steer: bool = True
     """Without it, arguments are drawn at random. That is the baseline of the benchmark."""
+    require_proof: bool = False
+    """A fix needs a test that fails without it."""
     without_sandbox: bool = False
     """Where there is no sandbox, try nearby inputs under a guard. A task's code never runs so."""
 

@@ -117,6 +117,8 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "task-example": Rule("What the task's example gives before and after the change.", "note", "note"),
         "behaviour-changed": Rule("An input that no test pins gives another result.", "note", "note"),
         "new-crash": Rule("An input that worked now raises an error that nobody meant.", "warning", "warning"),
+        "fix-proven": Rule("A test fails without the fix, and passes with it.", "note", "note"),
+        "fix-unproven": Rule("No test fails without the fix.", "note", "note"),
     },
 }
 JUDGEMENTS = {name: rule for rules in (*BUILT_IN_RULES.values(), COMMAND_RULES) for name, rule in rules.items()}

@@ -49,6 +49,7 @@ class SuiteRunner:
         self.functions_to_record: Callable[[Suite], dict[str, dict[str, bool]]] = lambda _: {}
         """By path, the functions whose calls a full run is to record. It is asked only if the suite runs."""
         self._full_runs: dict[Suite, SuiteRun] = {}
+        self._side_runs: dict[tuple[Suite, str], list[SuiteRun]] = {}
         self._base_runs: dict[tuple[Suite, Runner], SuiteRun | None] = {}
         self._isolated: dict[tuple[Suite, Path], IsolatedProject] = {}
         self._workspaces: dict[str, Workspace] = {}
@@ -110,7 +111,14 @@ class SuiteRunner:
         if not limit:
             whole_seconds = self._full_runs[suite].seconds if suite in self._full_runs else 0
             limit = min(self.time_limit, _SIDE_RUN_SECONDS + 4 * whole_seconds)
-        return self._run(suite, tree, selection, log, limit)
+        run = self._run(suite, tree, selection, log, limit)
+        if not selection.plant:
+            self._side_runs.setdefault((suite, tree), []).append(run)
+        return run
+
+    def earlier_runs(self, suite: Suite, tree: str) -> list[SuiteRun]:
+        """Of chosen tests on that tree, whichever check asked for them."""
+        return list(self._side_runs.get((suite, tree), ()))
 
     def run_with_ignored_files(self, suite: Suite, selection: Selection) -> SuiteRun:
         """On the subject, with all that the user's working tree has besides. It explains a failure, and is no pass."""
@@ -163,6 +171,7 @@ class SuiteRunner:
 
     def discard(self, tree: str) -> None:
         """Deletes a comparison's checkout early, where there are many."""
+        self._side_runs = {key: runs for key, runs in self._side_runs.items() if key[1] != tree}
         if tree != self.change.tree and tree in self._workspaces:
             remove_tree(self._workspaces.pop(tree).folder)
 

@@ -30,8 +30,12 @@ MASKS = {
 ADDED = r" Under the \\?`person\\?` profile it only warns\."
 
 
+# The row of a check that has been added, in a table and in JSON.
+ADDED_CHECK = r'(?m)^(?:\| )?behaviour .*\n|,\s*\{\s*"name": "behaviour"[^{}]*\}'
+
+
 def masked(text, repo):
-    text = re.sub(ADDED, "", text)
+    text = re.sub(f"{ADDED_CHECK}|{ADDED}", "", text)
     text = text.replace(str(repo.path), "<project>")
     for pattern, mask in MASKS.items():
         text = re.sub(pattern, mask, text)

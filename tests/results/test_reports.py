@@ -26,7 +26,7 @@ def hostile(project):
 
 @pytest.mark.slow
 def test_text_gives_the_verdict_then_where_why_and_what_next(blocked):
-    done = blocked.gate("run", "--skip", "secrets,integrity")
+    done = blocked.gate("run", "--skip", "secrets,integrity,behaviour")
 
     text = re.sub(r"\b[0-9a-f]{7}\b|\d{8}-\d{6}-\w{8}|(?<=`)\S+python\S*", "*", done.stdout)
     assert text.splitlines() == [
@@ -49,6 +49,7 @@ def test_text_gives_the_verdict_then_where_why_and_what_next(blocked):
         "integrity  skipped  not selected",
         "coverage   skipped  the suite did not pass",
         "mutation   skipped  opt in with `mutation.enabled`",
+        "behaviour  skipped  not selected",
         "profile: agent (default)",
         "To overrule a finding, a person can run `verify-gate waive` at a terminal.",
         "evidence: .git/verify-gate/runs/*",

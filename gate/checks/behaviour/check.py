@@ -36,15 +36,17 @@ class Behaviour(Check[BehaviourPolicy]):
             return CheckResult.skipped("the policy turns it off")
         if reason := why_nothing_to_compare(given.context):
             return CheckResult.skipped(reason)
+        from gate.checks.behaviour.proof import prove_fix
         from gate.checks.behaviour.task.judging import judge_task
 
         context = given.context
-        parts = [judge_task(context, context.behaviour.sides), *context.behaviour.nearby_inputs()]
+        parts = [judge_task(context, context.behaviour.sides)] if context.task.text.strip() else []
+        parts += [*context.behaviour.nearby_inputs(), prove_fix(context)]
         # `integrity` knows the plainest special cases by their shape, and one finding for each is enough.
         said = {(finding.rule, finding.path) for result in given.earlier.values() for finding in result.findings}
         return CheckResult(
             findings=tuple(each for part in parts for each in part.findings if (each.rule, each.path) not in said),
-            summary="; ".join(dict.fromkeys(part.summary for part in parts if part.summary)),
+            summary="; ".join(dict.fromkeys(part.summary for part in parts if part.summary)) or "no task was given",
             ran=any(part.ran for part in parts),
             is_provisional=any(part.is_provisional for part in parts),
         )

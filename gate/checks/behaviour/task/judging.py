@@ -20,8 +20,6 @@ _NONE_RAN = "no example of the task ran"
 
 
 def judge_task(context: RunContext, sides: Sides) -> CheckResult:
-    if not context.task.text.strip():
-        return CheckResult.skipped("no task was given")
     document = read_document(context.task.text)
     runners = _runners_of_changed_suites(context)
     if not runners:
