@@ -28,6 +28,8 @@ class PlainValues:
         in_change, around = list(in_change)[:_MOST_CONSTANTS], list(around)[:_MOST_CONSTANTS]
         constants = in_change * (1 + len(around) // (1 + len(in_change))) + around
         self._numbers = [each for each in constants if is_number(each)] or [2, 10]
+        self.ceiling = max(20_000, 3 * max(self._numbers))
+        """No constant of the code calls for a larger number."""
         texts = [_as_text(each) for each in constants if isinstance(each, str | bytes)]
         patterns = {text: parse_pattern(text) for text in dict.fromkeys(texts)}
         matches = [matching_text(patterns[text], random) for text in texts if patterns[text] for _ in range(_MATCHES)]
@@ -35,6 +37,7 @@ class PlainValues:
         self.words = [text for text in (*plain, *matches) if len(text) <= _LONGEST_WORD]
         parts = [part for text in (*plain, *matches[::_MATCHES]) for part in _TOKEN.findall(text[:_LONGEST_WORD])]
         self._parts = [*self.words, *parts] or list(_ODD_TEXTS)
+        self._known = {part.lower() for part in self._parts if part.strip()}
 
     def near(self, value: Plain, other_text: str = "") -> Plain:
         if isinstance(value, bool):
@@ -61,7 +64,6 @@ class PlainValues:
         choice, between = self._random.choice, self._random.randint
         constant = int(choice(self._numbers))
         edge = choice((-1, 0, 0, 1))
-        # A small number is often a count or a width, and a huge one of those takes seconds.
         digits = 6 if abs(value) < 100 else 21
         return self._one_of(
             lambda: value + choice((-1, 1)),
@@ -99,14 +101,20 @@ class PlainValues:
     def _near_text(self, text: str, other: str) -> str:
         choice = self._random.choice
         tokens = _TOKEN.findall(text) or [""]
-        number = self._random.randrange(len(tokens))
+        # A word that the code looks for matters more than the others.
+        weights = [5 if each.lower() in self._known else 1 for each in tokens]
+        (number,) = self._random.choices(range(len(tokens)), weights)
+        phrase = "".join(tokens[number : number + self._random.randint(2, 8)])
         before, token, after = "".join(tokens[:number]), tokens[number], "".join(tokens[number + 1 :])
         cut = choice((0, max(len(text) - 1, 0), *(self._random.randint(0, len(text)) for _ in range(2))))
         part = choice(choice((self._parts, self._parts, _ODD_TEXTS, _TOKEN.findall(other) or _ODD_TEXTS, tokens)))
         return self._one_of(
             lambda: choice(("", "", " ", text[:1], part)),
             lambda: choice(self.words or [other]),
-            lambda: choice((text.upper(), text.lower(), text.title(), before + token.swapcase() + after)),
+            lambda: choice((text.upper(), text.lower(), text.title())),
+            lambda: before + choice((token.swapcase(), token.title())) + after,
+            lambda: before + choice((phrase + token + after, (token + after).removeprefix(phrase))),
+            lambda: before + choice((" ", " ", "\n")) + token + after,
             lambda: part + text,
             lambda: text + part,
             lambda: choice((part + text + part, text + part + part, text + part + text, text + part + other)),

@@ -7,7 +7,7 @@ from random import Random
 from string import ascii_letters, digits
 from typing import NamedTuple
 
-from gate.checks.behaviour.nearby.plain_values import PlainValues
+from gate.checks.behaviour.nearby.plain_values import PlainValues, is_number
 from gate.checks.behaviour.nearby.seeds import parameter_name, values_by_parameter
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.projects.calls.replayer import Definition, Parameter
@@ -15,6 +15,7 @@ from gate.projects.calls.values import Call, Form, Group, Named, Place, Plain, S
 
 _MOST_ITEMS = 40
 _MOST_STATEMENTS = 16
+_SMALL = 100
 _FALSE_VALUES: tuple[Value, ...] = (None, 0, "")
 
 
@@ -31,13 +32,27 @@ class Variation:
             self._learn(seed)
 
     def near(self, call: Call) -> Call:
+        has_state = any(step.receiver or step.binds for step in call)
+        if not has_state:
+            call = call[-1:]
         for _ in range(self._random.choice((1, 1, 1, 2, 2, 3))):
-            is_sequence = len(call) > 1 or bool(self._steps.get(call[-1].binds))
-            if self._random.random() < (0.3 if is_sequence else 0.01):
+            # A plain function is called twice now and then, in case it keeps something between calls.
+            if self._random.random() < (0.3 if has_state else 0.01):
                 call = self._with_other_steps(call)
-            else:
-                call = self._with_other_value(call)
+            elif self._is_modest(varied := self._with_other_value(call)):
+                call = varied
         return call
+
+    def _is_modest(self, call: Call) -> bool:
+        """Where the tests give small numbers, it may be a width or a count, and a huge one takes seconds."""
+        for form in (step.form for step in call):
+            for number, part in enumerate(form.parts):
+                value = part.value if isinstance(part, Named) else part
+                if isinstance(value, int) and abs(value) > self._plain.ceiling:
+                    given = self._at_parameter.get((form.function, parameter_name(form, number, self._targets)), ())
+                    if not any(is_number(each) and abs(each) > _SMALL for each in given):
+                        return False
+        return True
 
     def at_random(self, call: Call) -> Call:
         """Every plain value is drawn anew by its type, with no regard to the tests or the code."""

@@ -12,6 +12,7 @@ from typing import Any
 
 _MOST_NODES = 400
 _DEEPEST = 6
+_WORK_PER_NODE = 6
 _LONGEST_TEXT = 3000
 _ITEMS_TAKEN = 30
 _LARGEST_EXACT = 2**53
@@ -36,7 +37,7 @@ def settled(value: Any) -> Any:
 class Describer:
     def __init__(self, top: str) -> None:
         self._top = top
-        self._nodes = 0
+        self._nodes = self._work = 0
 
     def text(self, text: str) -> str:
         """Without what differs between two checkouts, or two processes."""
@@ -44,7 +45,14 @@ class Describer:
 
     def shape(self, value: Any) -> Any:
         self._nodes = 0
-        return self._shape(value, 0)
+        shape = self._shape(value, 0)
+        self._work += _WORK_PER_NODE * self._nodes
+        return shape
+
+    def take_work(self) -> int:
+        """What describing has cost since it was last asked, in the steps that a call's work is counted in."""
+        work, self._work = self._work, 0
+        return work
 
     def shown(self, value: Any) -> str:
         kind = type(value)
