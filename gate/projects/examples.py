@@ -47,7 +47,8 @@ class Error(msgspec.Struct, frozen=True):
     message: str = ""
     cause: Literal["deliberate", "accident", "example", "surroundings", "time"] = "accident"
     """`deliberate`: the project raised it on purpose. `example`: it arose in the example's own lines.
-    `surroundings`: a name, a package, a file or the network is missing, so the statement could not be tried."""
+    `surroundings`: a name, a package, a file or the network is missing, so the statement could not be tried.
+    `time`: it was stopped at a limit."""
     parents: tuple[str, ...] = ()
     """The names of the classes that its own derives from."""
 
@@ -142,8 +143,8 @@ class Trial(NamedTuple):
             if line.startswith(mark) and (outcome := _decode(line.removeprefix(mark))):
                 outcomes[outcome.index] = outcome
         if done.limit and len(outcomes) < len(steps):
-            ended = Error("Ended", f"by the sandbox's limit on {done.limit}", "time")
-            outcomes[len(outcomes)] = Outcome(len(outcomes), error=ended, uses_project=True)
+            ended = Error("Overrun", f"it reached the sandbox's limit on {done.limit}", "time")
+            outcomes[len(outcomes)] = Outcome(len(outcomes), error=ended)
         return outcomes
 
 
