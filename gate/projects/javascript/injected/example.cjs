@@ -59,7 +59,7 @@ class Example {
     if (name in globalThis || this.failed.has(name)) return;
     this.failed.add(name);
     for (const code of this.orders.choices[name] ?? []) {
-      await this.execute({ code, kind: "import", binds: [name], words: [] }).catch(() => {});
+      await this.execute({ code, kind: "import", binds: [name], words: [] }).catch((error) => (this.loadError ??= error));
       if (globalThis[name] !== undefined) {
         if (this.loadsProject(code)) this.ofProject.add(name);
         added.push(code);
@@ -81,7 +81,10 @@ class Example {
     const loaded = this.modules.get(specifier);
     if (!loaded) return this.project.require(specifier);
     const isCommon = loaded[Symbol.toStringTag] !== "Module" && !loaded.__esModule;
-    return isCommon || Object.keys(loaded).join() === "default" ? loaded.default : loaded;
+    if (isCommon) return loaded.default;
+    // The report may be about a build for CommonJS, whose exports are the default function with the others on it.
+    const get = (target, name) => (name in loaded ? loaded[name] : target[name]);
+    return typeof loaded.default === "function" ? new Proxy(loaded.default, { get }) : loaded;
   }
 
   async execute(step) {
@@ -132,6 +135,8 @@ class Example {
       return { name: "Timeout", message: `no result after ${this.orders.limit} s`, cause: "time" };
     }
     if (!(error instanceof Error)) return { name: "Error", message: cut(util.inspect(error)), cause: "deliberate" };
+    // A name is missing because no module of the project loads.
+    if (error.name === "ReferenceError" && this.loadError?.code === "ERR_NO_COMPILER") error = this.loadError;
     const parents = [];
     for (let kind = error.constructor; kind?.name; kind = Object.getPrototypeOf(kind)) parents.push(kind.name);
     return { name: cut(String(error.name)), message: cut(String(error.message)), cause: this.cause(error), parents };

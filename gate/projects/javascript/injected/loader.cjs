@@ -105,7 +105,7 @@ class Project {
 
   /** `format` is "esm" or "cjs". Node's own stripping of types cannot change the format. */
   compile(source, file, format) {
-    const esbuild = this.tool("esbuild", "tsx", "vite", "vitest/vite", "tsup", "unbuild");
+    const esbuild = this.esbuild();
     if (esbuild) {
       const loader = /\.[cm]?ts$/.test(file) ? "ts" : /\.tsx$/.test(file) ? "tsx" : "jsx";
       const target = `node${process.versions.node}`;
@@ -123,6 +123,10 @@ class Project {
     }
     if (Module.stripTypeScriptTypes) return Module.stripTypeScriptTypes(source, { mode: "transform" });
     throw Object.assign(new Error(`Neither the project nor this Node can compile ${file}`), { code: "ERR_NO_COMPILER" });
+  }
+
+  esbuild() {
+    return this.tool("esbuild", "tsx", "vite", "vitest/vite", "tsup", "unbuild");
   }
 
   /** A package of the project's, or of one of its `owners`, since pnpm hides the packages of packages. */
@@ -146,7 +150,8 @@ class Project {
     if (!file) return this.import(specifier);
     const prefersImport = /\.m[jt]s$/.test(file) || (this.manifest.type === "module" && !/\.c[jt]s$/.test(file));
     const ways = [() => namespaceOf(this.require(file)), () => this.import(pathToFileURL(file).href)];
-    if (prefersImport) ways.reverse();
+    const isOnlyStripped = NEEDS_COMPILER.test(file) && !this.esbuild() && !this.tool("typescript")?.transpileModule;
+    if (prefersImport || isOnlyStripped) ways.reverse();
     // Source that is written for a bundler may work in only one of the two.
     try {
       return await ways[0]();
