@@ -66,7 +66,7 @@ def pin(repo: Repository, finding: Finding, *, expects_old: bool) -> Path:
     content = file.read_bytes()
     try:
         text = decode(content).replace("\r\n", "\n")
-        text = layout.suite.ecosystem.replayer().with_test(path, text, example.code, expected)
+        text = layout.called_language.replayer(layout.suite).with_test(path, text, example.code, expected)
     except SyntaxError as error:
         raise UsageError(
             f"Cannot add a test to {path}: {error}.", "Mend the file, or write the test by hand."
@@ -87,10 +87,12 @@ def _test_file_for(repo: Repository, finding: Finding, example: Example) -> tupl
     with scratch_space(repo) as temp:
         change = uncommitted_change(repo, repo.resolve("HEAD"), temp, staged=False)
         for suite in find_suites(repo, change.tree, policy.tests):
-            if not suite.ecosystem.replays_calls or suite.ecosystem.replayer().language != example.language:
-                continue
             layout = suite_layout(repo, change, suite)
+            language = layout.called_language
+            if not language.replays_calls or language.replayer(suite).language != example.language:
+                continue
             paths = [path for path in layout.new if layout.owns(path) and layout.is_test_file(path)]
+            paths = [path for path in paths if path.endswith(language.suffixes)]
             for path, content in repo.read_files(change.tree, paths, _LARGEST_TEST_FILE).items():
                 uses = Counter(re.findall(r"\w+", decode(content)))
                 fit = sum(word in uses for word in words), stem in Path(path).name, sum(uses[word] for word in words)

@@ -133,6 +133,12 @@ class Layout:
         return any(pattern.search(path) for pattern in patterns if pattern)
 
     @cached_property
+    def called_language(self) -> Ecosystem:
+        """The one whose functions `behaviour` calls. Under the policy's own command, one that needs no tracing."""
+        usable = (each for each in self.languages if each.replays_calls and not each.is_traced)
+        return next((each for each in usable if self.suite.prefix + each.manifest in self.new), self.suite.ecosystem)
+
+    @cached_property
     def _loaded_by_runner(self) -> set[str]:
         return self.suite.ecosystem.loaded_by_runner(self)
 

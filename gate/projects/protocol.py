@@ -232,7 +232,7 @@ class Ecosystem(Protocol):
     def read_results(self, invocation: Invocation) -> SuiteResult | None:
         """None where the runner gives no report, and only its exit status counts."""
 
-    def replayer(self) -> Replayer:
+    def replayer(self, suite: Suite) -> Replayer:
         """Asked only where it `replays_calls`."""
         raise TypeError(f"{type(self).__name__} replays no calls.")
 

@@ -55,7 +55,7 @@ class Plan:
             layout = suite_layout(context.repo, context.change, suite)
             paths = [file.path for file in context.repo.diff(layout.old_tree, layout.new_tree)]
             is_edited = layout.old and any(map(layout.is_own_product, paths))
-            if is_edited and suite.ecosystem.replays_calls:
+            if is_edited and layout.called_language.replays_calls:
                 layouts.append(layout)
         return layouts
 
@@ -70,5 +70,5 @@ class Plan:
         from gate.checks.behaviour.nearby.targets import Targets
 
         diff = read_diff(self._context.repo, self._layouts[0].old_tree, self._layouts[0].new_tree)
-        found = (Targets(layout, layout.suite.ecosystem.replayer(), diff) for layout in self._layouts)
+        found = (Targets(layout, layout.called_language.replayer(layout.suite), diff) for layout in self._layouts)
         return {targets.layout.suite: targets for targets in found if targets.can_differ}

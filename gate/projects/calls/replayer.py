@@ -95,8 +95,8 @@ class Recording(NamedTuple):
     changed: Sequence[Definition]
     run: SuiteRun
     """The whole suite's. A traced ecosystem has recorded the calls in it."""
-    run_with: Callable[[Mapping[str, bytes], Selection], SuiteRun]
-    """Runs tests on the subject with these files in place of its own, for an ecosystem that is not traced."""
+    run_with: Callable[[Mapping[str, bytes | None], Selection], SuiteRun]
+    """Runs tests on the subject with these files in place of its own, or without them. For an untraced ecosystem."""
 
 
 class Replayer(Protocol):

@@ -29,6 +29,8 @@ class Form:
     """Further parts that it accepts after these."""
     others: tuple[str, ...] = ()
     """Code that could stand in its place, such as an enumeration's other members."""
+    least: int = 1
+    """The fewest arguments that it may be shrunk to, in a language that does not refuse a call with too few."""
 
 
 @dataclass(frozen=True)

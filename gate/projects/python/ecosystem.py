@@ -98,7 +98,7 @@ class Python(Ecosystem):
 
         return None if invocation.runner.is_wrapper else read_events(invocation.report, invocation.top)
 
-    def replayer(self) -> Replayer:
+    def replayer(self, suite: Suite) -> Replayer:
         from gate.projects.python.calls.replayer import PythonReplayer
 
         return PythonReplayer()

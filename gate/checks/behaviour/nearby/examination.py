@@ -60,7 +60,7 @@ class Examination:
     def _seeds(self) -> list[Seed]:
         runner, targets = self._context.suites, self._targets
 
-        def run_with(edits: Mapping[str, bytes], selection: Selection) -> SuiteRun:
+        def run_with(edits: Mapping[str, bytes | None], selection: Selection) -> SuiteRun:
             tree = compose(runner.repo, runner.change.tree, dict(edits), self._context.temp)
             return runner.run(self._suite, tree, selection, "behaviour-recording")
 

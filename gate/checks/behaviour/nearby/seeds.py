@@ -89,7 +89,7 @@ def _on_receiver(function: Definition, variable: str) -> Statement:
     assert function.empty_call
     last = function.empty_call[-1]
     first, *rest = last.form.pieces
-    form = replace(last.form, pieces=(variable + first.removeprefix(last.receiver), *rest))
+    form = replace(last.form, pieces=(first.replace(last.receiver, variable, 1), *rest))
     return replace(last, form=form, receiver=variable)
 
 

@@ -95,7 +95,8 @@ def _smaller_values(value: Value) -> Iterator[Value]:
         yield from (replace(value, parts=parts) for parts in _shorter(value.parts))
     elif isinstance(value, Form):
         named = [number for number, part in enumerate(value.parts) if isinstance(part, Named)]
-        last = [len(value.parts) - 1] if len(value.parts) > 1 and value.function and len(value.pieces) == 2 else []
+        can_be_fewer = len(value.parts) > value.least and value.function and len(value.pieces) == 2
+        last = [len(value.parts) - 1] if can_be_fewer else []
         yield from (replace(value, parts=value.parts[:n] + value.parts[n + 1 :]) for n in named or last)
     elif isinstance(value, str | bytes):
         yield from _shorter(value)

@@ -90,7 +90,7 @@ class Targets:
         if not names:
             return []
         patterns = [word for name in names for word in ("-e", name)]
-        kinds = [f"*{suffix}" for suffix in self.layout.suite.ecosystem.suffixes]
+        kinds = [f"*{suffix}" for suffix in self.layout.called_language.suffixes]
         found = self.layout.repo.grep(self.layout.new_tree, ["-wF", *patterns], *kinds)
         paths = filter(self.layout.is_own_product, found)
         folders = {path.rpartition("/")[0] for path in self.diff}

@@ -77,11 +77,17 @@ def _first_difference(old: Any, new: Any, way: str) -> tuple[str, Any, Any] | No
         pairs = [(old[1], new[1], f"{way.rpartition('[')[0]}[{old[0]!r}]")]
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         pairs = [(*pair, f"{way}[{number}]") for number, pair in enumerate(zip(old, new, strict=True))]
-    elif isinstance(old, float) and isinstance(new, float):
+    elif _are_rounded(old, new):
         return None if math.isclose(old, new, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE / 1000) else (way, old, new)
     else:
         return None if _is_alike(old, new) else (way, old, new)
     return next(filter(None, (_first_difference(*pair) for pair in pairs)), None)
+
+
+def _are_rounded(old: Any, new: Any) -> bool:
+    """JavaScript has one type of number, so a float that happens to be whole arrives as an integer."""
+    are_numbers = {type(old), type(new)} <= {int, float}
+    return are_numbers and any(isinstance(each, float) or abs(each) > 2**53 for each in (old, new))
 
 
 def _is_alike(old: Any, new: Any) -> bool:

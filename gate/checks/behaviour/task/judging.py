@@ -42,7 +42,7 @@ def judge_task(context: RunContext, sides: Sides) -> CheckResult:
 
 def _runners_of_changed_suites(context: RunContext) -> list[ExampleRunner]:
     layouts = (suite_layout(context.repo, context.change, suite) for suite in context.suites.suites)
-    runners = (layout.suite.ecosystem.examples(layout) for layout in layouts if layout.old)
+    runners = (layout.called_language.examples(layout) for layout in layouts if layout.old)
     return [runner for runner in runners if runner and runner.changed_sources][:_MOST_SUITES]
 
 
