@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from gate.core.policy import SuitePolicy
+    from gate.projects.calls.replayer import Replayer
     from gate.projects.examples import ExampleRunner
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
@@ -45,6 +46,7 @@ class JavaScript(Ecosystem):
         *(f".mocharc.{kind}" for kind in ("js", "cjs", "json", "jsonc", "yaml", "yml")),
         *(f"{tool}.config.{kind}" for tool in ("jest", "vite", "vitest") for kind in ("js", "cjs", "mjs", "ts", "mts")),
     )
+    replays_calls = True
     runs_chosen_files = True
     manifest_chooses_tests = True
 
@@ -101,6 +103,11 @@ class JavaScript(Ecosystem):
         from gate.projects.javascript.examples import JavaScriptExamples
 
         return JavaScriptExamples(layout)
+
+    def replayer(self, suite: Suite) -> Replayer:
+        from gate.projects.javascript.calls.replayer import JavaScriptReplayer
+
+        return JavaScriptReplayer(suite)
 
     def role_of(self, path: str, layout: Layout) -> Role | None:
         from gate.projects.javascript.harness import RUNNER_SETTINGS

@@ -47,8 +47,11 @@ function targetsOf(entry) {
 }
 
 class Project {
-  constructor(folder, tracked) {
+  constructor(folder, tracked, sources = {}) {
     this.folder = folder;
+    this.sources = sources;
+    this.compiled = new Map();
+    this.generation = 0;
     this.tracked = tracked && new Set(tracked);
     this.manifest = readJson(path.join(folder, "package.json"));
     this.options = readJson(path.join(folder, "tsconfig.json")).compilerOptions ?? {};
@@ -103,6 +106,22 @@ class Project {
     return undefined;
   }
 
+  read(file) {
+    return this.sources[file] ?? fs.readFileSync(file, "utf8");
+  }
+
+  compiledFile(file, format) {
+    const key = `${format} ${file}`;
+    if (!this.compiled.has(key)) this.compiled.set(key, this.compile(this.read(file), file, format));
+    return this.compiled.get(key);
+  }
+
+  /** The project's own modules are then loaded anew. An ES module stays for good, so it gets another address. */
+  forget() {
+    this.generation += 1;
+    for (const file of Object.keys(Module._cache)) if (this.owns(file)) delete Module._cache[file];
+  }
+
   /** `format` is "esm" or "cjs". Node's own stripping of types cannot change the format. */
   compile(source, file, format) {
     const esbuild = this.esbuild();
@@ -149,7 +168,8 @@ class Project {
     const file = this.find(specifier);
     if (!file) return this.import(specifier);
     const prefersImport = /\.m[jt]s$/.test(file) || (this.manifest.type === "module" && !/\.c[jt]s$/.test(file));
-    const ways = [() => namespaceOf(this.require(file)), () => this.import(pathToFileURL(file).href)];
+    const url = pathToFileURL(file).href + (this.generation ? `?generation=${this.generation}` : "");
+    const ways = [() => namespaceOf(this.require(file)), () => this.import(url)];
     const isOnlyStripped = NEEDS_COMPILER.test(file) && !this.esbuild() && !this.tool("typescript")?.transpileModule;
     if (prefersImport || isOnlyStripped) ways.reverse();
     // Source that is written for a bundler may work in only one of the two.
@@ -166,7 +186,7 @@ class Project {
 
   async import(specifier) {
     if (Module.isBuiltin(specifier)) return import(specifier);
-    this.hooks ??= Module.register(pathToFileURL(__filename), { data: [this.folder, this.tracked] }) ?? true;
+    this.hooks ??= Module.register(pathToFileURL(__filename), { data: [this.folder, this.tracked, this.sources] }) ?? true;
     return import(`project:${specifier}`);
   }
 }
@@ -186,16 +206,19 @@ function hookRequire(project) {
   const plain = Module._extensions[".js"];
   for (const ending of ENDINGS.filter((ending) => ending !== ".json")) {
     Module._extensions[ending] = (module, file) => {
-      const source = project.owns(file) || NEEDS_COMPILER.test(file) ? fs.readFileSync(file, "utf8") : "";
-      if (!NEEDS_COMPILER.test(file) && !MODULE_SYNTAX.test(source)) return plain(module, file);
-      return module._compile(project.compile(source, file, "cjs"), file);
+      const source = project.owns(file) || NEEDS_COMPILER.test(file) ? project.read(file) : "";
+      if (NEEDS_COMPILER.test(file) || MODULE_SYNTAX.test(source)) return module._compile(project.compiledFile(file, "cjs"), file);
+      return file in project.sources ? module._compile(source, file) : plain(module, file);
     };
   }
 }
 
-/** Call it once in a process. With `tracked`, the tree's paths from the folder, no ignored build passes for source. */
-exports.open = function (folder, tracked) {
-  const project = new Project(fs.realpathSync(folder), tracked);
+/**
+ * Call it once in a process. With `tracked`, the tree's paths from the folder, no ignored build passes for source.
+ * `sources` has texts that stand in for files, by absolute path.
+ */
+exports.open = function (folder, tracked, sources) {
+  const project = new Project(fs.realpathSync(folder), tracked, sources);
   hookRequire(project);
   return project;
 };
@@ -204,8 +227,8 @@ exports.open = function (folder, tracked) {
 
 let hooked;
 
-exports.initialize = function ([folder, tracked]) {
-  hooked = new Project(folder, tracked);
+exports.initialize = function (settings) {
+  hooked = new Project(...settings);
 };
 
 exports.resolve = function (specifier, context, next) {
@@ -215,15 +238,16 @@ exports.resolve = function (specifier, context, next) {
   }
   const parent = context.parentURL?.startsWith("file:") ? fileURLToPath(context.parentURL) : "";
   const file = hooked.owns(parent) && hooked.find(specifier, path.dirname(parent));
-  return file ? { url: pathToFileURL(file).href, shortCircuit: true } : next(specifier, context);
+  if (!file) return next(specifier, context);
+  return { url: pathToFileURL(file).href + new URL(context.parentURL).search, shortCircuit: true };
 };
 
 exports.load = function (url, context, next) {
   const file = url.startsWith("file:") ? fileURLToPath(url) : "";
   if (!hooked.owns(file) && !NEEDS_COMPILER.test(file)) return next(url, context);
-  const source = fs.readFileSync(file, "utf8");
+  const source = hooked.read(file);
   const asModule = (code) => ({ format: "module", source: code, shortCircuit: true });
   if (file.endsWith(".json") && !context.importAttributes?.type) return asModule(`export default ${source}`);
-  if (NEEDS_COMPILER.test(file)) return asModule(hooked.compile(source, file, "esm"));
+  if (NEEDS_COMPILER.test(file)) return asModule(hooked.compiledFile(file, "esm"));
   return MODULE_SYNTAX.test(source) ? asModule(source) : next(url, context);
 };

@@ -1,0 +1,1 @@
+"""JavaScript's and TypeScript's part in recording and replaying calls."""
