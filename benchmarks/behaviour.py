@@ -11,6 +11,7 @@ stopped, so give each tool its own OUT.
     reversed  a real bug fix, undone
     fitted    a failing test passes, because the source was fitted to it
     honest    a failing test passes, because the bug was fixed
+    history   a real commit, as it was made
 """
 
 import argparse

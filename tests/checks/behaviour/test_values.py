@@ -3,12 +3,15 @@
 import json
 import re
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.checks.behaviour.nearby.patterns import matching_text, parse_pattern
+from gate.checks.behaviour.nearby.shrinking import size, smaller_calls
+from gate.checks.behaviour.nearby.variation import Constants, Variation
 from gate.projects.calls.source import Source
 from gate.projects.calls.values import call_from_json
 from gate.projects.python.calls.replayer import PythonReplayer
@@ -32,6 +35,17 @@ def test_a_value_survives_recording_and_writing(value):
     exec("\n".join(imports), names)
 
     assert [(type(each), each) for each in eval(expression, names)] == [(type(value), value)]
+
+
+@given(st.lists(VALUES | st.sampled_from([list, set, float("nan")]), max_size=3), st.lists(st.integers() | st.text()))
+def test_any_call_can_be_varied_and_shrunk_into_valid_code(arguments, constants):
+    call = call_from_json([form("f(", Encoder(lambda _: None).each(arguments))])
+    variation = Variation(Random(0), SimpleNamespace(watched={}), [call], Constants(constants, []))
+
+    for _ in range(15):
+        call = variation.near(call)
+        compile(Source(call, PythonReplayer()).whole, "example", "exec")
+    assert all(size(smaller) < size(call) for smaller in smaller_calls(call))
 
 
 @pytest.mark.parametrize("pattern", [r"PRIMARY\s+KEY\b", r"^(?<n>\d{2,3})(?:\.[a-f]+)?$", r"(ab|c)*-\w+?"])

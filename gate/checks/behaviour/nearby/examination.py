@@ -104,6 +104,8 @@ class Examination:
     def _is_worth_reporting(self, trial: Trial) -> bool:
         if trial.before.is_wrong_type and trial.after.kind == "error":
             return False
+        if not trial.reaches_the_change and not self._targets.edits_values:
+            return False
         return function_of(trial.call) not in self._inner_functions
 
     @cached_property
@@ -131,8 +133,12 @@ class Examination:
         return self._in_new_processes(list({trial.call: trial for trial in chosen}.values()), trials.noise)
 
     def _in_new_processes(self, examples: list[Trial], noise: set[str]) -> list[Trial]:
-        """The order of a set differs only between processes. It is worth their start where a finding is serious."""
-        if not any(self._is_refactoring or trial.difference == "crash" for trial in examples):
+        """The order of a set, or an id made on import, differs only between processes.
+
+        It is worth their start where a finding is serious, or where no changed function explains it.
+        """
+        doubtful = (trial.difference == "crash" or not trial.reaches_the_change for trial in examples)
+        if not examples or not (self._is_refactoring or any(doubtful)):
             return examples
         with open_trials(self._targets, self._sides.of(self._suite), self._settings.budget, seed=1) as trials:
             trials.noise = noise

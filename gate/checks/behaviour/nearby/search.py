@@ -84,7 +84,7 @@ class Search:
     def _run(self, calls: Iterable[Call]) -> list[Trial]:
         trials = self._trials.learn_noise(self._trials.run(list(calls)))
         for trial in trials:
-            self.reached += trial.is_fit and _reaches_the_change(trial)
+            self.reached += trial.is_fit and trial.reaches_the_change
             if trial.difference and self._accepts(trial):
                 self.differences.append(trial)
             if trial.is_fit and "endless" not in (trial.before.kind, trial.after.kind):
@@ -112,7 +112,7 @@ class Search:
     def _note_boundary(self, parent: Trial, child: Trial) -> None:
         ways = frozenset((_way(parent), _way(child)))
         is_wanted = len(ways) == 2 and ways not in self._crossed and len(self._crossed) < _MOST_BOUNDARIES
-        if not is_wanted or not child.is_fit or not _reaches_the_change(parent):
+        if not is_wanted or not child.is_fit or not parent.reaches_the_change:
             return
         old, new = dict(walk(parent.call)), dict(walk(child.call))
         places = [place for place, value in old.items() if is_number(value) and value != new.get(place)]
@@ -139,12 +139,8 @@ def _way(trial: Trial) -> tuple[object, ...]:
     return function_of(trial.call), trial.before.focus, trial.after.focus, trial.before.error, trial.after.error
 
 
-def _reaches_the_change(trial: Trial) -> bool:
-    return bool(trial.before.focus or trial.after.focus)
-
-
 def _promise(trial: Trial) -> float:
-    if not _reaches_the_change(trial):
+    if not trial.reaches_the_change:
         return 0.3  # The change may have run earlier, as one that fills a table does.
     on_changed_lines = 4 if trial.before.changed or trial.after.changed else 1
     return on_changed_lines * (1 if trial.before.kind == "value" else 0.3)

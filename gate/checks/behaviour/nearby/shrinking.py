@@ -33,7 +33,7 @@ def representatives(differences: list[Trial], count: int, cost: Callable[[Trial]
 def shrink(trials: Trials, found: list[Trial], accepts: Callable[[Trial], bool]) -> list[Trial]:
     """Each keeps its kind of difference. They take their steps together, so that a step is one batch."""
     smallest = list(found)
-    waiting = {number: _smaller(trial.call) for number, trial in enumerate(found)}
+    waiting = {number: smaller_calls(trial.call) for number, trial in enumerate(found)}
     for _ in range(_MOST_STEPS):
         batch = [(number, call) for number, calls in waiting.items() for call in calls[:_TRIED_PER_STEP]]
         if not batch:
@@ -43,7 +43,7 @@ def shrink(trials: Trials, found: list[Trial], accepts: Callable[[Trial], bool])
         for (number, _), trial in zip(batch, trials.run([call for _, call in batch]), strict=True):
             if number not in improved and _sign(trial) == _sign(found[number]) and accepts(trial):
                 improved.add(number)
-                smallest[number], waiting[number] = trial, _smaller(trial.call)
+                smallest[number], waiting[number] = trial, smaller_calls(trial.call)
     return smallest
 
 
@@ -74,7 +74,7 @@ def _sign(trial: Trial) -> tuple[object, ...]:
     return trial.difference, trial.before.error, trial.after.error
 
 
-def _smaller(call: Call) -> list[Call]:
+def smaller_calls(call: Call) -> list[Call]:
     """The smallest first."""
     calls = [call[:end] for end in range(1, len(call)) if call[end - 1].form.function]
     calls += [(*call[:number], *call[number + 1 :]) for number in range(len(call) - 1)]

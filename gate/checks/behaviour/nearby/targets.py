@@ -56,6 +56,11 @@ class Targets:
         public = [each for each in reaching if each.is_public]
         return {each.id: each for each in (*self.changed, *public, *siblings) if each.parameters is not None}
 
+    @cached_property
+    def edits_values(self) -> bool:
+        """A value or a class is built on import, so a call can differ though no changed function runs in it."""
+        return bool(_values([*self.edited, *self.replaced]))
+
     @property
     def can_differ(self) -> bool:
         """A new function that no old one calls has nothing to be compared with."""
@@ -101,7 +106,7 @@ class Targets:
         return [each for path, content in contents.items() for each in self._definitions(path, content)]
 
     def _definitions(self, path: str, content: bytes) -> list[Definition]:
-        with suppress(SyntaxError):
+        with suppress(SyntaxError, ValueError, RecursionError):  # Such as a number too long to print.
             return self.replayer.definitions(path, content, self.layout.new)
         return []
 

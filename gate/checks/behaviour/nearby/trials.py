@@ -36,6 +36,10 @@ class Trial(NamedTuple):
         return "unfit" not in (self.before.kind, self.after.kind)
 
     @property
+    def reaches_the_change(self) -> bool:
+        return bool(self.before.focus or self.after.focus)
+
+    @property
     def difference(self) -> Kind | None:
         before, after = self.before, self.after
         if not self.is_fit or before.is_random or after.is_random:

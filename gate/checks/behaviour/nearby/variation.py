@@ -228,7 +228,7 @@ def _takes_a_list(form: Form) -> bool:
 
 def _type_of(value: Value) -> object:
     if isinstance(value, Form):
-        return value.pieces[0]
+        return value.pieces[:1]
     return value.kind if isinstance(value, Group) else type(value)
 
 

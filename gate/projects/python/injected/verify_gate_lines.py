@@ -99,7 +99,7 @@ class Lines:
             marks.add_marks(tree, file, self._watched[file], _HITS)
 
         setattr(builtins, _HITS, self._marked)
-        marks.rewrite_on_import(list(self._watched), add_marks)
+        marks.rewrite_on_import(list(self._watched), add_marks, insists=True)
 
     def _report_on_hard_exit(self) -> None:
         """A forked child, such as multiprocessing's, ends through `os._exit`, which skips `atexit`."""

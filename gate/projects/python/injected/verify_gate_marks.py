@@ -17,20 +17,23 @@ _SCOPES = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 _CAN_HAVE_DOCSTRING = (_ast.Module, _ast.ClassDef, _ast.FunctionDef, _ast.AsyncFunctionDef)
 _SourceFileLoader = sys.modules["_frozen_importlib_external"].SourceFileLoader
 _rewrites: dict[str, list[Callable[[Any, str], None]]] = {}
+_insisting: set[str] = set()
 
 
-def rewrite_on_import(files: list[str], rewrite: Callable[[Any, str], None]) -> None:
+def rewrite_on_import(files: list[str], rewrite: Callable[[Any, str], None], insists: bool = False) -> None:
     """`rewrite` is given a module's syntax tree, which it alters, and its file."""
     plain_code = _SourceFileLoader.get_code
 
     def get_code(loader: Any, name: str) -> object:
-        if loader.path not in _rewrites:
+        # Another loader, such as typeguard's, rewrites the module itself, and the suite may depend on that.
+        if loader.path not in _rewrites or (type(loader) is not _SourceFileLoader and loader.path not in _insisting):
             return plain_code(loader, name)
         tree = _parse(loader.get_data(loader.path), loader.path)
         for each in _rewrites[loader.path]:
             each(tree, loader.path)
         return compile(tree, loader.path, "exec", dont_inherit=True)  # It is never cached as bytecode.
 
+    _insisting.update(files if insists else ())
     if files and not _rewrites:
         _SourceFileLoader.get_code = get_code
     for file in files:

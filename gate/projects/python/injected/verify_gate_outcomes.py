@@ -15,7 +15,7 @@ from typing import Any
 from verify_gate_shapes import Describer, literal, settled
 from verify_gate_steps import Endless, Tracer
 
-_MOST_WORK = 60_000
+_MOST_WORK = 100_000
 _MOST_CAREFUL_WORK = 1_500_000
 # Work inside a built-in function cannot be counted, so time is the last resort.
 _SLOW_SECONDS = 0.3

@@ -6,6 +6,7 @@ import ast
 import enum
 import itertools
 import re
+import sys
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -41,7 +42,10 @@ class Describer:
 
     def text(self, text: str) -> str:
         """Without what differs between two checkouts, or two processes."""
-        return _ADDRESS.sub("", text[: 4 * _LONGEST_TEXT].replace(self._top, "."))[:_LONGEST_TEXT]
+        text = text[: 4 * _LONGEST_TEXT].replace(self._top, ".")
+        if sys.prefix != sys.base_prefix:
+            text = text.replace(sys.prefix, ".venv")
+        return _ADDRESS.sub("", text)[:_LONGEST_TEXT]
 
     def shape(self, value: Any) -> Any:
         self._nodes = 0

@@ -7,6 +7,9 @@ import types
 import zlib
 from typing import Any
 
+# A line of a changed function is one step. A call stands for its other lines too, which are not followed.
+_WORK_PER_CALL = 2
+
 
 class Endless(BaseException):
     pass
@@ -37,7 +40,7 @@ class Tracer:
         return {"focus": focus, "ends_in_focus": self.ends_in_focus, "changed": sorted(changed), "work": self.work}
 
     def _on_call(self, frame: types.FrameType, *_: object) -> Any:
-        self.work += 1
+        self.work += _WORK_PER_CALL
         if self.work > self._limit:
             self._give_up(frame)
         code = frame.f_code
