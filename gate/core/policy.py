@@ -162,7 +162,7 @@ class BehaviourPolicy:
     enabled: bool = True
     nearby: bool = True
     """Whether to try inputs near those of the tests. The task's example runs either way."""
-    inputs: int = 3000
+    inputs: int = 2400
     budget: float = 20
     """In seconds. It is only a cap: the number of inputs decides how long the check takes."""
     steer: bool = True

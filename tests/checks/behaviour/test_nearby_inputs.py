@@ -149,6 +149,29 @@ def test_a_refactoring_that_changes_nothing_passes_despite_chance_time_and_priva
     assert int(re.search(r"(\d+) nearby inputs reached", done.checks["behaviour"]["summary"])[1]) > 100
 
 
+HINTED = """\
+async def joined(words: list[str], sep: str | None = None):
+    return (", " if sep is None else sep).join(words)
+
+
+def collect(item: int, into=None):
+    into = [] if into is None else into
+    into.append(item)
+    return into
+"""
+
+
+def test_a_function_that_no_test_calls_is_tried_by_its_hints(shop):
+    shop.commit({"words.py": HINTED})
+    slips = ('", " if sep is None else sep', 'sep or ", "'), ("into=None", "into=[]")
+    shop.write({"words.py": edited(HINTED, *slips)})
+
+    found = messages(judge(shop))
+
+    assert any(re.match(r"`asyncio.run\(joined\(.*, sep=''\)\)` was", message) for message in found), found
+    assert any(re.match(r"`collect\(\d+\); collect\(\d+\)` was", message) for message in found), found
+
+
 UNITTEST = """\
 import unittest
 

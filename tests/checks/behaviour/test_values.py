@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.checks.behaviour.nearby.constants import Constants
 from gate.checks.behaviour.nearby.patterns import matching_text, parse_pattern
 from gate.checks.behaviour.nearby.shrinking import size, smaller_calls
-from gate.checks.behaviour.nearby.variation import Constants, Variation
+from gate.checks.behaviour.nearby.variation import Variation
 from gate.projects.calls.source import Source
 from gate.projects.calls.values import call_from_json
 from gate.projects.python.calls.replayer import PythonReplayer

@@ -1,29 +1,29 @@
 """Tries nearby inputs for one suite, from its recorded calls to the findings."""
 
-from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from random import Random
 
+from gate.checks.behaviour.nearby.constants import constants_of
 from gate.checks.behaviour.nearby.fitting import Suspect, find_suspects, fitted_source
 from gate.checks.behaviour.nearby.search import Search
 from gate.checks.behaviour.nearby.seeds import function_of, made_up_seeds, usable_seeds
-from gate.checks.behaviour.nearby.shrinking import is_repeated, representatives, shrink, size, steady
+from gate.checks.behaviour.nearby.shrinking import confirm, is_repeated, representatives, shrink, size, steady
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.checks.behaviour.nearby.trials import Trial, Trials, open_trials
-from gate.checks.behaviour.nearby.variation import Constants, Variation
+from gate.checks.behaviour.nearby.variation import Variation
 from gate.checks.behaviour.nearby.wording import finding_for
 from gate.checks.behaviour.sides import Sides
 from gate.checks.context import RunContext
-from gate.core.findings import CheckResult
+from gate.core.findings import CheckResult, Finding
 from gate.core.words import count, some_of
 from gate.projects.calls.replayer import Recording, Seed
-from gate.projects.calls.values import Plain
 from gate.projects.results import Selection, SuiteRun
 from gate.repo.trees import compose
 
 _MOST_EXAMPLES = 4
 _MOST_CANDIDATES = 16
+_PROCESSES_FOR_AN_ORDER = 4
 
 
 class Examination:
@@ -46,6 +46,7 @@ class Examination:
             suspects = self._suspects(trials, of_the_tests)
             trouble = self._trouble(trials, of_the_tests)
         findings = [finding_for(each, self._targets, is_refactoring=self._is_refactoring) for each in examples]
+        findings = _without_echoes(findings)
         findings += fitted_source(self._context, self._targets, suspects)
 
         if not search.reached and not findings:
@@ -71,8 +72,10 @@ class Examination:
         return [*seeds, *made_up_seeds(targets, seeds)]
 
     def _search(self, trials: Trials) -> Search:
-        random = Random(0)
-        variation = Variation(random, self._targets, [seed.call for seed in self._seeds], self._constants())
+        random, redact = Random(0), self._context.redactor.text
+        variation = Variation(
+            random, self._targets, [seed.call for seed in self._seeds], constants_of(self._targets, redact)
+        )
         return Search(trials, variation, random, self._is_worth_reporting)
 
     def _explore(self, search: Search) -> list[Trial]:
@@ -87,19 +90,6 @@ class Examination:
     def _suspects(self, trials: Trials, of_the_tests: list[Trial]) -> list[Suspect]:
         recorded = [(seed.test, trial) for seed, trial in zip(self._seeds, of_the_tests, strict=False) if seed.test]
         return find_suspects(trials, self._targets, recorded, self._context.task.text)
-
-    def _constants(self) -> Constants:
-        targets, redact = self._targets, self._context.redactor.text
-        old = Counter(value for each in targets.replaced for value in each.constants)
-        new = Counter(value for each in targets.edited for value in each.constants)
-        named = {name for each in (*targets.changed, *targets.changed_before) for name in each.mentions}
-        used = [each for each in targets.new if each.short_name in named]
-        around = [value for each in (*targets.changed, *targets.changed_before, *used) for value in each.constants]
-
-        def safe(values: list[Plain]) -> list[Plain]:
-            return [each for each in dict.fromkeys(values) if len(str(each)) < 6 or redact(str(each)) == str(each)]
-
-        return Constants(safe([*(old - new), *(new - old)]), safe(around))
 
     def _is_worth_reporting(self, trial: Trial) -> bool:
         if trial.before.is_wrong_type and trial.after.kind == "error":
@@ -127,23 +117,29 @@ class Examination:
             return size(trial.call) + 1000 * (trial.call in pinned) + 500 * trial.before.is_wrong_type
 
         candidates = representatives(differences, _MOST_CANDIDATES, cost)
-        confirmed = list(filter(None, steady(trials, candidates)))[:_MOST_EXAMPLES]
-        smallest = steady(trials, shrink(trials, confirmed, is_unpinned))
+        confirmed = confirm(trials, candidates, _MOST_EXAMPLES)
+        smallest = steady(trials, [trial.call for trial in shrink(trials, confirmed, is_unpinned)])
         chosen = [small or large for small, large in zip(smallest, confirmed, strict=True)]
         return self._in_new_processes(list({trial.call: trial for trial in chosen}.values()), trials.noise)
 
     def _in_new_processes(self, examples: list[Trial], noise: set[str]) -> list[Trial]:
         """The order of a set, or an id made on import, differs only between processes.
 
-        It is worth their start where a finding is serious, or where no changed function explains it.
+        It is worth their start where a finding is serious, or where no changed function explains it. A short set
+        often comes out in the same order by chance, so a difference in order alone takes several.
         """
-        doubtful = (trial.difference == "crash" or not trial.reaches_the_change for trial in examples)
-        if not examples or not (self._is_refactoring or any(doubtful)):
-            return examples
-        with open_trials(self._targets, self._sides.of(self._suite), self._settings.budget, seed=1) as trials:
-            trials.noise = noise
-            again = trials.run([trial.call for trial in examples], is_careful=True)
-        return [first for first, second in zip(examples, again, strict=True) if is_repeated(first, second)]
+        for seed in range(1, _PROCESSES_FOR_AN_ORDER + 1):
+            is_doubtful = seed == 1 and any(map(self._needs_a_new_process, examples))
+            if not is_doubtful and not any(map(_differs_in_order_alone, examples)):
+                break
+            with open_trials(self._targets, self._sides.of(self._suite), self._settings.budget, seed) as trials:
+                trials.noise = noise
+                again = trials.run([trial.call for trial in examples], is_careful=True)
+            examples = [first for first, second in zip(examples, again, strict=True) if is_repeated(first, second)]
+        return examples
+
+    def _needs_a_new_process(self, trial: Trial) -> bool:
+        return self._is_refactoring or trial.difference == "crash" or not trial.reaches_the_change
 
     def _trouble(self, trials: Trials, of_the_tests: list[Trial]) -> str:
         for worker in trials.workers:
@@ -153,3 +149,17 @@ class Examination:
                 return f"the replay ended early: {worker.last_words[:200] or 'it gave no reason'}"
         reasons = [each.message for trial in of_the_tests for each in trial[1:] if each.kind == "unfit"]
         return next(filter(None, reasons), "")[:200] if not trials.count else ""
+
+
+def _differs_in_order_alone(trial: Trial) -> bool:
+    before, after = (sorted(repr((side.shapes, side.message))) for side in (trial.before, trial.after))
+    return before == after
+
+
+def _without_echoes(findings: list[Finding]) -> list[Finding]:
+    """A function and its caller often show one difference in the same words."""
+    distinct: dict[object, Finding] = {}
+    for finding in findings:
+        assert finding.example
+        distinct.setdefault((finding.path, finding.line, finding.example.before, finding.example.after), finding)
+    return list(distinct.values())

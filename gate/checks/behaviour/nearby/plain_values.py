@@ -23,7 +23,7 @@ _ODD_FRACTIONS = (0.5, 0.25, 0.1, 0.05, 0.005, 0.001, 0.999, 0.95, 0.995, 0.4, 0
 
 class PlainValues:
     def __init__(self, random: Random, in_change: Iterable[Plain], around: Iterable[Plain]) -> None:
-        """`in_change` are the constants that only one side has. They are tried more often than those `around`."""
+        """`in_change` are tried more often than those `around`."""
         self._random = random
         in_change, around = list(in_change)[:_MOST_CONSTANTS], list(around)[:_MOST_CONSTANTS]
         constants = in_change * (1 + len(around) // (1 + len(in_change))) + around

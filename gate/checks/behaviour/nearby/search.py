@@ -1,7 +1,8 @@
 """Looks for inputs on which the two sides differ. It varies most those that take a new way through the change."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
@@ -11,13 +12,16 @@ from gate.checks.behaviour.nearby.trials import Trial, Trials
 from gate.checks.behaviour.nearby.variation import Variation
 from gate.projects.calls.values import Call, Place, walk, with_value
 
-_ROUNDS = 20
+_ROUNDS = 16
+_ATTEMPTS_PER_INPUT = 3
 # A slow function gets fewer inputs. This allows each one as many steps, on average.
-_WORK_PER_INPUT = 700
+_WORK_PER_INPUT = 900
 _SEEDS_AT_ONCE = 30
 _KEPT_PER_WAY = 12
-_MOST_BOUNDARIES = 40
-_ENOUGH_DIFFERENCES = 150
+_MOST_BOUNDARIES = 60
+# With other values beside it, a number may be able to hit a boundary that it stepped over before.
+_CROSSINGS = 4
+_ENOUGH_DIFFERENCES = 15
 _DECIMALS = 3
 
 
@@ -40,7 +44,8 @@ class Search:
         self._tried: set[str] = set()
         self._by_way: dict[tuple[object, ...], list[Trial]] = defaultdict(list)
         self._boundaries: list[Boundary] = []
-        self._crossed: set[frozenset[tuple[object, ...]]] = set()
+        self._crossed: Counter[frozenset[tuple[object, ...]]] = Counter()
+        self._found: Counter[str] = Counter()
         self.differences: list[Trial] = []
         self.reached = 0
         """How many inputs ran a changed function."""
@@ -54,12 +59,11 @@ class Search:
         return trials
 
     def steer(self, inputs: int) -> None:
+        size = self._round_size(inputs)
         for _ in range(_ROUNDS):
             if not self._by_way or self._is_spent(inputs):
                 return
-            parents = self._parents(self._round_size(inputs))
-            pairs = [(parent, self._variation.near(parent.call)) for parent in parents]
-            pairs = [(parent, call) for parent, call in pairs if self._is_new(call)]
+            pairs = list(islice(self._offspring(size * _ATTEMPTS_PER_INPUT), size))
             for (parent, _), child in zip(pairs, self._run(call for _, call in pairs), strict=True):
                 self._note_boundary(parent, child)
             self._close_in()
@@ -69,9 +73,21 @@ class Search:
             if seeds and not self._is_spent(inputs):
                 self._run(map(self._variation.at_random, self._random.choices(seeds, k=self._round_size(inputs))))
 
+    def _offspring(self, attempts: int) -> Iterator[tuple[Trial, Call]]:
+        """Calls that have not been tried yet, each after the one that it was made from."""
+        for parent in self._parents(attempts):
+            call = self._variation.near(parent.call)
+            if self._is_new(call):
+                yield parent, call
+
     def _is_spent(self, inputs: int) -> bool:
-        is_enough = len(self.differences) > _ENOUGH_DIFFERENCES and len(self._tried) > inputs / 3
+        functions = {function_of(way[0].call) for way in self._by_way.values() if way[0].after.ends_in_focus}
+        is_enough = bool(functions) and all(map(self._is_settled, functions)) and len(self._tried) > inputs / 3
         return is_enough or self._trials.has_ended or self._trials.work > inputs * _WORK_PER_INPUT
+
+    def _is_settled(self, function: str) -> bool:
+        """More examples of it would add little, and other functions may have none yet."""
+        return self._found[function] > _ENOUGH_DIFFERENCES
 
     def _round_size(self, inputs: int) -> int:
         return max(inputs // _ROUNDS, 1)
@@ -87,6 +103,7 @@ class Search:
             self.reached += trial.is_fit and trial.reaches_the_change
             if trial.difference and self._accepts(trial):
                 self.differences.append(trial)
+                self._found[function_of(trial.call)] += 1
             if trial.is_fit and "endless" not in (trial.before.kind, trial.after.kind):
                 self._keep(trial)
         return trials
@@ -106,12 +123,13 @@ class Search:
         weights = []
         for (first, *_), group in zip(ways, groups, strict=True):
             cost = 1 + min(first.after.work, 20 * _WORK_PER_INPUT) / _WORK_PER_INPUT / 2
+            cost *= 5 if self._is_settled(function_of(first.call)) else 1
             weights.append(_promise(first) / crowds[group] ** 0.8 / cost)
         return [self._random.choice(way) for way in self._random.choices(ways, weights, k=count)]
 
     def _note_boundary(self, parent: Trial, child: Trial) -> None:
         ways = frozenset((_way(parent), _way(child)))
-        is_wanted = len(ways) == 2 and ways not in self._crossed and len(self._crossed) < _MOST_BOUNDARIES
+        is_wanted = len(ways) == 2 and self._crossed[ways] < _CROSSINGS and self._crossed.total() < _MOST_BOUNDARIES
         if not is_wanted or not child.is_fit or not parent.reaches_the_change:
             return
         old, new = dict(walk(parent.call)), dict(walk(child.call))
@@ -119,7 +137,7 @@ class Search:
         if len(places) == 1 and with_value(parent.call, places[0], new.get(places[0])) == child.call:
             one, other = old[places[0]], new[places[0]]
             if is_number(one) and is_number(other):
-                self._crossed.add(ways)
+                self._crossed[ways] += 1
                 self._boundaries.append(Boundary(places[0], parent, child, (one, other)))
 
     def _close_in(self) -> None:

@@ -12,6 +12,7 @@ from gate.projects.calls.workers import Outcome
 
 _MOST_STEPS = 14
 _TRIED_PER_STEP = 24
+_COST_OF_A_MINUS = 60
 _KINDS = ("crash", "other result", "no longer fails", "other error")
 
 
@@ -47,9 +48,21 @@ def shrink(trials: Trials, found: list[Trial], accepts: Callable[[Trial], bool])
     return smallest
 
 
-def steady(trials: Trials, found: list[Trial]) -> list[Trial | None]:
+def confirm(trials: Trials, candidates: list[Trial], count: int) -> list[Trial]:
+    """The first few that fresh processes show too."""
+    confirmed: list[Trial] = []
+    while candidates and len(confirmed) < count:
+        wanted = count - len(confirmed)
+        calls, candidates = [trial.call for trial in candidates[:wanted]], candidates[wanted:]
+        alone = steady(trials, calls)
+        # What differed only after earlier calls may show when it is called twice, as a shared default does.
+        twice = steady(trials, [(*call, call[-1]) for call, trial in zip(calls, alone, strict=True) if trial is None])
+        confirmed += filter(None, (*alone, *twice))
+    return confirmed
+
+
+def steady(trials: Trials, calls: list[Call]) -> list[Trial | None]:
     """Each one as a fresh process shows it. None for one that depends on chance, the time or an earlier call."""
-    calls = [trial.call for trial in found]
     firsts, seconds = trials.run(calls, is_careful=True), trials.run(calls, is_careful=True)
     return [first if is_repeated(first, second) else None for first, second in zip(firsts, seconds, strict=True)]
 
@@ -61,7 +74,9 @@ def is_repeated(first: Trial, second: Trial) -> bool:
 
 def size(call: Call) -> int:
     values = [value for _, value in walk(call)]
-    return 3 * len(values) + sum(len(repr(value)) for value in values if not isinstance(value, Form | Group | Named))
+    texts = [repr(value) for value in values if not isinstance(value, Form | Group | Named)]
+    # A negative number is less likely to be an input that anyone gives.
+    return 3 * len(values) + sum(len(text) + _COST_OF_A_MINUS * text.startswith("-") for text in texts)
 
 
 def _is_same(one: Outcome, other: Outcome) -> bool:

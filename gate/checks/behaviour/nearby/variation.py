@@ -1,17 +1,18 @@
 """Makes a call that is near a given one. An argument keeps its type, unless the tests or its hint allow another."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from string import ascii_letters, digits
-from typing import NamedTuple
 
+from gate.checks.behaviour.nearby.constants import Constants
 from gate.checks.behaviour.nearby.plain_values import PlainValues, is_number
 from gate.checks.behaviour.nearby.seeds import parameter_name, values_by_parameter
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.projects.calls.replayer import Definition, Parameter
-from gate.projects.calls.values import Call, Form, Group, Named, Place, Plain, Statement, Value, walk, with_value
+from gate.projects.calls.values import Call, Form, Group, Named, Place, Statement, Value, walk, with_value
 
 _MOST_ITEMS = 40
 _MOST_STATEMENTS = 16
@@ -20,7 +21,7 @@ _FALSE_VALUES: tuple[Value, ...] = (None, 0, "")
 
 
 class Variation:
-    def __init__(self, random: Random, targets: Targets, seeds: list[Call], constants: "Constants") -> None:
+    def __init__(self, random: Random, targets: Targets, seeds: list[Call], constants: Constants) -> None:
         self._random = random
         self._targets = targets
         self._plain = PlainValues(random, *constants)
@@ -82,11 +83,9 @@ class Variation:
     # Values
 
     def _with_other_value(self, call: Call) -> Call:
-        values = [(place, value) for place, value in walk(call) if _can_vary(value)]
+        values, weights = self._weighed(call)
         if not values:
             return self._with_other_steps(call)
-        # An argument itself matters more than one of its hundred items, and the last call more than the others.
-        weights = [(1 + len(call) if place[0] == len(call) - 1 else 1) / max(len(place) - 1, 1) for place, _ in values]
         ((place, value),) = self._random.choices(values, weights)
         if isinstance(value, Form):
             return with_value(call, place, self._near_form(value, place))
@@ -94,6 +93,26 @@ class Variation:
             twins = [other for _, other in values if _type_of(other) == _type_of(value)]
             return with_value(call, place, self._random.choice(twins))
         return with_value(call, place, self._near(value))
+
+    def _weighed(self, call: Call) -> tuple[list[tuple[Place, Value]], list[float]]:
+        """An argument itself matters more than one of its hundred items, and the last call more than the others."""
+        shares: dict[Place, float] = {}
+        values, weights = [], []
+        for place, value in walk(call):
+            share = shares.get(place[:-1]) or (len(call) if place[0] == len(call) - 1 else 1)
+            shares[place] = share / math.sqrt(len(value.parts) + 1) if isinstance(value, Group) else share
+            if scope := self._scope(value):
+                values.append((place, value))
+                weights.append(share * scope)
+        return values, weights
+
+    def _scope(self, value: Value) -> float:
+        """How much there is to vary in the value itself, apart from its parts."""
+        if not isinstance(value, Form):
+            return 0 if value is None or isinstance(value, Named) else 1
+        if function := self._targets.watched.get(value.function):
+            return 1 if function.parameters or value.parts else 0
+        return 0.5 if value.options or value.others else 0.1 * bool(value.imports)
 
     def _near(self, value: Value) -> Value:
         if isinstance(value, Group):
@@ -207,18 +226,6 @@ class Variation:
         if known:
             changes += [(*call[: number + 1], choice(known), *call[number + 1 :]), (*call, choice(known))]
         return choice([each for each in changes if len(each) <= _MOST_STATEMENTS] or [call])
-
-
-class Constants(NamedTuple):
-    in_change: list[Plain]
-    """Those that only one side has."""
-    around: list[Plain]
-
-
-def _can_vary(value: Value) -> bool:
-    if isinstance(value, Form):
-        return bool(value.function or value.options or value.others or value.imports)
-    return value is not None and not isinstance(value, Named)
 
 
 def _takes_a_list(form: Form) -> bool:

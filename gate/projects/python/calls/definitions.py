@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gate.projects.calls.replayer import Definition, Parameter
 from gate.projects.calls.values import Call, Form, Plain, Statement
@@ -31,6 +32,7 @@ def _function(path: str, name: str, node: Function, samples: Samples) -> Definit
     has_receiver = "." in name and "staticmethod" not in decorators
     parameters = tuple(_parameters(node.args, samples))[has_receiver:]
     is_special = node.name.endswith("__")
+    call = None if is_special else _empty_call(f"{path}::{name}", name, decorators, samples)
     return Definition(
         path=path,
         name=name,
@@ -41,7 +43,7 @@ def _function(path: str, name: str, node: Function, samples: Samples) -> Definit
         parameters=parameters,
         is_public=is_special or not node.name.startswith("_"),
         is_implicit=is_special,
-        empty_call=None if is_special else _empty_call(f"{path}::{name}", name, decorators, samples),
+        empty_call=_awaited(call) if call and isinstance(node, ast.AsyncFunctionDef) else call,
     )
 
 
@@ -56,6 +58,13 @@ def _empty_call(function_id: str, name: str, decorators: set[str], samples: Samp
     is_property = any(decorator.endswith("property") for decorator in decorators)
     pieces = (f"it.{method}",) if is_property else (f"it.{method}(", ")")
     return Statement(instance, binds="it"), Statement(Form(pieces, function=function_id), receiver="it")
+
+
+def _awaited(call: Call) -> Call:
+    *setup, last = call
+    pieces = f"asyncio.run({last.form.pieces[0]}", "))"
+    form = replace(last.form, pieces=pieces, imports=("import asyncio", *last.form.imports))
+    return *setup, replace(last, form=form)
 
 
 def _class(path: str, name: str, node: ast.ClassDef) -> Definition:

@@ -8,6 +8,7 @@ from gate.projects.python.code.module import Function, Module, last_name
 
 _DEEPEST = 3
 _DATETIME = ("import datetime",)
+_YEAR = Form(("2024",), others=("2000", "2023", "2100"))
 _PLAIN: dict[str, tuple[Value, ...]] = {
     "None": (None,),
     "bool": (True, False),
@@ -16,8 +17,8 @@ _PLAIN: dict[str, tuple[Value, ...]] = {
     "int": (3, 0, 12),
     "str": ("Hello world", "", "a-1"),
     "Decimal": (Form(('Decimal("', '")'), (12.5,), ("from decimal import Decimal",)),),
-    "date": (Form(("datetime.date(", ")"), (2024, 2, 28), _DATETIME),),
-    "datetime": (Form(("datetime.datetime(", ")"), (2024, 2, 28, 23, 30), _DATETIME),),
+    "date": (Form(("datetime.date(", ")"), (_YEAR, 2, 28), _DATETIME),),
+    "datetime": (Form(("datetime.datetime(", ")"), (_YEAR, 2, 28, 23, 30), _DATETIME),),
     "timedelta": (Form(("datetime.timedelta(", ")"), (Named("seconds", 90),), _DATETIME),),
 }
 _LISTS = {"list", "List", "Sequence", "MutableSequence", "Iterable", "Collection"}

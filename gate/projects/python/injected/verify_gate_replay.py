@@ -74,6 +74,9 @@ class Child:
 
 def _make_calls(caller: Caller, connection: socket.socket) -> None:
     _limit_memory()
+    if "asyncio" in sys.modules:  # To make a new event loop takes longer than most calls.
+        asyncio: Any = sys.modules["asyncio"]
+        asyncio.run = asyncio.new_event_loop().run_until_complete
     for line in connection.makefile("rb"):
         calls, is_careful = json.loads(line)
         for call in calls:

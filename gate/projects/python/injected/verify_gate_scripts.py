@@ -17,6 +17,8 @@ from verify_gate_values import Encoder, Node, NotRecordable, django_setup, form,
 
 _LONGEST_HISTORY = 14
 _PARTS_OF_A_RESULT = 80
+# The flags of a code object.
+_TAKES_MORE, _TAKES_MORE_BY_NAME, _IS_COROUTINE = 0x04, 0x08, 0x80
 _OPERATORS = {
     "add": "+",
     "sub": "-",
@@ -91,8 +93,8 @@ class Function:
         default_of = dict(zip(names[code.co_argcount - len(defaults) :], defaults))
         default_of.update(self.plain.__kwdefaults__ or {})
         rest = list(values[len(names) :])
-        further = rest.pop(0) if code.co_flags & 0x04 else ()
-        by_name = dict(rest.pop(0)) if code.co_flags & 0x08 else {}
+        further = rest.pop(0) if code.co_flags & _TAKES_MORE else ()
+        by_name = dict(rest.pop(0)) if code.co_flags & _TAKES_MORE_BY_NAME else {}
 
         positional = []
         for number in range(int(self.has_receiver or self.is_of_class), len(names)):
@@ -105,6 +107,14 @@ class Function:
         if not all(name.isidentifier() for name in by_name):
             raise NotRecordable
         return [*encoder.each([*positional, *further]), *(named(k, encoder.encode(v)) for k, v in by_name.items())]
+
+    def completed(self, call: dict[str, Any]) -> dict[str, Any]:
+        """With the function's id, and run to its end if it is a coroutine."""
+        if self.code.co_flags & _IS_COROUTINE and len(call["pieces"]) == 2:
+            start, end = call["pieces"]
+            imports = ["import asyncio", *call.get("imports", ())]
+            call = {**call, "pieces": [f"asyncio.run({start}", f"{end})"], "imports": imports}
+        return {**call, "function": self.id}
 
     def method_pieces(self, variable: str) -> list[str]:
         if self.short_name in _SPECIAL:
@@ -146,7 +156,7 @@ class Script:
         name, imports = reference(module, name)
         parts = function.arguments(values, self.encoder)
         last = form(f"{name}(", parts, ")", django_setup() + imports)
-        last["function"] = function.id
+        last = function.completed(last)
         return self._made(values[0], last).statements if function.is_constructor else [*self._setup, last]
 
     def _method_call(self, function: Function, values: tuple[Any, ...]) -> list[Node]:
@@ -154,8 +164,8 @@ class Script:
         history = self._history_of(receiver) or self._made(receiver, self.encoder.encode(receiver))
         self._setup = list(history.statements)
         parts = function.arguments(values, self.encoder)
-        last = {"pieces": function.method_pieces(history.variable), "parts": parts, "function": function.id}
-        last["receiver"] = history.variable
+        last = {"pieces": function.method_pieces(history.variable), "parts": parts, "receiver": history.variable}
+        last = function.completed(last)
         if len(self._setup) >= _LONGEST_HISTORY:
             raise NotRecordable
         history.statements = [*self._setup, last]

@@ -27,11 +27,7 @@ class Taken(list):  # type: ignore[type-arg]
 
 
 def settled(value: Any) -> Any:
-    """A generator or a coroutine has done nothing until it is run."""
-    if isinstance(value, types.CoroutineType):
-        import asyncio
-
-        return asyncio.run(value)
+    """A generator has done nothing until it is run."""
     return Taken(itertools.islice(value, _ITEMS_TAKEN)) if isinstance(value, Iterator) else value
 
 

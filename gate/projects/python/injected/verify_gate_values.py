@@ -175,6 +175,9 @@ def _moment(encoder: Encoder, value: Any) -> Node:
     parts = [getattr(value, field) for field in fields if hasattr(value, field)]
     while len(parts) > 3 and parts[-1] == 0:
         parts.pop()
+    if hasattr(value, "year"):  # As a number it would soon be the year 3.
+        years = (value.year - 1, value.year + 1, 2000, 2023, 2024, 2100)
+        parts[0] = {"pieces": [str(value.year)], "others": list(map(str, years))}
     if not hasattr(value, "tzinfo"):
         return _module_call("datetime", "date", parts)
     if value.tzinfo:
