@@ -11,6 +11,7 @@ _DATETIME = ("import datetime",)
 _YEAR = Form(("2024",), others=("2000", "2023", "2100"))
 _PLAIN: dict[str, tuple[Value, ...]] = {
     "None": (None,),
+    "Any": ("12", "Hello world", 3),
     "bool": (True, False),
     "bytes": (b"abc", b""),
     "float": (2.5, 0.0, 100.0),

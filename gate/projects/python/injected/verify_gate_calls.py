@@ -17,11 +17,15 @@ _HOOK = "__verify_gate_call__"
 _RESULT_HOOK = "__verify_gate_result__"
 # These are counts, and not times, so that the same suite gives the same calls.
 _ENTRIES_PER_TEST = 40
-_CALLS_PER_FUNCTION = 400
-_MOST_NODES = 150_000
+_CALLS_PER_FUNCTION = 800
+_MOST_NODES = 200_000
+# Calls that do not reach the change only lend their values.
+_OTHER_CALLS_PER_FUNCTION = 30
 _MOST_OBJECTS = 5000
 _FRAMES_SEARCHED = 8
 _COST_OF_A_CALL = 8
+# Bound now, since suites mock it.
+_getframe = sys._getframe
 
 
 class Recorder:
@@ -31,6 +35,7 @@ class Recorder:
         self._watched = watched
         self._entries: dict[str, int] = {}
         self._recorded: dict[str, int] = {}
+        self._others: dict[str, int] = {}
         self._functions: dict[types.CodeType, Function | None] = {}
         self._histories: dict[int, History] = {}
         self._methods: dict[type, set[types.CodeType]] = {}
@@ -55,7 +60,12 @@ class Recorder:
         self._entries, self._outermost = {}, {}
         if len(self._histories) > _MOST_OBJECTS:
             self._histories = {}
-        return calls
+        return [call for call in calls if call["reaches_the_change"] or self._has_room_for(call)]
+
+    def _has_room_for(self, call: dict[str, Any]) -> bool:
+        function_id = call["statements"][-1]["function"]
+        self._others[function_id] = self._others.get(function_id, 0) + 1
+        return self._others[function_id] <= _OTHER_CALLS_PER_FUNCTION
 
     def _add_hooks(self, tree: ast.Module, file: str) -> None:
         path = file[len(self._top) + 1 :]
@@ -73,8 +83,9 @@ class Recorder:
     def _on_entry(self, function_id: str, *values: Any) -> None:
         """A hot function may get here millions of times, so most calls must cost next to nothing."""
         entries = self._entries[function_id] = self._entries.get(function_id, 0) + 1
-        if entries <= _ENTRIES_PER_TEST and self._nodes_left > 0 and not self._is_busy:
-            self._record_safely(function_id, sys._getframe(1), values)
+        has_room = self._nodes_left > 0 or function_id in self._changed
+        if entries <= _ENTRIES_PER_TEST and has_room and not self._is_busy:
+            self._record_safely(function_id, _getframe(1), values)
         if function_id in self._changed:
             self._outermost["reaches_the_change"] = True
 
@@ -89,10 +100,10 @@ class Recorder:
 
     def _on_result(self, result: Any) -> Any:
         """A test may go on to call a method of the result, or of a part of it."""
-        if self._running and self._running[0] == id(sys._getframe(1)):
+        if self._running and self._running[0] == id(_getframe(1)):
             (_, code, statements), self._running = self._running, None
             with contextlib.suppress(Exception):
-                if code is sys._getframe(1).f_code:
+                if code is _getframe(1).f_code:
                     self._nodes_left -= note_result(self._histories, result, statements, self._is_watched)
         return result
 
@@ -121,7 +132,7 @@ class Recorder:
             statements = script.statements_for(function, values)
         finally:
             self._nodes_left -= script.encoder.nodes + _COST_OF_A_CALL
-        self._recorded[function_id] = recorded + 1
+            self._recorded[function_id] = recorded + 1
         call = {"statements": statements, "root": function.root, "is_direct": is_direct}
         call["reaches_the_change"] = function_id in self._changed
         self._calls.append(call)

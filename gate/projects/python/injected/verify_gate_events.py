@@ -5,6 +5,7 @@ The files of this folder run in the project's environment, so they need only Pyt
 
 from __future__ import annotations
 
+import contextlib
 import json
 import linecache
 import os
@@ -80,7 +81,8 @@ class Events:
     def _report_calls_of(self, test_id: str) -> None:
         calls = _calls and _calls.take_calls()
         if calls:
-            self.emit("calls", id=test_id, calls=calls)
+            with contextlib.suppress(TypeError, ValueError, RecursionError):  # No odd value may fail the suite.
+                self.emit("calls", id=test_id, calls=calls)
 
     def hide_from_children(self) -> None:
         """A Python or a pytest that the suite starts must not take itself for the suite."""

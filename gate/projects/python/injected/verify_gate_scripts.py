@@ -39,7 +39,11 @@ _OPERATORS = {
 # How each special method is called. `@` stands for the receiver.
 _SPECIAL: dict[str, list[str]] = {
     **{f"__{name}__": [f"@ {sign} ", ""] for name, sign in _OPERATORS.items()},
+    **{f"__r{name}__": ["", f" {sign} @"] for name, sign in _OPERATORS.items()},
     **{f"__{name}__": [f"{name}(@)"] for name in ("abs", "bool", "float", "int", "iter", "len", "next", "repr", "str")},
+    "__neg__": ["-@"],
+    "__reversed__": ["reversed(@)"],
+    "__format__": ["format(@, ", ")"],
     "__call__": ["@(", ")"],
     "__contains__": ["", " in @"],
     "__delitem__": ["del @[", "]"],
@@ -96,6 +100,9 @@ class Function:
         further = rest.pop(0) if code.co_flags & _TAKES_MORE else ()
         by_name = dict(rest.pop(0)) if code.co_flags & _TAKES_MORE_BY_NAME else {}
 
+        if not all(name.isidentifier() for name in by_name):
+            raise NotRecordable
+
         positional = []
         for number in range(int(self.has_receiver or self.is_of_class), len(names)):
             name, value = names[number], values[number]
@@ -104,9 +111,14 @@ class Function:
                 positional.append(value)
             elif name not in default_of or value is not default_of[name]:
                 by_name[name] = value
-        if not all(name.isidentifier() for name in by_name):
-            raise NotRecordable
-        return [*encoder.each([*positional, *further]), *(named(k, encoder.encode(v)) for k, v in by_name.items())]
+        parts = encoder.each([*positional, *further])
+        for name, value in by_name.items():
+            try:
+                parts.append(named(name, encoder.encode(value)))
+            except NotRecordable:
+                if name not in default_of:  # Without an optional one, it is still a call that anyone might make.
+                    raise
+        return parts
 
     def completed(self, call: dict[str, Any]) -> dict[str, Any]:
         """With the function's id, and run to its end if it is a coroutine."""

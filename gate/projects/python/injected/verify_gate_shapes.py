@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import enum
+import io
 import itertools
 import re
 import sys
@@ -13,6 +15,7 @@ from typing import Any
 
 _MOST_NODES = 400
 _DEEPEST = 6
+_MOST_PROPERTIES = 12
 _WORK_PER_NODE = 6
 _LONGEST_TEXT = 3000
 _ITEMS_TAKEN = 30
@@ -96,8 +99,12 @@ class Describer:
             shape["items"] = self._each(sorted(value, key=self.shown), depth)
         elif isinstance(value, dict) or kind is types.MappingProxyType:
             shape["items"] = self._pairs(value, depth)
+        elif isinstance(value, (io.StringIO, io.BytesIO)) and not value.closed:
+            shape["items"] = self._shape(value.getvalue(), depth)
         elif name and not _lists_its_fields(kind):
             shape.update(self._texts(value))
+        if depth <= 1 and "repr" not in shape:
+            shape.update(self._properties(value, depth))
         if not isinstance(value, (type, enum.Enum)):
             shape.update({f".{key}": self._shape(item, depth + 1) for key, item in _public_attributes(value).items()})
         return shape
@@ -108,6 +115,16 @@ class Describer:
         if type(mapping).__name__ != "OrderedDict":
             pairs.sort(key=lambda pair: self.shown(pair[0]))
         return [self._each(pair, depth) for pair in pairs]
+
+    def _properties(self, value: object, depth: int) -> dict[str, Any]:
+        """An object that has no `repr` may show its state through these alone."""
+        members = [(name, member) for base in type(value).__mro__ for name, member in vars(base).items()]
+        names = [name for name, member in members if type(member) is property and not name.startswith("_")]
+        shapes = {}
+        for name in names[:_MOST_PROPERTIES]:
+            with contextlib.suppress(Exception):
+                shapes[f".{name}"] = self._shape(getattr(value, name), depth + 2)
+        return shapes
 
     def _texts(self, value: Any) -> dict[str, str]:
         kind: Any = type(value)

@@ -20,6 +20,8 @@ _MOST_NODES = 300
 _LONGEST_TEXT = 4000
 _LARGEST_INT = 10**400
 _GROUPS: dict[type, str] = {list: "list", tuple: "tuple", set: "set"}
+# These copy a subclass's content without running any of its methods.
+_COPIES: dict[Any, Any] = {str: str.__str__, list: list.copy, dict: lambda value: dict(dict.items(value))}
 _HEAP_TYPE = 1 << 9
 _MOCKS = ("unittest.mock", "mock", "_pytest", "pytest")
 
@@ -101,6 +103,9 @@ class Encoder:
     def _from_attributes(self, value: object) -> Node:
         """Where the constructor's parameters are named like the attributes that it sets."""
         kind = type(value)
+        for plain in _COPIES:
+            if issubclass(kind, plain) and kind.__init__ is plain.__init__ and kind.__new__ is plain.__new__:
+                return self.call(kind, [self.encode(_COPIES[plain](value))])
         if not _is_python_class(kind) or kind is object:
             raise NotRecordable
         if kind.__init__ is object.__init__ and kind.__new__ is object.__new__:
