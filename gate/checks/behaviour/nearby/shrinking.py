@@ -98,7 +98,8 @@ def smaller_calls(call: Call) -> list[Call]:
     for place, value in values.items():
         whole = values.get(place[:-1])
         # The year 1 makes a date no simpler.
-        if not (is_number(value) and isinstance(whole, Form) and whole.imports and not whole.function):
+        is_built = isinstance(whole, Form) and (whole.imports or len(whole.parts) > 2) and not whole.function
+        if not (is_number(value) and is_built):
             calls += [with_value(call, place, smaller) for smaller in _smaller_values(value)]
     present = size(call)
     sized = [(size(each), number) for number, each in enumerate(calls[:300])]
