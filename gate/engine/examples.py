@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gate.core.errors import UsageError
 from gate.core.findings import CheckResult, Example, Finding
+from gate.core.regex import regex
 from gate.core.run import Origin, Run
 from gate.core.text import decode
 from gate.engine.verify import Options, verify
@@ -21,6 +22,8 @@ from gate.results.reports.markup import fenced
 from gate.system.files import write_atomically
 from gate.system.git import Repository
 
+# Mocha runs every file of its folder, whatever the name.
+_DECLARES_A_TEST = regex(r"(?m)^[ \t]*(?:it|test)\(")
 _RUNS_SEARCHED = 50
 _LARGEST_TEST_FILE = 1_000_000
 
@@ -91,9 +94,11 @@ def _test_file_for(repo: Repository, finding: Finding, example: Example) -> tupl
             language = layout.called_language
             if not language.replays_calls or language.replayer(suite).language != example.language:
                 continue
-            paths = [path for path in layout.new if layout.owns(path) and layout.is_test_file(path)]
+            paths = [path for path in layout.new if layout.owns(path) and layout.is_test_side(path)]
             paths = [path for path in paths if path.endswith(language.suffixes)]
             for path, content in repo.read_files(change.tree, paths, _LARGEST_TEST_FILE).items():
+                if not layout.is_test_file(path) and not _DECLARES_A_TEST.search(decode(content)):
+                    continue
                 uses = Counter(re.findall(r"\w+", decode(content)))
                 fit = sum(word in uses for word in words), stem in Path(path).name, sum(uses[word] for word in words)
                 choices.append((fit, path, layout))
