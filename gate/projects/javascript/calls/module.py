@@ -26,6 +26,7 @@ Kind = Literal["value", "function", "constructor", "method", "get", "set"]
 
 _EXPORT = regex(r"(?:module\.)?exports(?:\.([\w$]+))?")
 _EXPORTS_MORE = regex(r"Object\.assign\((?:module\.)?exports, \{")
+_KEEPS_ITS_FUNCTION = regex(r"(?i)(?:memoi[sz]e|cached?|curry)\w*$")
 _MEMBER = regex(r"([\w$]+)(\.prototype)?(?:\.([\w$]+))?")
 _DECLARATIONS = ("lexical_declaration", "variable_declaration")
 _TYPES = ("interface_declaration", "type_alias_declaration", "enum_declaration")
@@ -208,7 +209,12 @@ class Module:
             self._define_members(name, field(node, "body"), "method")
         else:
             self.members.append(Member(name, "value", node))
-            self._define_members(name, node if node.type == "object" else None, "function")
+            # A wrapper such as `defineRule({ ... })` keeps the object's methods, and `memoize(...)` its function.
+            inner = next(iter(parts(field(node, "arguments"))), node) if node.type == "call_expression" else node
+            if inner.type == "object":
+                self._define_members(name, inner, "function")
+            elif inner.type in FUNCTIONS and _KEEPS_ITS_FUNCTION.search(field_text(node, "function")):
+                self.members.append(Member(name, "function", inner))
 
     def _define_members(self, owner: str, body: Node | None, usual: Kind) -> None:
         for entry in parts(body):
@@ -234,5 +240,5 @@ def _name_for(path: str) -> str:
     file = PurePosixPath(path)
     stem = file.name.partition(".")[0]
     first, *rest = re.findall(r"[A-Za-z][A-Za-z0-9]*", file.parent.name if stem == "index" else stem) or ["main"]
-    name = first + "".join(map(str.capitalize, rest))
+    name = (first.lower() if first.isupper() else first) + "".join(map(str.capitalize, rest))
     return "main" if _RESERVED.fullmatch(name) or name in ("src", "lib") else name

@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -16,22 +16,24 @@ from gate.projects.javascript.calls.definitions import is_awaited, is_public
 from gate.projects.javascript.calls.hooks import with_hooks
 from gate.projects.javascript.calls.module import Member, Module
 from gate.projects.javascript.calls.nodes import CLASSES
+from gate.projects.javascript.ecosystem import SCRIPTS
 from gate.projects.javascript.statements import read_statements
 from gate.projects.results import Selection
 
 INJECTED = Path(__file__).parent.with_name("injected")
-_MOST_TEST_FILES = 4
-_LARGEST_TEST_FILE = 1_000_000
+_MOST_TEST_FILES = 3
+_MOST_CLASSES = 12
+_LARGEST_FILE = 1_000_000
 _GLOBALS = {"Boolean", "Date", "Error", "Map", "Number", "RangeError", "RegExp", "Set", "String", "TypeError"}
 _GLOBALS |= {"BigInt", "Symbol", "decodeURIComponent", "encodeURIComponent", "isNaN", "parseFloat", "parseInt"}
 
 
-def record(recording: Recording, modules: Mapping[str, Module]) -> list[Seed]:
-    """`modules` are the subject's files that hold the watched functions."""
+def record(recording: Recording) -> list[Seed]:
     tests = _test_files(recording)
     chosen = _most_relevant(tests, recording)
     if not chosen:
         return []
+    modules = _modules_to_hook(chosen, recording)
     # A command that names its files would run them all. One that is named outright must still be there.
     others = (path for path in tests if path not in chosen)
     edits = {path: b"" if Path(path).name in recording.run.runner.display else None for path in others}
@@ -62,10 +64,11 @@ def _test_files(recording: Recording) -> list[str]:
 def _most_relevant(tests: list[str], recording: Recording) -> list[str]:
     """Those that name a changed function or its file, then those that name a caller."""
     changed, watched = _names_of(list(recording.changed)), _names_of(list(recording.watched))
+    methods = {function.short_name for function in recording.changed}
     scores = {}
-    for path, content in recording.layout.repo.read_files(recording.layout.new_tree, tests, _LARGEST_TEST_FILE).items():
+    for path, content in recording.layout.repo.read_files(recording.layout.new_tree, tests, _LARGEST_FILE).items():
         words = set(re.findall(r"[\w$]+", f"{path} {decode(content)}"))
-        scores[path] = len(words & changed), len(words & watched)
+        scores[path] = len(words & changed), len(words & watched), len(words & methods)
     ranked = sorted(scores, key=lambda path: scores[path], reverse=True)
     # A test may know a default export by any name.
     return ([path for path in ranked if any(scores[path])] or ranked)[:_MOST_TEST_FILES]
@@ -73,7 +76,21 @@ def _most_relevant(tests: list[str], recording: Recording) -> list[str]:
 
 def _names_of(functions: list[Definition]) -> set[str]:
     files = {Path(function.path).stem for function in functions} - {"index"}
-    return {*files, *(name for function in functions for name in function.name.split("."))} - {"constructor"}
+    return {*files, *(function.owner or function.name for function in functions)}
+
+
+def _modules_to_hook(tests: list[str], recording: Recording) -> dict[str, Module]:
+    """Those of the watched functions, and of the classes that these tests make instances of."""
+    layout = recording.layout
+    paths = {function.path for function in recording.watched}
+    texts = layout.repo.read_files(layout.new_tree, tests, _LARGEST_FILE).values()
+    made = {name for text in texts for name in re.findall(r"\bnew ([A-Z]\w*)", decode(text))} - _GLOBALS
+    if made:
+        patterns = [word for name in sorted(made)[:_MOST_CLASSES] for word in ("-e", f"class {name}")]
+        found = layout.repo.grep(layout.new_tree, ["-wF", *patterns], *(f"*{suffix}" for suffix in SCRIPTS))
+        paths.update(list(filter(layout.is_own_product, found))[:_MOST_CLASSES])
+    contents = layout.repo.read_files(layout.new_tree, sorted(paths), _LARGEST_FILE)
+    return {path: Module(layout.inner(path), content) for path, content in contents.items() if content}
 
 
 def _members_to_hook(path: str, module: Module, recording: Recording) -> list[Member]:

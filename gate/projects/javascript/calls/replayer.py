@@ -35,13 +35,13 @@ class JavaScriptReplayer:
         if not _SOURCE.search(path):
             raise SyntaxError("it is no plain source")
         self._private_fields.update(_PRIVATE_FIELD.findall(decode(content)))
-        return definitions_of(path, self._module(path, content))
+        try:
+            return definitions_of(path, self._module(path, content))
+        except RecursionError:
+            raise SyntaxError("it is nested too deeply") from None
 
     def recorded_calls(self, recording: Recording) -> list[Seed]:
-        layout = recording.layout
-        paths = sorted({function.path for function in recording.watched})
-        modules = {path: self._module(path, layout.read(layout.new, path) or b"") for path in paths}
-        return conformed(record(recording, modules), recording.watched)
+        return conformed(record(recording), recording.watched)
 
     def plain(self, value: Plain) -> str:
         return writing.plain(value)

@@ -186,6 +186,8 @@ def _read_from(options: str, function: Node) -> Iterator[Field]:
             is_condition = node.parent.type in ("parenthesized_expression", "unary_expression")
             is_condition |= field(node.parent, "condition") == node
             values = _PLAIN["boolean"] if is_condition else _like(field(node.parent, "right"))
+            if not values and field_text(node.parent, "operator") in ("||", "??"):
+                values = _choice(["0", "''", "false"])
             yield field_text(node, "property"), True, values
 
 

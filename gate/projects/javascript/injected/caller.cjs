@@ -4,6 +4,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 const vm = require("node:vm");
+const guard = require("./guard.cjs");
 const { Describer, settled } = require("./shapes.cjs");
 const { NEVER, Surroundings, TOO_LATE } = require("./surroundings.cjs");
 
@@ -13,12 +14,14 @@ const MOST_WORK = 60000;
 const MOST_CAREFUL_WORK = 1500000;
 // Work outside the changed files cannot be counted, so time is the last resort.
 const SLOW_MILLISECONDS = 300;
+const MILLISECONDS_BETWEEN_ANSWERS = 50;
 const TOO_SLOW = { kind: "unfit", work: 200000 };
 const IMPORT = /^(?:import|const) (\{ )?([\w$]+)(?: \})? (?:from |= require\()'(.*)'/;
 const BINDING = /^const ([\w$]+) = /;
 const CRASH = /^(?:Type|Range|Reference)Error$/;
 const OUT_OF_MEMORY = /^(?:Invalid string length|Array buffer allocation failed)/;
 const { parse, stringify } = JSON;
+const { now } = Date;
 
 /** Counts a call's work, and notes its steps through the changed functions. */
 class Tracer {
@@ -63,7 +66,9 @@ class Caller {
     this.imported = new Map();
     this.limited = new vm.Script("__verifyGateCall()");
     Object.defineProperty(globalThis, "__verifyGateCall", { value: () => this.running() });
-    if (orders.needs_guard) require("./guard.cjs").install(this.project);
+    // A program's end would disturb a later call, so none may start even in the sandbox.
+    guard.refusePrograms(this.project);
+    if (orders.needs_guard) guard.refuseWritesAndSockets();
   }
 
   async outcome(call, isCareful) {
@@ -72,8 +77,9 @@ class Caller {
       this.imported.clear();
     }
     for (const statement of call.imports.filter((each) => !this.imported.has(each))) {
-      send("");
+      send("loading");
       this.imported.set(statement, await this.import(statement));
+      send("loaded");
     }
     const imports = call.imports.map((statement) => this.imported.get(statement));
     const message = imports.find((each) => each.failure)?.failure;
@@ -115,7 +121,8 @@ class Caller {
       const names = new Map(imports.map(({ name, value }) => [name, value]));
       const run = vm.compileFunction(program(call), [...names.keys(), "__begin", "__settled"], { filename: EXAMPLE });
       this.running = () => run(...names.values(), begin, settled);
-      const running = this.limited.runInThisContext({ timeout: SLOW_MILLISECONDS * (isCareful ? 4 : 1) });
+      const timeout = SLOW_MILLISECONDS * (isCareful ? 4 : 1);
+      const running = this.isWary ? this.limited.runInThisContext({ timeout }) : this.running();
       const result = await this.surroundings.waitFor(running);
       return { values: { result, printed: this.surroundings.printed, ...watched } };
     } catch (error) {
@@ -194,8 +201,17 @@ async function serve(orders) {
   process.chdir(orders.folder);
   const caller = new Caller(orders);
   for (;;) {
-    const [calls, isCareful] = receive();
-    for (const call of calls) send(stringify(await caller.outcome(call, isCareful).catch(() => ({ kind: "unfit" }))));
+    const [calls, isCareful, isWary] = receive();
+    caller.isWary = isWary;
+    const answers = [];
+    let sentAt = now();
+    for (const call of calls) {
+      answers.push(stringify(await caller.outcome(call, isCareful).catch(() => ({ kind: "unfit" }))));
+      if (isWary || call === calls.at(-1) || now() - sentAt > MILLISECONDS_BETWEEN_ANSWERS) {
+        send(answers.splice(0).join("\n"));
+        sentAt = now();
+      }
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-// Where there is no sandbox, refuses writes, sockets and subprocesses.
+// Refuses subprocesses and, where there is no sandbox, writes and sockets.
 //
 // It stops accidents, such as a varied argument that names a file to delete. Compiled code can get around it.
 "use strict";
@@ -29,21 +29,18 @@ function opensToWrite(_, flags) {
   return typeof flags === "string" && /[wa+]/.test(flags);
 }
 
-exports.install = function (project) {
+exports.refuseWritesAndSockets = function () {
   for (const holder of [fs, fs.promises]) {
     Object.keys(holder).filter((name) => ALTERS_FILES.test(name)).forEach((name) => refuse(holder, name));
     ["open", "openSync"].forEach((name) => refuse(holder, name, opensToWrite));
     ["readFile", "readFileSync"].forEach((name) => refuse(holder, name, (_, options) => opensToWrite(_, options?.flag)));
   }
-  const [children, net, dgram, dns] = ["child_process", "net", "dgram", "dns"].map((name) => require(`node:${name}`));
+  const [net, dgram, dns] = ["net", "dgram", "dns"].map((name) => require(`node:${name}`));
   const refused = [
-    [children.ChildProcess.prototype, "spawn"],
-    [children, "spawnSync", "execSync", "execFileSync"],
     [net.Socket.prototype, "connect"],
     [net.Server.prototype, "listen"],
     [dgram.Socket.prototype, "bind", "connect", "send"],
     [require("node:worker_threads"), "Worker"],
-    [process, "kill", "execve"],
     [globalThis, "fetch"],
   ];
   for (const holder of [dns, dns.promises, dns.Resolver.prototype, dns.promises.Resolver.prototype]) {
@@ -51,6 +48,14 @@ exports.install = function (project) {
   }
   if (Module.isBuiltin("node:sqlite")) refused.push([require("node:sqlite"), "DatabaseSync"]);
   for (const [holder, ...names] of refused) names.forEach((name) => refuse(holder, name));
+  Module.syncBuiltinESMExports();
+};
+
+exports.refusePrograms = function (project) {
+  const children = require("node:child_process");
+  refuse(children.ChildProcess.prototype, "spawn");
+  ["spawnSync", "execSync", "execFileSync"].forEach((name) => refuse(children, name));
+  ["kill", "execve"].forEach((name) => refuse(process, name));
   Module.syncBuiltinESMExports();
 
   // The compiler may be a program of its own.

@@ -140,6 +140,8 @@ class Project {
       const fileName = file.replace(/\.[cm]([jt]s)$/, ".$1");
       return typescript.transpileModule(source, { compilerOptions, fileName }).outputText;
     }
+    const rolldown = this.tool("rolldown/experimental", "vite", "vitest/vite", "tsdown");
+    if (rolldown?.transformSync && format === "esm") return rolldown.transformSync(file, source).code;
     if (Module.stripTypeScriptTypes) return Module.stripTypeScriptTypes(source, { mode: "transform" });
     throw Object.assign(new Error(`Neither the project nor this Node can compile ${file}`), { code: "ERR_NO_COMPILER" });
   }

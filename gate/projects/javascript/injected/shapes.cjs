@@ -62,6 +62,7 @@ class Describer {
   literal(value) {
     try {
       const code = this.shown(value);
+      if (Object(value) !== value && code.length < 1000) return typeof value !== "symbol" && code === printed(value) ? code : "";
       return isDeepStrictEqual(structuredClone(vm.runInNewContext(`(${code})`, {}, { timeout: 200 })), value) ? code : "";
     } catch {
       return "";
