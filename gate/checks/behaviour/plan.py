@@ -39,6 +39,8 @@ class Plan:
         for targets in self._targets.values():
             from gate.checks.behaviour.nearby.examination import Examination
 
+            if not self._context.chosen.includes("tests"):
+                self._context.suites.full_run(targets.layout.suite)  # Nothing else would say that it cannot run.
             try:
                 yield Examination(self._context, targets, self.sides).result()
             except CannotVerify as error:

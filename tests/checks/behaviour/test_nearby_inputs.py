@@ -364,6 +364,19 @@ def test_the_stop_hook_shows_a_new_crash_once(shop):
     assert (second.returncode, "initials" in second.stdout + second.stderr) == (0, False)
 
 
+def test_a_long_result_is_redacted_before_it_is_cut(shop):
+    # The part that a finding shows starts 30 characters before the difference, which is inside the key.
+    keys = [f"{'.' * 80} {fake_aws_key()} {'.' * 14} {ending}" for ending in ("old", "new")]
+    source = "def banner():\n    return {!r}[::-1]\n"
+    shop.commit({"banner.py": source.format(keys[0][::-1])})
+    shop.write({"banner.py": source.format(keys[1][::-1])})
+
+    done = judge(shop)
+
+    assert "`banner()` was" in messages(done)[0]
+    assert fake_aws_key()[-8:].encode() not in done.stdout.encode() + shop.stored_bytes()
+
+
 def test_nothing_is_set_up_where_no_function_changed(shop):
     shop.write({"shop.py": edited(SHOP, ("def ranked(scores):", 'def ranked(scores: list):\n    """In order."""'))})
 

@@ -23,6 +23,7 @@ from gate.repo.trees import compose
 
 _MOST_EXAMPLES = 4
 _MOST_CANDIDATES = 16
+_LONGEST_REASON = 200
 _PROCESSES_FOR_AN_ORDER = 4
 
 
@@ -32,6 +33,7 @@ class Examination:
         self._settings = context.policy.behaviour
         self._targets = targets
         self._sides = sides
+        self._redact = context.redactor.text
         self._suite = targets.layout.suite
         self._is_refactoring = context.task.intent == "refactor"
 
@@ -45,17 +47,20 @@ class Examination:
             examples = self._examples(trials, search.differences)
             suspects = self._suspects(trials, of_the_tests)
             trouble = self._trouble(trials, of_the_tests)
-        findings = [finding_for(each, self._targets, is_refactoring=self._is_refactoring) for each in examples]
+        findings = [
+            finding_for(each, self._targets, self._redact, is_refactoring=self._is_refactoring) for each in examples
+        ]
         findings = _without_echoes(findings)
         findings += fitted_source(self._context, self._targets, suspects)
 
+        is_incomplete = trials.was_cut_short or trials.has_ended
         if not search.reached and not findings:
             reason = trouble or f"no call that reaches {changed} can be replayed"
-            return CheckResult(summary=f"no nearby inputs: {reason}", ran=False, is_provisional=trials.has_ended)
+            return CheckResult(summary=f"no nearby inputs: {reason}", ran=False, is_provisional=is_incomplete)
         notes = [f"{count(search.reached, 'nearby input')} reached {changed}", trouble]
         if self._targets.unread:
             notes.append(f"{count(len(self._targets.unread), 'changed file')} past the limit were left out")
-        return CheckResult(tuple(findings), "; ".join(filter(None, notes)), is_provisional=trials.has_ended)
+        return CheckResult(tuple(findings), "; ".join(filter(None, notes)), is_provisional=is_incomplete)
 
     @cached_property
     def _seeds(self) -> list[Seed]:
@@ -68,14 +73,13 @@ class Examination:
         watched = list(targets.watched.values())
         recording = Recording(targets.layout, watched, targets.changed, runner.full_run(self._suite), run_with)
         recorded = targets.replayer.recorded_calls(recording)
-        seeds = usable_seeds(recorded, targets, self._context.redactor.text)
+        seeds = usable_seeds(recorded, targets, self._redact)
         return [*seeds, *made_up_seeds(targets, seeds)]
 
     def _search(self, trials: Trials) -> Search:
-        random, redact = Random(0), self._context.redactor.text
-        variation = Variation(
-            random, self._targets, [seed.call for seed in self._seeds], constants_of(self._targets, redact)
-        )
+        random = Random(0)
+        constants = constants_of(self._targets, self._redact)
+        variation = Variation(random, self._targets, [seed.call for seed in self._seeds], constants)
         return Search(trials, variation, random, self._is_worth_reporting)
 
     def _explore(self, search: Search) -> list[Trial]:
@@ -142,13 +146,16 @@ class Examination:
         return self._is_refactoring or trial.difference == "crash" or not trial.reaches_the_change
 
     def _trouble(self, trials: Trials, of_the_tests: list[Trial]) -> str:
-        for worker in trials.workers:
-            if worker.is_out_of_time:
-                return f"stopped at the cap of {self._settings.budget:g} s, so another run may find more"
-            if worker.has_ended:
-                return f"the replay ended early: {worker.last_words[:200] or 'it gave no reason'}"
+        ended = [worker for worker in trials.workers if worker.has_ended and not worker.is_out_of_time]
+        if ended:
+            return f"the replay ended early: {self._brief(ended[0].last_words) or 'it gave no reason'}"
+        if trials.was_cut_short or trials.has_ended:
+            return f"stopped by the cap of {self._settings.budget:g} s, so another run may find more"
         reasons = [each.message for trial in of_the_tests for each in trial[1:] if each.kind == "unfit"]
-        return next(filter(None, reasons), "")[:200] if not trials.count else ""
+        return "" if trials.count else self._brief(next(filter(None, reasons), ""))
+
+    def _brief(self, text: str) -> str:
+        return self._redact(text)[:_LONGEST_REASON]
 
 
 def _differs_in_order_alone(trial: Trial) -> bool:

@@ -55,6 +55,8 @@ class Search:
         self._tried.update(map(repr, seeds))
         trials: list[Trial] = []
         while seeds[len(trials) :] and self._trials.work < inputs * _WORK_PER_INPUT / 3:
+            if trials and self._trials.is_time_up():
+                break
             trials += self._run(seeds[len(trials) : len(trials) + _SEEDS_AT_ONCE])
         return trials
 
@@ -83,7 +85,7 @@ class Search:
     def _is_spent(self, inputs: int) -> bool:
         functions = {function_of(way[0].call) for way in self._by_way.values() if way[0].after.ends_in_focus}
         is_enough = bool(functions) and all(map(self._is_settled, functions)) and len(self._tried) > inputs / 3
-        return is_enough or self._trials.has_ended or self._trials.work > inputs * _WORK_PER_INPUT
+        return is_enough or self._trials.work > inputs * _WORK_PER_INPUT or self._trials.is_time_up()
 
     def _is_settled(self, function: str) -> bool:
         """More examples of it would add little, and other functions may have none yet."""
@@ -142,7 +144,7 @@ class Search:
 
     def _close_in(self) -> None:
         """Bisects each boundary. A `<` that became `<=` shows only at the very number where the way changes."""
-        while self._boundaries and not self._trials.has_ended:
+        while self._boundaries and not self._trials.is_time_up():
             middles = [(each, middle) for each in self._boundaries if (middle := _between(*each.numbers)) is not None]
             trials = self._run(with_value(each.one.call, each.place, middle) for each, middle in middles)
             self._boundaries = []

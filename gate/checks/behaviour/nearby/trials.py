@@ -1,6 +1,7 @@
 """Makes calls on both sides of the change, and says how their outcomes differ."""
 
 import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -24,6 +25,7 @@ _QUICK_WORK = 5000
 # What it takes to write, send and compile a statement, in the same steps.
 _WORK_PER_STATEMENT = 150
 _REPEATED_FOR_NOISE = 3
+_SHARE_FOR_SEARCH = 0.6
 
 
 class Trial(NamedTuple):
@@ -101,10 +103,14 @@ def _is_alike(old: Any, new: Any) -> bool:
 class Trials:
     """A worker on each side. They run at the same time."""
 
-    def __init__(self, targets: Targets, workers: Sequence[Worker], threads: ThreadPoolExecutor) -> None:
+    def __init__(
+        self, targets: Targets, workers: Sequence[Worker], threads: ThreadPoolExecutor, seconds: float
+    ) -> None:
         self._replayer = targets.replayer
         self.workers = workers
         self._threads = threads
+        self._end_of_search = time.monotonic() + _SHARE_FOR_SEARCH * seconds
+        self.was_cut_short = False
         self.count = 0
         self.work = 0
         self.noise: set[str] = set()
@@ -112,6 +118,11 @@ class Trials:
     @property
     def has_ended(self) -> bool:
         return any(worker.has_ended for worker in self.workers)
+
+    def is_time_up(self) -> bool:
+        """For the search. It must leave time to confirm and shrink what it has found."""
+        self.was_cut_short = self.has_ended or time.monotonic() > self._end_of_search
+        return self.was_cut_short
 
     def run(self, calls: Sequence[Call], *, is_careful: bool = False) -> list[Trial]:
         if not calls:
@@ -152,7 +163,7 @@ def open_trials(targets: Targets, sides: Pair, seconds: float, seed: int = 0) ->
             process = targets.replayer.start_worker(tree, _orders(tree, functions, changed, seed))
             workers.append(Worker(cleanup.enter_context(process), seconds))
             cleanup.callback(workers[-1].close)
-        yield Trials(targets, workers, threads)
+        yield Trials(targets, workers, threads, seconds)
 
 
 def _orders(

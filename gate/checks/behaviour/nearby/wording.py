@@ -1,6 +1,7 @@
 """A difference as a finding: the call, what it gave, and what it gives now."""
 
 import json
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gate.checks.behaviour.nearby.targets import Targets
@@ -25,10 +26,11 @@ class _Telling(NamedTuple):
     after: str
 
 
-def finding_for(trial: Trial, targets: Targets, *, is_refactoring: bool) -> Finding:
+def finding_for(trial: Trial, targets: Targets, redact: Callable[[str], str], *, is_refactoring: bool) -> Finding:
     source = Source(trial.call, targets.replayer)
     telling = _telling(trial)
-    before, after = _around_the_difference(telling.before, telling.after)
+    # A secret that is cut in two would no longer be recognised.
+    before, after = _around_the_difference(redact(telling.before), redact(telling.after))
     if trial.before.kind == trial.after.kind == "value":
         story = f"{telling.subject} {before}, is now {after}"
     else:
@@ -53,7 +55,7 @@ def finding_for(trial: Trial, targets: Targets, *, is_refactoring: bool) -> Find
     next_step = f"{advice} `{command}` runs it again" + (
         f", and with `{pinning}` adds a test." if all(expected) else "."
     )
-    message = f"`{_end_of(source.brief)}` {story}."
+    message = f"`{_end_of(redact(source.brief))}` {story}."
     return Finding.of(
         rule, message, next_step, path=path, line=line, content=code, example=example, is_conclusive=is_conclusive
     )
