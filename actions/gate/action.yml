@@ -33,7 +33,7 @@ inputs:
     description: What it was asked, for the archive.
     default: ""
   token:
-    description: A read-only token, to see who applied a pull request's waiver labels. Without it they are ignored.
+    description: A read-only token, to read the issues that a pull request closes and see who applied its waiver labels.
     default: ""
   waive:
     description: Ids of findings to waive. They count only when a person dispatched the workflow.

@@ -48,6 +48,8 @@ class RunContext:
     origin: Origin = field(default_factory=Origin)
     earlier_edits: frozenset[str] = frozenset()
     """The files that had been edited before the task was given, where the caller knows."""
+    is_confined: bool = False
+    """The gate itself runs in a sandbox with no network and no secret."""
 
     @property
     def policy(self) -> Policy:

@@ -114,6 +114,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         **_ANY_SUITE,
         **_FITTED_SOURCE,
         "task-not-met": Rule("The task's example still does what the task complains of.", "warning", "warning"),
+        "task-met": Rule("The task's example showed the fault, and now gives what the task asks for.", "note", "note"),
         "task-example": Rule("What the task's example gives before and after the change.", "note", "note"),
         "behaviour-changed": Rule("An input that no test pins gives another result.", "note", "note"),
         "new-crash": Rule("An input that worked now raises an error that nobody meant.", "warning", "warning"),

@@ -67,9 +67,11 @@ def pin(repo: Repository, finding: Finding, *, expects_old: bool) -> Path:
     layout, path = _test_file_for(repo, finding, example)
     file = repo.root / path
     content = file.read_bytes()
+    runner = layout.suite.ecosystem.examples(layout)
+    code = runner.for_a_test(example.code) if runner and finding.path is None else example.code
     try:
         text = decode(content).replace("\r\n", "\n")
-        text = layout.called_language.replayer(layout.suite).with_test(path, text, example.code, expected)
+        text = layout.called_language.replayer(layout.suite).with_test(path, text, code, expected)
     except SyntaxError as error:
         raise UsageError(
             f"Cannot add a test to {path}: {error}.", "Mend the file, or write the test by hand."

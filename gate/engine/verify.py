@@ -63,6 +63,8 @@ class Options:
     evidence_in: Path | None = None
     """A folder to keep the run in, in place of the archive."""
     verbose: bool = False
+    is_confined: bool = False
+    """The gate itself runs in a sandbox with no network and no secret, so a task's example needs no other."""
 
 
 def verify(repo: Repository, find_change: Callable[[Path], Change], options: Options) -> Run:
@@ -98,6 +100,7 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
                 progress,
                 origin,
                 options.earlier_edits,
+                options.is_confined,
             )
             cleanup.enter_context(context.commands)
             _judge(context, journal, options, cache)
@@ -200,7 +203,12 @@ def _with_description(options: Options) -> Origin:
     origin = options.origin
     if origin.description or options.replaying or not in_ci():
         return origin
-    return replace(origin, description=ci.event_description() or None)
+    description = ci.event_description()
+    if not description:
+        return origin
+    from gate.forges.github import workflow_task
+
+    return replace(origin, description=workflow_task(description))
 
 
 def _presentable_origin(context: RunContext) -> Origin:

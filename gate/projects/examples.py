@@ -51,6 +51,8 @@ class Error(msgspec.Struct, frozen=True):
     `time`: it was stopped at a limit."""
     parents: tuple[str, ...] = ()
     """The names of the classes that its own derives from."""
+    module: str = ""
+    """Where its class is imported from, unless that is built in or unknown."""
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -95,6 +97,10 @@ class ExampleRunner(ABC):
     @abstractmethod
     def prepare(self, pair: Sequence[SandboxedTree], orders: Sequence[Order], seconds: float) -> Trial:
         """`pair` is the code before the change, and after it. `seconds` is for each run of all the orders."""
+
+    def for_a_test(self, code: str) -> str:
+        """An example's code, with imports that also work in the project's own tests."""
+        return code
 
     @cached_property
     def sources(self) -> list[str]:

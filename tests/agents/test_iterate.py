@@ -12,6 +12,7 @@ from gate.agents.iterate.logs import failing_part, is_infrastructure
 from gate.agents.iterate.workflows import read_workflow, runs_on_pull_requests
 from gate.pull_requests.shared.skills import parse_skill
 from tests.support.agents import Player
+from tests.support.qa_projects import with_sandbox
 from tests.support.repo import fake_aws_key, wait_until
 from tests.support.reviews import SHELL, Bot, on_main
 from tests.support.scripted_ci import Reactions, ci_that_needs, post_as_bot
@@ -254,6 +255,19 @@ def test_updating_the_branch_answers_no_request_and_asking_again_lifts_no_block(
 
     (asked,) = gitea.client().comments(pull.number)
     assert (code, asked.body.startswith("@maintainer"), Bot(gitea).is_blocking(pull)) == (5, True, True)
+
+
+@pytest.mark.slow
+def test_the_example_in_an_issue_that_the_commits_close_keeps_the_draft_a_draft(github):
+    with_sandbox(github.repo)
+    files = {"label.py": "def label(amount):\n    return amount\n", "test_label.py": "def test_it():\n    pass\n"}
+    start_branch(github, None, files | {".verify-gate.toml": 'profile = "agent"\n[behaviour]\nnearby = false\n'})
+    issue = github.open_issue("No cents", "`label(2)` returns 2. It should return '2.00'.")
+    github.repo.commit({"label.py": "def label(amount):\n    return +amount\n"}, f"Show cents\n\nFixes #{issue}")
+
+    code, end = iterate(github, "--layers", "none")
+
+    assert (code, end["pull_request"]["draft"], "task-not-met" in end["feedback"][0]["source"]) == (1, True, True)
 
 
 @pytest.mark.slow

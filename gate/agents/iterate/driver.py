@@ -12,9 +12,10 @@ from gate.agents.iterate.fixer import Fixer, Stop
 from gate.agents.iterate.journal import Fix, Journal
 from gate.agents.iterate.snapshot import Observer, Snapshot
 from gate.core.digest import digest
-from gate.core.run import Run
+from gate.core.run import Origin, Run
 from gate.core.words import count
 from gate.engine.verify import Options, verify
+from gate.forges.linked_issues import closed_numbers, description_of, task_of
 from gate.forges.markers import marker
 from gate.forges.protocol import Forge, ForgeError, PullRequest, Unavailable
 from gate.repo.changes import commit_change
@@ -38,7 +39,7 @@ class Driver:
     poll_seconds: float
     say: Callable[[str], None]
     seen: Snapshot | None = None
-    _passed: dict[tuple[str, str], Run] = field(default_factory=dict)
+    _passed: dict[tuple[str, str, tuple[int, ...]], Run] = field(default_factory=dict)
 
     def drive(self, task: str | None) -> Stop:
         watch = self.journal.watch
@@ -118,13 +119,16 @@ class Driver:
 
     def _gate(self, seen: Snapshot) -> Run | None:
         """None when it has blocked, and the fix is made."""
-        if passed := self._passed.get((seen.head, seen.target_tip)):
+        description = description_of(seen.pull) if seen.pull else ""
+        key = seen.head, seen.target_tip, tuple(closed_numbers(description, self.forge.location.repository))
+        if passed := self._passed.get(key):
             return passed
         repo = self.branch.repo
-        run = verify(repo, lambda _: commit_change(repo, seen.head, seen.target_tip), Options())
+        origin = Origin(description=task_of(self.forge, seen.pull) if seen.pull else None)
+        run = verify(repo, lambda _: commit_change(repo, seen.head, seen.target_tip), Options(origin=origin))
         self.say(f"gate: {run.verdict}")
         if run.verdict == "passed":
-            self._passed[seen.head, seen.target_tip] = run
+            self._passed[key] = run
             return run
         seen.feedback = texts.gate_feedback(run)
         if run.verdict == "error":

@@ -25,7 +25,8 @@ class Sides:
 
     @cached_property
     def sandbox(self) -> Sandbox | None:
-        return find_host_sandbox()
+        # Root cannot start one bubblewrap inside another.
+        return Unconfined() if self._context.is_confined else find_host_sandbox()
 
     def of(self, suite: Suite) -> Pair:
         """Raises `CannotVerify` if a side's dependencies cannot be had.

@@ -24,7 +24,7 @@ _ON_AN_EARLIER_RUN = {
 
 @click.group(cls=Group, subcommands=_ON_AN_EARLIER_RUN, invoke_without_command=True)
 @target_options("try this commit, not the working tree", "try this pull request, and report there")
-@click.option("--description", help="what the change is meant to do, for the model")
+@click.option("--description", help="what the change is meant to do; an example in it is run")
 @click.option("--trust", is_flag=True, help="a maintainer asked for this run, so its author need not be known")
 @click.option("--no-post", is_flag=True, help="leave the pull request's comment as it is")
 @click.option("--accept-scenarios", is_flag=True, help="let the change's edits to the scenarios govern this run")

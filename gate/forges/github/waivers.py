@@ -5,16 +5,15 @@ import os
 from gate.core.nested import dig
 from gate.core.waiver import Waiver
 from gate.forges.ci import LABEL_PREFIX, event_pull_number
+from gate.forges.github.workflow import workflow_transport
 from gate.forges.protocol import ForgeError
 from gate.forges.rest import segment
-from gate.forges.transport import Transport
 
 
 def label_waivers(labels: list[str]) -> tuple[list[Waiver], list[str]]:
     """The waivers that count, and why the other labels do not."""
-    if not (token := os.environ.get("VERIFY_GATE_GITHUB_TOKEN", "").strip()):
+    if not (http := workflow_transport()):
         return [], ["Waiver labels are ignored: without VERIFY_GATE_GITHUB_TOKEN the gate cannot see who applied them."]
-    http = Transport(os.environ.get("GITHUB_API_URL", "https://api.github.com"), token)
     root = f"/repos/{os.environ.get('GITHUB_REPOSITORY', '')}"
 
     def may_write(login: str) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.projects.examples import ExampleRunner, Order, Statement, Trial, any_of, free_names
 from gate.projects.javascript.statements import read_statements
@@ -15,6 +16,7 @@ from gate.projects.sandboxed import SandboxedTree
 _INJECTED = Path(__file__).with_name("injected")
 _NODE_MODULES = ("assert", "fs", "path", "os", "util", "url", "stream", "events")
 _MOST_FILES = 5
+_IMPORT = regex(r"""(?m)^(?:import|const|let|var) ([^=;'"]{1,400}?) (?:from |= require\()['"]([^'"\n]+)['"]\)?;?$""")
 
 
 class JavaScriptExamples(ExampleRunner):
@@ -46,6 +48,25 @@ class JavaScriptExamples(ExampleRunner):
         choices = {name: self._choices(name, lines) for name in names}
         tracked = [self.layout.inner(path) for path in self.sources]
         return Trial(commands, {"choices": choices, "tracked": tracked}, orders, [_INJECTED], seconds)
+
+    def for_a_test(self, code: str) -> str:
+        return _IMPORT.sub(self._one_import_a_line, code)
+
+    def _one_import_a_line(self, found: re.Match[str]) -> str:
+        names, specifier = found[1], found[2]
+        if specifier == self._manifest.get("name"):
+            specifier = self._own_specifier(specifier)
+        parts = [names]
+        if names.startswith("{"):
+            parts = [f"{{ {name.strip()} }}" for name in names.strip("{}").split(",") if name.strip()]
+        if found[0].startswith("import"):
+            return "\n".join(f"import {part} from '{specifier}'" for part in parts)
+        return "\n".join(f"const {part} = require('{specifier}')" for part in parts)
+
+    def _own_specifier(self, package: str) -> str:
+        """Node knows a package by its own name only if it has `exports`, and those may lead to a build."""
+        entries = (str(self._manifest.get("main")), "index.js", "src/index.ts", "src/index.js")
+        return next((f"./{entry.removeprefix('./')}" for entry in entries if self._is_source(entry)), package)
 
     def _choices(self, name: str, lines: list[tuple[str, str]]) -> list[str]:
         """Imports that would bind a name which the example takes for granted, the likeliest first."""

@@ -69,6 +69,19 @@ class Statement:
     text: str
 
 
+@dataclass(frozen=True)
+class Account:
+    """All that people wrote about the change."""
+
+    statements: tuple[Statement, ...] = ()
+    task: str = ""
+    """The part that says what it must do. An issue that it only mentions is left out."""
+
+    def with_description(self, description: str) -> "Account":
+        statement = Statement("the change's description", description)
+        return Account((*self.statements, statement), f"{self.task}\n\n{description}".strip())
+
+
 def describe_change(
     repo: Repository, change: Change, reader: CodeReader, redact: Callable[[str], str], statements: Sequence[Statement]
 ) -> str:

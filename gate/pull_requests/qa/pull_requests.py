@@ -5,28 +5,22 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from gate.forges.linked_issues import closed_numbers, description_of, joined, linked_issues
 from gate.forges.markers import marker, read_marker
 from gate.forges.protocol import Comment, Forge, ForgeError, PullRequest
-from gate.pull_requests.qa.briefing import Statement
+from gate.pull_requests.qa.briefing import Account, Statement
 from gate.pull_requests.qa.record import Record
 from gate.pull_requests.qa.reports import markdown
 
-_MAX_ISSUES = 3
 _MAX_UPLOADS = 12
-_CLOSES = r"(?i)\b(?:clos|fix|resolv)\w*:?\s+#(\d{1,9})\b"
 
 
-def statements(forge: Forge, pull: PullRequest) -> list[Statement]:
-    """The description, and the issues of this repository that it names: first those that it closes."""
-    text = f"{pull.title}\n\n{pull.body}"
-    mention = rf"(?:(?<![\w/&])#|{re.escape(forge.location.repository)}(?:/issues/|#))(\d{{1,9}})\b"
-    numbers = dict.fromkeys(map(int, re.findall(_CLOSES, text) + re.findall(mention, text)))
-    found = [Statement("the pull request's description", text)]
-    for number in [number for number in numbers if number != pull.number][:_MAX_ISSUES]:
-        with suppress(ForgeError):  # A token may be allowed pull requests and not issues.
-            if issue := forge.issue(number):
-                found.append(Statement(f"linked issue {number}", f"{issue.title}\n\n{issue.body}"))
-    return found
+def account_of(forge: Forge, pull: PullRequest) -> Account:
+    description, issues = description_of(pull), linked_issues(forge, pull)
+    statements = [Statement("the pull request's description", description)]
+    statements += [Statement(f"linked issue {issue.number}", f"{issue.title}\n\n{issue.body}") for issue in issues]
+    closed = closed_numbers(description, forge.location.repository)
+    return Account(tuple(statements), joined(description, [issue for issue in issues if issue.number in closed]))
 
 
 class Reporter:

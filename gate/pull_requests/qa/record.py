@@ -12,8 +12,10 @@ Side = Literal["base", "head"]
 Verdict = Literal["pass", "pass_with_issues", "fail", "partial", "skipped"]
 Outcome = Literal["holds", "fixed", "head_only", "regressed", "fails", "flaky", "not_run"]
 """`head_only` works on the head, where the base could not be run. `fails` works on neither."""
-ClaimKind = Literal["declared", "proposed", "change", "unchanged"]
-"""A scenario of the base's, one that the change brings, or a model's claim of new or of kept behaviour."""
+ClaimKind = Literal["declared", "proposed", "change", "unchanged", "example"]
+"""A scenario of the base's, one that the change brings, a model's claim of new or of kept behaviour, or the task's."""
+ExampleResult = Literal["met", "failed", "doubtful", "shown"]
+"""`met` showed the fault on the base, and what the task asks for on the head. `shown` proves nothing either way."""
 Severity = Literal["blocker", "issue", "minor"]
 
 EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "pass_with_issues": 0, "skipped": 0, "fail": 1, "partial": 3}
@@ -72,6 +74,18 @@ class Approach:
     head: tuple[int, ...]
     works_on_base: bool
     works_on_head: bool
+
+
+@dataclass
+class ExampleRun:
+    """Code from the task, run on both sides."""
+
+    result: ExampleResult
+    headline: str
+    code: str
+    before: str
+    after: str
+    wanted: str = ""
 
 
 @dataclass
@@ -135,6 +149,9 @@ class Record:
     approaches: list[Approach] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     steps: list[Observation] = field(default_factory=list)
+    task: str = ""
+    """The description and the issues that it closes, if they may hold an example."""
+    examples: list[ExampleRun] = field(default_factory=list)
     screenshots: dict[str, bytes] = field(default_factory=dict)
 
     def observations(self, ids: Iterable[int]) -> list[Observation]:

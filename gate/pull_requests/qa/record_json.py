@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from gate.pull_requests.qa.record import RECORD_SCHEMA, Approach, Claim, Issue, Observation, Record, Trial
+from gate.pull_requests.qa.record import RECORD_SCHEMA, Approach, Claim, ExampleRun, Issue, Observation, Record, Trial
 
 
 def record_to_json(record: Record) -> dict[str, Any]:
@@ -35,6 +35,8 @@ def record_to_json(record: Record) -> dict[str, Any]:
         "approaches": [_approach(approach) for approach in record.approaches],
         "trials": [_trial(trial) for trial in record.trials],
         "steps": [_step(step) for step in record.steps],
+        "task": record.task,
+        "examples": [_example(example) for example in record.examples],
         "screenshots": list(record.screenshots),
     }
 
@@ -52,6 +54,17 @@ def _claim(claim: Claim) -> dict[str, Any]:
         "status": claim.status,
         "reason": claim.reason,
         "steps": claim.steps,
+    }
+
+
+def _example(example: ExampleRun) -> dict[str, Any]:
+    return {
+        "result": example.result,
+        "headline": example.headline,
+        "code": example.code,
+        "before": example.before,
+        "after": example.after,
+        "wanted": example.wanted,
     }
 
 

@@ -15,18 +15,21 @@ from gate.system.files import write_atomically
 
 
 def replay(job: Assignment, stored: Stored) -> Record:
-    if not stored.trials:
+    if not stored.can_be_replayed:
         raise UsageError(f"The run {stored.id} ran no scenario.", "Name another record.")
     record = job.new_record()
     record.replay_of = stored.id
     if record.tree != stored.tree:
         record.notices.append(f"This is not the code that {stored.id} ran on.")
     for old in stored.claims:
+        if old.kind == "example":  # It is the last, and is made again from the task.
+            continue
         claim = record.add_claim(old.text, old.kind, old.source)
         claim.is_contested = old.is_contested
         if old.said == "unknown":  # What the model found out of reach still is.
             claim.said, claim.note = old.said, old.note
     with job.running(record) as open_harness:
+        job.run_example(record, stored.task)
         harness = open_harness()
         for earlier in stored.trials:
             trial = harness.compare(record.claims[earlier.claim - 1], earlier.plan)

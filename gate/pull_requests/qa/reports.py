@@ -6,7 +6,16 @@ from types import MappingProxyType
 from gate.forges.protocol import MAX_BODY
 from gate.pull_requests.qa.record import Claim, Issue, Record
 from gate.pull_requests.qa.verdict import is_overstated
-from gate.pull_requests.qa.wording import OUTCOMES, lead_up, means, origin, subject, transcript, verdict_name
+from gate.pull_requests.qa.wording import (
+    OUTCOMES,
+    comparison,
+    lead_up,
+    means,
+    origin,
+    subject,
+    transcript,
+    verdict_name,
+)
 from gate.results.reports.markup import cell, code, fenced, folded, prose
 from gate.results.reports.wording import printable
 
@@ -44,6 +53,8 @@ def text(record: Record, folder: str | None) -> str:
             lines += [f"  {line}" for line in transcript(step, 1000).split("\n")]
             lines += [f"    screenshot: {folder}/{step.screenshot}"] if step.screenshot and folder else []
         lines.append("")
+    for example in record.examples:
+        lines += [comparison(example, 1000), ""]
     for claim in record.claims:
         lines.append(f"{claim.status.replace('_', ' '):<13}{claim.text} [{origin(claim)}]: {_reason(claim)}")
     lines += [f"not verified {gap}" for gap in _other_gaps(record)]
@@ -72,6 +83,7 @@ def _findings(record: Record, room: int) -> Iterator[str]:
             cells = (str(claim.number), about, _RESULTS[claim.status], _sentence(claim.reason), _span(claim.steps))
             rows.append(f"| {' | '.join(map(cell, cells))} |")
         yield "\n".join(["### Claims", "", *rows])
+    yield from _examples(record, room)
     # A summary that the record contradicts is not repeated.
     if record.summary and not any(map(is_overstated, record.claims)):
         yield f"The model's summary, which is not evidence: {_sentence(record.summary)}"
@@ -83,6 +95,11 @@ def _findings(record: Record, room: int) -> Iterator[str]:
         yield _transcripts(record, failures, room)
     if record.notices:
         yield "\n".join(f"- Note: {_sentence(notice)}" for notice in record.notices)
+
+
+def _examples(record: Record, room: int) -> list[str]:
+    blocks = [fenced(comparison(example, room)) for example in record.examples]
+    return ["### The task's example", *blocks] if blocks else []
 
 
 def _evidence(record: Record, room: int, images: Mapping[str, str]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """One QA run from start to finish: decide whether the code may run, try it, and deliver the record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,9 +9,9 @@ from pathlib import Path
 from gate.core.change import Change
 from gate.core.errors import GateError, UsageError
 from gate.forges.protocol import PullRequest
-from gate.pull_requests.qa.briefing import BUILT_IN, Statement
+from gate.pull_requests.qa.briefing import BUILT_IN, Account
 from gate.pull_requests.qa.delivery import QaResult, deliver
-from gate.pull_requests.qa.pull_requests import Reporter, statements
+from gate.pull_requests.qa.pull_requests import Reporter, account_of
 from gate.pull_requests.qa.record import Record, Verdict
 from gate.pull_requests.qa.runner import Assignment, examine
 from gate.pull_requests.qa.sandbox_choice import SandboxChoice
@@ -47,7 +47,7 @@ class QaRequest:
 def run_qa(repo: Repository, request: QaRequest) -> QaResult:
     if isinstance(request.target, PullTarget):
         return _try_pull(repo, request.target, request)
-    record = _try_change(repo, request, partial(request.target.change, repo), [])
+    record = _try_change(repo, request, partial(request.target.change, repo), Account())
     return deliver(repo, record, request.copy_to)
 
 
@@ -64,7 +64,7 @@ def _try_pull(repo: Repository, target: PullTarget, request: QaRequest) -> QaRes
         return report(_record_of_no_run(pull, "skipped", reason))
     try:
         change = pull_change(repo, forge, pull)
-        record = _try_change(repo, request, lambda _: change, statements(forge, pull))
+        record = _try_change(repo, request, lambda _: change, account_of(forge, pull))
     except GateError as error:
         # Whoever waits for a report should hear why there is none.
         reason = Redactor(secret_values({})).text(f"{error.cause} {error.next_step}")
@@ -75,14 +75,12 @@ def _try_pull(repo: Repository, target: PullTarget, request: QaRequest) -> QaRes
     return report(record)
 
 
-def _try_change(
-    repo: Repository, request: QaRequest, find_change: Callable[[Path], Change], said: Sequence[Statement]
-) -> Record:
+def _try_change(repo: Repository, request: QaRequest, find_change: Callable[[Path], Change], said: Account) -> Record:
     confine = request.sandbox.checked()
     notices: list[str] = []
     skills = _shared_skills(request.shared_skills, notices) if request.shared_skills else []
     if request.description:
-        said = [*said, Statement("the change's description", request.description)]
+        said = said.with_description(request.description)
     with scratch_space(repo) as temp:
         change = find_change(temp)
         safeguards = safeguards_for(repo, change)

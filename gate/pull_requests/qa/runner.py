@@ -9,8 +9,9 @@ from pathlib import Path
 
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
-from gate.pull_requests.qa.briefing import BUILT_IN, RULES, Statement, describe_change
+from gate.pull_requests.qa.briefing import BUILT_IN, RULES, Account, Statement, describe_change
 from gate.pull_requests.qa.declared import Declared, declare
+from gate.pull_requests.qa.example import may_have_example, try_example
 from gate.pull_requests.qa.harness import Harness
 from gate.pull_requests.qa.record import Record
 from gate.pull_requests.qa.scenario_files import write_scenarios
@@ -52,8 +53,7 @@ class Assignment:
         """Whatever stops the work, what was seen until then is kept."""
 
         def open_harness() -> Harness:
-            confinement = self.confine()
-            record.sandbox = confinement.sandbox.name
+            confinement = self._confine(record)
             if record.sandbox == "none":
                 record.notices.append("There was no sandbox: the machine was declared disposable.")
             return Harness(
@@ -70,15 +70,23 @@ class Assignment:
             record.stopped = f"{error.cause} {error.next_step}"
         conclude(record)
 
+    def run_example(self, record: Record, task: str) -> None:
+        if may_have_example(task):
+            record.task = task
+            try_example(self.repo, self.change, self._confine(record), self.temp, record)
+
+    def _confine(self, record: Record) -> Confinement:
+        confinement = self.confine()
+        record.sandbox = confinement.sandbox.name
+        return confinement
+
     def finished(self, record: Record) -> Record:
         record.seconds = round(time.time() - record.started, 2)
         safe: Record = redacted(record, self.safeguards.redactor.text)
         return safe
 
 
-def examine(
-    job: Assignment, llm: Llm | None, statements: Sequence[Statement], shared: Sequence[Skill], *, accept: bool
-) -> Record:
+def examine(job: Assignment, llm: Llm | None, said: Account, shared: Sequence[Skill], *, accept: bool) -> Record:
     record, policy = job.new_record(), job.safeguards.policy.qa
     if not job.change.files:
         record.verdict, record.reason = "skipped", "The change is empty. --base names what to compare it with."
@@ -91,14 +99,15 @@ def examine(
             record.verdict, record.reason = "skipped", "The change touches only prose (`qa.prose`)."
             return job.finished(record)
     with job.running(record) as open_harness:
-        if not (declared or llm):
+        job.run_example(record, said.task)
+        if not (declared or llm or record.examples):
             cause = f"There is nothing to run: no model is set, and {policy.scenarios}/ holds no scenario."
-            raise CannotVerify(cause, "Declare a scenario there, or set LLM_API_KEY.")
+            raise CannotVerify(cause, "Declare a scenario there, describe the change by example, or set LLM_API_KEY.")
         harness = open_harness()
         for claim, plan in declared:
             harness.compare(claim, plan)
         if llm:
-            _investigate(job, harness, llm, declared, statements, shared)
+            _investigate(job, harness, llm, declared, said.statements, shared)
     if llm and record.model:
         record.cost, record.iterations = round(llm.spent, 6), job.limits.iterations
         record.notices += filter(None, [llm.price_notice])

@@ -57,6 +57,11 @@ class Stored:
     base: str | None = None
     head: str | None = None
     tree: str | None = None
+    task: str = ""
+
+    @property
+    def can_be_replayed(self) -> bool:
+        return bool(self.trials) or any(claim.kind == "example" for claim in self.claims)
 
 
 def new_record() -> Record:
@@ -101,7 +106,7 @@ def load(repo: Repository, name: str | None) -> Stored:
     if name and os.path.exists(name):
         return _read(Path(name, "record.json") if os.path.isdir(name) else Path(name))
     for folder in reversed(_folders(repo)):
-        if folder.name.startswith(name or "") and ((stored := _read(folder / "record.json")).trials or name):
+        if folder.name.startswith(name or "") and ((stored := _read(folder / "record.json")).can_be_replayed or name):
             return stored
     cause = f"There is no QA record `{name}` here." if name else "No QA run here has run a scenario."
     raise UsageError(cause, "Run `verify-gate qa`, or give the path of a record that you downloaded from CI.")

@@ -17,8 +17,24 @@ _ACCEPT = (
 def conclude(record: Record) -> None:
     for claim in record.claims:
         weigh(claim, record)
-    record.issues = [*_seen_issues(record), *record.issues]
+    _add_claim_of_example(record)
+    record.issues = [*_example_issues(record), *_seen_issues(record), *record.issues]
     record.verdict, record.reason = _verdict(record)
+
+
+def _add_claim_of_example(record: Record) -> None:
+    """An example that only ran claims nothing."""
+    results = {example.result for example in record.examples}
+    if results & {"met", "failed"}:
+        claim = record.add_claim("The task's example gives what the task asks for", "example")
+        claim.status = "failed" if "failed" in results else "verified"
+        claim.reason = "it does not on the head" if "failed" in results else OUTCOMES["fixed"]
+
+
+def _example_issues(record: Record) -> Iterator[Issue]:
+    for example in record.examples:
+        if example.result in ("failed", "doubtful"):
+            yield Issue("blocker" if example.result == "failed" else "issue", example.headline)
 
 
 def weigh(claim: Claim, record: Record) -> None:

@@ -1,7 +1,7 @@
 """Phrases that the reports and the model's tools share."""
 
 from gate.core.words import count
-from gate.pull_requests.qa.record import Claim, Observation, Outcome, Record
+from gate.pull_requests.qa.record import Claim, ExampleRun, Observation, Outcome, Record
 
 OUTCOMES: dict[Outcome, str] = {
     "holds": "works on the base and the head",
@@ -33,7 +33,7 @@ def subject(record: Record) -> str:
 
 def origin(claim: Claim) -> str:
     names = {"declared": "declared", "proposed": "brought by the change", "change": "new", "unchanged": "kept"}
-    return names[claim.kind]
+    return "from the task" if claim.kind == "example" else names[claim.kind]
 
 
 def means(record: Record) -> str:
@@ -57,6 +57,11 @@ def transcript(step: Observation, room: int, *, with_headers: bool = False) -> s
         lines.append(f"  the server printed:\n  | {_indented(step.server_log, room)}")
     lines += [f"  NOT MET: {_indented(miss, 300)}" for miss in step.misses[:5]]
     return "\n".join(lines + ([f"  NOT RUN: {_indented(step.obstacle, 300)}"] if step.obstacle else []))
+
+
+def comparison(example: ExampleRun, room: int) -> str:
+    parts = {"example": example.code, "base": example.before, "head": example.after, "wanted": example.wanted}
+    return "\n".join(f"{label}:\n  | {_indented(text, room)}" for label, text in parts.items() if text)
 
 
 def shortened(text: str, room: int) -> str:

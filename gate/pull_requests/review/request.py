@@ -7,6 +7,7 @@ from gate.core.change import Change
 from gate.core.errors import UsageError
 from gate.core.run import Origin, Run
 from gate.engine.verify import Options, verify
+from gate.forges.linked_issues import task_of
 from gate.pull_requests.review.examination import examine
 from gate.pull_requests.review.ledger import Ledger, read_ledger
 from gate.pull_requests.review.publishing import add_check_results, publish
@@ -74,7 +75,7 @@ def _review_pull(repo: Repository, target: PullTarget, request: ReviewRequest, s
     if request.runs_tests and distrust:
         raise UsageError(f"--tests would run this pull request's code, and {distrust}.", "Drop --tests.")
     with scratch_space(repo) as temp:
-        subject = _subject(repo, change, temp, f"{pull.title}\n\n{pull.body}", distrust)
+        subject = _subject(repo, change, temp, task_of(forge, pull), distrust)
         # The forge's token is at hand here, so the tests are left to CI unless they were asked for.
         gate_runs = _gate_runs(subject, request.gate_run, subject.description, runs_tests=bool(request.runs_tests))
         outcome = examine(subject, gate_runs, sarif_logs, request.reviewer.reviewer_for, ledger)

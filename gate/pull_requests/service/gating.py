@@ -9,18 +9,19 @@ from pathlib import Path
 
 import msgspec
 
-import gate
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.core.run import EXIT_STATUS, Run, Verdict
 from gate.core.text import load_json
 from gate.core.waiver import Waiver
 from gate.forges.ci import LABEL_PREFIX
+from gate.forges.linked_issues import task_of
 from gate.forges.protocol import Forge, PullRequest
 from gate.pull_requests.service import sandboxed_gate
 from gate.pull_requests.service.config import Automation
 from gate.pull_requests.service.job_files import Ending, JobRequest, State
 from gate.pull_requests.service.sandboxed_gate import Failure, GateRequest
+from gate.pull_requests.shared.own_installation import gate_paths
 from gate.repo.checkout import check_out
 from gate.repo.pulls import pull_change, why_untrusted
 from gate.results.archive.store import read_run
@@ -43,7 +44,7 @@ def run_gate(repo: Repository, forge: Forge, request: JobRequest) -> Ending:
     checkout = temp / request.repository.partition("/")[2] / "checkout"
     check_out(repo, change.tree, pull.head, checkout)
     request_file = temp / "gate request.json"  # No repository's name has a space, so this is not the checkout's folder.
-    gate_request = GateRequest(pull.base, pull.head, _label_waivers(forge, pull), f"{pull.title}\n\n{pull.body}")
+    gate_request = GateRequest(pull.base, pull.head, _label_waivers(forge, pull), task_of(forge, pull))
     request_file.write_text(json.dumps(asdict(gate_request)))
 
     done = _run_in(sandbox, repo, checkout, request_file, request.automation)
@@ -84,7 +85,7 @@ def _run_in(sandbox: Sandbox, repo: Repository, checkout: Path, request_file: Pa
     readable = [repo.common_dir / "objects", request_file]
     program = ["verify-gate-sandboxed"]
     if sandbox.has_host_programs:
-        readable += [Path(gate.__file__).parent, *_installation()]
+        readable += gate_paths()
         program = [sys.executable, "-Im", sandboxed_gate.__name__]
     passed = {name: os.environ[name] for name in automation.pass_env if name in os.environ}
     done = sandbox.run(
@@ -98,12 +99,6 @@ def _run_in(sandbox: Sandbox, repo: Repository, checkout: Path, request_file: Pa
     if done.status is None:
         raise CannotVerify(f"The gate took over {automation.timeout_minutes:g} minutes.", "Raise `timeout_minutes`.")
     return done
-
-
-def _installation() -> list[Path]:
-    """This Python, without whatever else is kept beside it."""
-    prefixes = map(Path, {sys.prefix, sys.base_prefix})
-    return [prefix / part for prefix in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
 
 
 def _read_run(done: Finished) -> Run:

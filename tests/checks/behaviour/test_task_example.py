@@ -47,9 +47,9 @@ PYTHON = {
 TRACEBACK = 'Traceback (most recent call last):\n  File "<stdin>", line 1\nIndexError: list index out of range'
 
 BLOCKS, WARNS, CRASH = "error task-not-met", "warning task-not-met", "error new-crash"
-NOTE, NONE = "note task-example", ""
+MET, NOTE, NONE = "note task-met", "note task-example", ""
 REPORTS = {
-    "prose": ("total([]) raises IndexError, should be 0", {"idle": BLOCKS, "wrong": BLOCKS, "fixed": NOTE}),
+    "prose": ("total([]) raises IndexError, should be 0", {"idle": BLOCKS, "wrong": BLOCKS, "fixed": MET}),
     "session": (f"\ufeffCrash\r\n```\r\n>>> total([])\r\n{TRACEBACK}\r\n```", {"idle": BLOCKS, "fixed": NOTE}),
     "notebook": (
         "Wrong mean\n\nIn [1]: c = Cart()\n\nIn [2]: for p in (1, 2, 6):\n   ...:     c.add(p)\n\n"
@@ -59,12 +59,12 @@ REPORTS = {
     "sections": (
         "Labels\n### Steps\n```python\nimport shop.cart\nprint(shop.cart.label(2))\n```\n"
         "### Expected\n```\n$2.00\n```\n### Actual\n```\n$2\n```",
-        {"idle": BLOCKS, "wrong": WARNS, "fixed": NOTE},
+        {"idle": BLOCKS, "wrong": WARNS, "fixed": MET},
     ),
-    "comment": ("Labels:\n\n    label(2)  # '$2', expected '$2.00'\n", {"wrong": BLOCKS, "fixed": NOTE}),
+    "comment": ("Labels:\n\n    label(2)  # '$2', expected '$2.00'\n", {"wrong": BLOCKS, "fixed": MET}),
     "test": (
         "Make it pass\n```py\ndef test_it():\n    assert label(2) == '$2.00'\n```",
-        {"idle": BLOCKS, "fixed": NOTE},
+        {"idle": BLOCKS, "fixed": MET},
     ),
     "module": (f"It crashes:\n```console\n$ python -m shop\n{TRACEBACK}\n```", {"idle": BLOCKS}),
     "script": ("Running `shop` with no prices fails:\n```\n$ shop\n```\nIt should print 0.", {"wrong": BLOCKS}),
@@ -73,8 +73,8 @@ REPORTS = {
         "With `c = Cart()`, `c.mean()` is 0 and should be 1. Also `label(2)` should be '$2.00'.",
         {"idle": BLOCKS},
     ),
-    "corrected": ("`label(2)` should be '2 $'.\n\nNo, `label(2)` should be '$2.00'.", {"fixed": NOTE}),
-    "feature": ("Add cents to labels. For example, `label(2)` returns '$2.00'.", {"wrong": BLOCKS, "fixed": NOTE}),
+    "corrected": ("`label(2)` should be '2 $'.\n\nNo, `label(2)` should be '$2.00'.", {"fixed": MET}),
+    "feature": ("Add cents to labels. For example, `label(2)` returns '$2.00'.", {"wrong": BLOCKS, "fixed": MET}),
     "stays": ("Add a discount. `label(2)` must still return '$2'.", {"idle": NOTE, "fixed": WARNS}),
     "context": ("Add a constant for the tax. For context:\n```\n>>> label(2)\n'$2'\n```", {"idle": NOTE}),
     "refactoring": (f"Refactor total.\n```\n>>> total([])\n{TRACEBACK}\n```", {"idle": NOTE}),
@@ -143,6 +143,21 @@ def test_a_finding_has_the_code_that_reproduces_it_and_the_task_can_come_from_a_
         assert (refused.returncode, error in refused.stderr) == (2, True), refused.stderr
 
 
+def test_an_example_becomes_a_test_of_the_new_or_of_the_old_outcome(shop):
+    shop.write({"src/shop/cart.py": CHANGES["fixed"]})
+    repo = InProcess(shop.path, shop.env)
+    (note,) = judge(repo, REPORTS["session"][0]).findings
+
+    for words in (["--pin"], ["--pin", "--before"]):
+        assert repo.gate("example", note["id"], *words).returncode == 0
+
+    tests = (shop.path / "tests/test_cart.py").read_text()
+    shop.git("checkout", "tests")
+    assert "from shop.cart import total\n" in tests
+    assert "    assert total([]) == 0\n" in tests
+    assert "    with pytest.raises(IndexError):\n        total([])\n" in tests
+
+
 def test_the_example_stays_in_the_sandbox_and_never_runs_without_one(shop, tmp_path):
     shop.write({"src/shop/cart.py": CHANGES["idle"]})
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -173,7 +188,7 @@ NODE_PROJECTS = {
     ),
 }
 NODE_REPORTS = {
-    "commonjs": "Crash\n```\n> const { total } = require('shop')\nundefined\n> total([])\n"
+    "commonjs": 'Crash\n```\n> const { total } = require("shop");\nundefined\n> total([])\n'
     "Uncaught TypeError: Reduce of empty array with no initial value\n    at Array.reduce (<anonymous>)\n```",
     "module": "`total([])` throws a TypeError. It should return 0.",
     "typescript": "Expected:\n```ts\nimport { total as sum } from 'shop'\n"
@@ -193,7 +208,8 @@ def test_a_report_about_a_node_package_runs_on_its_source(tmp_path, kind):
     manifest, path, export, annotation, end = NODE_PROJECTS[kind]
     faulty, fixed = (FUNCTIONS.format(export=export, type=annotation, start=start) + end for start in ("", ", 0"))
     package = json.dumps({"name": "shop", "scripts": {"test": "node --test"}, **manifest})
-    files = {"package.json": package, path: faulty, "cart.test.js": "", ".gitignore": "node_modules\n"}
+    loads = "import test from 'node:test';\n" if export else "const test = require('node:test');\n"
+    files = {"package.json": package, path: faulty, "cart.test.js": loads, ".gitignore": "node_modules\n"}
     repo = project_with(
         tmp_path / "repo", files | ({"src/index.ts": "export * from './cart';\n"} if annotation else {})
     )
@@ -207,4 +223,8 @@ def test_a_report_about_a_node_package_runs_on_its_source(tmp_path, kind):
         done = judge(InProcess(repo.path, repo.env), NODE_REPORTS[kind])
         verdicts.append(verdict(done))
 
-    assert verdicts == [BLOCKS, NOTE], done
+    assert verdicts == [BLOCKS, NOTE if kind == "commonjs" else MET], done
+    if not annotation:
+        pinned = repo.gate("example", done.findings[0]["id"], "--pin")
+        assert "assert.strictEqual(total([]), 0)" in (repo.path / "cart.test.js").read_text(), pinned
+        assert "# pass 1" in repo.call("node", "--test", "--test-reporter=tap").stdout

@@ -50,6 +50,30 @@ class Evidence:
         found.sort(key=lambda verdict: not verdict.is_conclusive)
         return [verdict for n, verdict in enumerate(found) if all(verdict.step != other.step for other in found[:n])]
 
+    def met_steps(self) -> set[int]:
+        """Those that showed the fault, and now give what the task asks for. None, if any wish is left open."""
+        wishes = [said for said in map(self._as_meant, self._example.said) if said.claim.stance == "wanted"]
+        if not all(self._is_met(said) or self._has_met_rival(said) for said in wishes):
+            return set()
+        met = set()
+        for said in wishes:
+            if holds(said.claim, _among(self.after, said.steps)) and self._showed_the_fault(said):
+                met.update([step for step in self._tried_in(said) if step in self.changed][-1:])
+        for step in set(self.changed) & set(self.tried):
+            error = self.before[step].error
+            is_test = self._example.steps[step].statement.kind == "assertion" or (error and _is_assertion(error))
+            if is_test and error and not self.after[step].error:
+                met.add(step)
+        return met
+
+    def _showed_the_fault(self, wish: Said) -> bool:
+        """The base does not give what is wanted. Where the task says what it gives instead, it gives that."""
+        before = _among(self.before, wish.steps)
+        claims = [claim for step in wish.steps for claim in self._claims_about(step) if claim.text != wish.claim.text]
+        symptoms = [claim for claim in claims if claim.stance in ("wrong", "shown")]
+        is_reproduced = not symptoms or any(holds(claim, before) for claim in symptoms)
+        return is_reproduced and not holds(wish.claim, before)
+
     def _differs(self, step: int) -> bool:
         before, after = self.before[step], self.after[step]
         return _face(before) != _face(after) and not _is_untried(after)

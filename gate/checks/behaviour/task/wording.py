@@ -6,10 +6,15 @@ from gate.checks.behaviour.task.matching import shown
 from gate.checks.behaviour.task.reading import TaskExample
 from gate.checks.behaviour.task.verdicts import Evidence, Verdict
 from gate.core.findings import Example, Finding
+from gate.core.regex import regex
 from gate.core.words import count
+from gate.projects.calls.replayer import Expectation
 from gate.projects.examples import Outcome
 
 _LONGEST_LITERAL = 500
+# An object's address was taken out, or the console left part of the value out.
+_INEXACT = regex(r"(?:^|[\[({ ])<[\w.<> ]+>|\.\.\. \d+ more|\n")
+_NO_LITERAL = regex(r"\b(?:nan|inf)\b")
 _NEXT_STEPS = {
     "task-not-met": "Run the example, and make it do what the task asks. If it is not meant to change, say why.",
     "new-crash": "Run the example, and fix the error.",
@@ -39,8 +44,10 @@ class Wording:
         evidence = self._evidence
         changed = [step for step in evidence.changed if step in evidence.tried]
         showing = [step for step in changed if self._steps[step].statement.kind != "assignment"]
-        by_code = {self._steps[step].statement.code: step for step in showing or changed or evidence.tried[-1:]}
-        return [self._note(step) for step in by_code.values()]
+        met = evidence.met_steps()
+        steps = [*sorted(met), *(showing or changed or evidence.tried[-1:])]
+        by_code = {self._steps[step].statement.code: step for step in steps}
+        return [self._note(step, is_met=step in met) for step in by_code.values()]
 
     def summary(self) -> str:
         evidence = self._evidence
@@ -62,11 +69,13 @@ class Wording:
             return "it did not finish, or gives another result each time"
         return "it uses none of the project's code"
 
-    def _note(self, step: int) -> Finding:
+    def _note(self, step: int, *, is_met: bool) -> Finding:
         example = self._example(step)
         how = "gives another result now" if step in self._evidence.changed else "gives the same as before"
+        if is_met:
+            how = "now gives what the task asks for"
         message = "\n".join([f"The task's example {how}: {self._call(step)}", *_comparison(example)])
-        return Finding.of("task-example", message, content=example.code, example=example)
+        return Finding.of("task-met" if is_met else "task-example", message, content=example.code, example=example)
 
     def _call(self, step: int) -> str:
         return f"`{_one_line(self._steps[step].statement.code)}`"
@@ -122,10 +131,14 @@ def _told(outcome: Outcome) -> str:
 
 def _expected(outcome: Outcome) -> str:
     """What a test would expect. A long value was cut, and is no literal any more."""
-    if outcome.error:
-        return f"raises {outcome.error.name}" if outcome.error.cause in ("deliberate", "accident") else ""
-    is_whole = outcome.is_plain and outcome.forms and len(outcome.forms[0]) < _LONGEST_LITERAL
-    return outcome.forms[0] if is_whole else ""
+    if error := outcome.error:
+        is_own = error.cause in ("deliberate", "accident") and error.name.isidentifier()
+        return Expectation("error", error.name, error.module).stored() if is_own else ""
+    text = outcome.forms[0] if outcome.forms else ""
+    if not text or len(text) >= _LONGEST_LITERAL or _INEXACT.search(text):
+        return ""
+    is_literal = outcome.is_plain and not _NO_LITERAL.search(text)
+    return Expectation("literal" if is_literal else "shown", text).stored()
 
 
 def _comparison(example: Example) -> list[str]:

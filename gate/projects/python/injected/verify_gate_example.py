@@ -174,7 +174,9 @@ class Example:
         except Exception:
             message = ""
         name, *parents = (kind.__name__ for kind in type(error).__mro__)
-        return {"name": name, "message": message, "cause": self._cause(error), "parents": parents}
+        module = str(type(error).__module__)
+        module = "" if module in ("builtins", "__main__") else module
+        return {"name": name, "message": message, "cause": self._cause(error), "parents": parents, "module": module}
 
     def _cause(self, error: BaseException) -> str:
         frames = list(_frames(error.__traceback__))
