@@ -18,6 +18,10 @@ def label(amount):
     return {label}
 
 
+def check(amount):
+    raise ValueError("no amount")
+
+
 class Cart:
     def __init__(self):
         self.prices = []
@@ -33,6 +37,7 @@ FIXED = {"total": "sum(prices)", "label": 'f"${amount:.2f}"', "mean": "sum(self.
 CHANGES = {
     "fixed": SHOP.format(**FIXED),
     "idle": SHOP.format(**FAULTY) + "\n\nUNUSED = 1\n",
+    "option": SHOP.format(**FAULTY).replace("label(amount)", "label(amount, cents=False)"),
     "wrong": SHOP.format(total="sum(prices) or 1", label='f"${amount:.1f}"', mean="sum(self.price)"),
 }
 PYTHON = {
@@ -50,7 +55,7 @@ BLOCKS, WARNS, CRASH = "error task-not-met", "warning task-not-met", "error new-
 MET, NOTE, NONE = "note task-met", "note task-example", ""
 REPORTS = {
     "prose": ("total([]) raises IndexError, should be 0", {"idle": BLOCKS, "wrong": BLOCKS, "fixed": MET}),
-    "session": (f"\ufeffCrash\r\n```\r\n>>> total([])\r\n{TRACEBACK}\r\n```", {"idle": BLOCKS, "fixed": NOTE}),
+    "session": (f"\ufeffCrash\r\n```\r\n>>> total([])\r\n{TRACEBACK}\r\n```", {"idle": BLOCKS, "option": WARNS}),
     "notebook": (
         "Wrong mean\n\nIn [1]: c = Cart()\n\nIn [2]: for p in (1, 2, 6):\n   ...:     c.add(p)\n\n"
         "In [3]: c.mean()\nOut[3]: 4\n",
@@ -68,11 +73,16 @@ REPORTS = {
     ),
     "module": (f"It crashes:\n```console\n$ python -m shop\n{TRACEBACK}\n```", {"idle": BLOCKS}),
     "script": ("Running `shop` with no prices fails:\n```\n$ shop\n```\nIt should print 0.", {"wrong": BLOCKS}),
-    "no output": ("The label is wrong:\n```\nprint label(2)\n```", {"idle": WARNS}),
+    "no output": ("The label is wrong:\n```\nprint label(2)\n```", {"idle": NOTE}),
     "two requests": (
         "With `c = Cart()`, `c.mean()` is 0 and should be 1. Also `label(2)` should be '$2.00'.",
         {"idle": BLOCKS},
     ),
+    "one of two": ("`total([])` should be 0. `Cart().prices` should be [0].", {"fixed": WARNS}),
+    "background": ("Tax is missing. So far:\n```\n>>> label(2)\n'$2'\n```\nThe invoice fails.", {"idle": WARNS}),
+    "refused on purpose": ("`check(0)` raises ValueError", {"idle": WARNS}),
+    "in part": ("`total([])` should be 0, but that is for a later PR.", {"idle": WARNS}),
+    "before and after": ("Cents\n\nBefore:\n>>> label(2)\n'$2'\n\nAfter:\n>>> label(2)\n'$2.00'", {"fixed": MET}),
     "corrected": ("`label(2)` should be '2 $'.\n\nNo, `label(2)` should be '$2.00'.", {"fixed": MET}),
     "feature": ("Add cents to labels. For example, `label(2)` returns '$2.00'.", {"wrong": BLOCKS, "fixed": MET}),
     "stays": ("Add a discount. `label(2)` must still return '$2'.", {"idle": NOTE, "fixed": WARNS}),

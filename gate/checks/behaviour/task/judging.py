@@ -1,11 +1,12 @@
 """Runs the task's example on both sides, and says whether the change meets it."""
 
 from gate.checks.behaviour.sides import NO_SANDBOX, Sides
+from gate.checks.behaviour.task.additions import adds_interface
 from gate.checks.behaviour.task.blocks import Document, read_document
 from gate.checks.behaviour.task.reading import TaskExample, read_example
 from gate.checks.behaviour.task.running import run_on_both
-from gate.checks.behaviour.task.stances import only_describes
-from gate.checks.behaviour.task.verdicts import Evidence
+from gate.checks.behaviour.task.stances import may_leave_example, only_describes
+from gate.checks.behaviour.task.verdicts import Evidence, Verdict
 from gate.checks.behaviour.task.wording import Wording
 from gate.checks.context import RunContext
 from gate.core.errors import CannotVerify
@@ -37,7 +38,8 @@ def judge_task(context: RunContext, sides: Sides) -> CheckResult:
         return CheckResult.skipped(f"{_NONE_RAN}: {error.cause}")
     # An example is about one suite. In the others, little of it runs.
     runner = max(trials, key=lambda runner: (bool(trials[runner].changed), len(trials[runner].tried)))
-    return _result(context, document, trials[runner], Wording(examples[runner], trials[runner], runner.language))
+    wording = Wording(examples[runner], trials[runner], runner.language)
+    return _result(_verdicts(context, document, trials[runner], runner), trials[runner], wording)
 
 
 def _runners_of_changed_suites(context: RunContext) -> list[ExampleRunner]:
@@ -57,12 +59,22 @@ def _try(
     return Evidence(example, before, after, context.task.text, document.prose)
 
 
-def _result(context: RunContext, document: Document, evidence: Evidence, wording: Wording) -> CheckResult:
+def _verdicts(context: RunContext, document: Document, evidence: Evidence, runner: ExampleRunner) -> list[Verdict]:
     expects_change = context.task.intent != "refactor" and not only_describes(document.prose)
     verdicts = evidence.verdicts(expects_change)[:_MOST_FINDINGS]
-    if any(file.path.endswith(_COMPILED) for file in context.change.files):
-        # Both sides ran with the one build that is installed, so part of the change was not in effect.
-        verdicts = [verdict._replace(is_conclusive=False) for verdict in verdicts]
+
+    def is_in_doubt(verdict: Verdict) -> bool:
+        if any(file.path.endswith(_COMPILED) for file in context.change.files):
+            return True  # Both sides ran with the one build that is installed, so part of the change had no effect.
+        if verdict.rule != "task-not-met":
+            return False
+        # Unless the task says what this very call must give, a new function or option may be its answer.
+        return may_leave_example(document.prose) or (not verdict.is_asked_for and adds_interface(runner))
+
+    return [each._replace(is_conclusive=each.is_conclusive and not is_in_doubt(each)) for each in verdicts]
+
+
+def _result(verdicts: list[Verdict], evidence: Evidence, wording: Wording) -> CheckResult:
     if not verdicts and not evidence.shows_anything:
         return CheckResult.skipped(f"{_NONE_RAN}: {wording.why_none_ran()}")
     findings = [wording.finding(verdict) for verdict in verdicts] or wording.notes()[:_MOST_FINDINGS]

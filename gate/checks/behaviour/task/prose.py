@@ -25,12 +25,15 @@ _GIVES = regex(
 )
 _CONTRAST = regex(r"(?i)(?:\binstead of|\brather than|(?:,|\band|\bbut) not)\s{0,3}(?:\w+ing )?(?:an? )?$")
 _DENIED = regex(r"(?i)(?:\bnot|n't|\bnever|\bno longer|\bwithout) (?:\w+ ){1,3}$")
+_UNABLE = regex(r"(?i)\b(?:can ?not|can't|unable to|no way to) \w+ $")
 _WISHED = regex(
     r"(?i)\b(?:should|must|ought|shall|needs? to|ha(?:s|ve) to|supposed to|expect\w*|want\w*|would|could|desired"
     r"|(?:correct|right) (?:answer|result|output|value))\b"
 )
 # A bare verb gives an order: "Make `total([])` return 0."
-_ORDERED = regex(r"(?i)(?<!\bI )(?<!\bwe )(?<!does )(?<!they )(?<!both )\b(?:return|raise|throw|give|yield) (?:an? )?$")
+_BARE_VERB = regex(r"(?i)\b(?:return|raise|throw|give|yield) (?:an? )?$")
+# It is no order after a subject: "These two lines give a SyntaxError."
+_LEADS_TO_ORDER = regex(r"(?i)(?:^\W{0,8}|[,;:] |\b(?:to|please|instead|then|just) |\b(?:make|let|have)\b.{0,80})$")
 _AS_EXPECTED = regex(r"(?i)\bas (?:\w+ ){0,2}expected|\bas it should")
 _HEDGED = regex(
     r"(?i)\b(?:could|might|maybe|perhaps|probably|ideally|possibly|or|either|like|e\.g|if|when|unless|once|with the)\b"
@@ -131,10 +134,17 @@ def _claim(token: _Token, previous: Claim | None, lead: str, sentence: str) -> C
     stance = _stance(token, previous, lead)
     if stance != "wrong" and must_stay(f"{lead} {token.before} {token.after}"):
         stance = "fine"
-    is_firm = not _HEDGED.search(sentence) or stance != "wanted"
+    # "I can't get `a_b`" does not say from which call.
+    is_vague = _HEDGED.search(sentence) or _UNABLE.search(token.before)
+    is_firm = not is_vague or stance != "wanted"
     if error := _ERROR.match(token.text):
         return Claim(stance, error[2] or "", error[1], is_firm)
     return Claim(stance, token.text, is_firm=is_firm)
+
+
+def _is_order(clause: str, lead: str) -> bool:
+    verb = _BARE_VERB.search(clause)
+    return bool(verb and _LEADS_TO_ORDER.search(f"{lead}{clause[: verb.start()]}"))
 
 
 def _stance(token: _Token, previous: Claim | None, lead: str) -> Stance:
@@ -144,7 +154,7 @@ def _stance(token: _Token, previous: Claim | None, lead: str) -> Stance:
     if _AS_EXPECTED.search(before) or _AS_EXPECTED.match(token.after.lstrip(" ,")):
         return "fine"
     clause = before.rpartition(" but ")[2]
-    is_wished = _WISHED.search(clause) or _ORDERED.search(clause) or (not previous and _WISHED.search(lead[-30:]))
+    is_wished = _WISHED.search(clause) or _is_order(clause, lead) or (not previous and _WISHED.search(lead[-30:]))
     if _DENIED.search(clause):
         return "wrong" if is_wished or "no longer" in clause else "wanted"
     if is_wished:

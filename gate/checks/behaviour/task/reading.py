@@ -8,7 +8,7 @@ from gate.checks.behaviour.task.blocks import Block, Document
 from gate.checks.behaviour.task.forms import as_sentences
 from gate.checks.behaviour.task.prose import Claim, Mention, read_mentions
 from gate.checks.behaviour.task.quotations import is_quotation
-from gate.checks.behaviour.task.sessions import Exchange, error_in, read_session, split_off_output
+from gate.checks.behaviour.task.sessions import Exchange, error_in, is_traceback, read_session, split_off_output
 from gate.checks.behaviour.task.stances import Stance, sentences, stance_of, tells_of_failure
 from gate.core.regex import regex
 from gate.projects.examples import ExampleRunner, Statement
@@ -29,7 +29,10 @@ _POINTS_AHEAD = regex(
     r"(?i)\b(?:following|below|example|like (?:this|so)|add|implement|make|expected)\b"
     r"|(?::|\b(?:be|give|return|print|get|produce|yield|output|like|instead|this|if))\W{0,4}$"
 )
+_POINTER = regex(r" <-{2,20} ")
+_AFTER = regex(r"(?i)[#*_ ]{0,8}after(?: (?:this|the) (?:PR|change|fix|patch))?[*_:, ]{0,6}$")
 _ONLY_A_NAME = regex(r"[\w.$]+\(\)")
+_INTRODUCES_CODE = regex(r"(?i)\bfollowing (?:\w+ ){0,3}(?:code|lines?|snippet|script|example|calls?)\b.{0,200}:$")
 _POINTS_BACK = regex(r"(?i)\W{0,4}(?:this|that|these|which|the (?:above|result|output|answer)|is|works|and)\b")
 _OLD_VERSION = regex(r"(?i)\b(?:used to|previously|formerly|before the|older|earlier version|and (?:under|earlier))\b")
 
@@ -111,7 +114,8 @@ class _Reader:
         return is_announced or (not block.lead and kinds <= {"literal"})
 
     def _read_exchange(self, exchange: Exchange, stance: Stance) -> None:
-        statements = self._of_command(exchange.code) if exchange.is_shell else self._runner.statements(exchange.code)
+        code = _POINTER.sub(f"  {self._runner.comment_mark} ", exchange.code)
+        statements = self._of_command(code) if exchange.is_shell else self._runner.statements(code)
         if [statement.kind for statement in statements] == ["literal"] and not exchange.output:
             # Some authors put the prompt before the output too.
             self._say_output(exchange.code, stance, range(len(self._example.steps))[-1:])
@@ -198,7 +202,7 @@ class _Reader:
         for sentence in sentences(as_sentences(prose)):
             distance += 1
             about_latest, *mentions = read_mentions(sentence)
-            if self._latest and distance <= _MOST_SENTENCES:
+            if self._latest and distance <= _MOST_SENTENCES and not _INTRODUCES_CODE.search(sentence):
                 self._example.said += [Said(claim, self._latest) for claim in about_latest.claims]
             setup: list[Statement] = []
             for mention in mentions:
@@ -231,7 +235,9 @@ class _Reader:
         if not steps or not output.strip():
             return
         if error := error_in(output):
-            claim = Claim(stance, error[1], error[0], is_firm)
+            # A traceback was pasted from a run. "This should work:" stands above one more often than a wish for it.
+            is_doubtful = stance == "wanted" and is_traceback(output)
+            claim = Claim(stance, error[1], error[0], is_firm and not is_doubtful)
         else:
             claim = Claim(stance, output.strip("\n").rstrip(), is_firm=is_firm)
         self._example.said.append(Said(claim, steps, is_pasted))
@@ -246,6 +252,8 @@ def _is_told_of(mention: Mention, statements: list[Statement], sentence: str) ->
         return "assertion" in kinds
     if _ONLY_A_NAME.fullmatch(code):  # "`total()` fails" does not say with which arguments.
         return any(claim.stance == "wanted" for claim in mention.claims)
+    if any(claim.text == code for claim in mention.claims):
+        return False  # "`x(1)` yields `x(1)`" tells what some other function makes of that value.
     return bool(mention.claims) or (("(" in code or "command" in kinds) and tells_of_failure(sentence))
 
 
@@ -256,6 +264,8 @@ def _has_title(prose: str) -> bool:
 
 def _stance_of_block(block: Block) -> Stance:
     last_line = block.lead.rpartition("\n")[2]
+    if _AFTER.match(last_line):
+        return "wanted"
     lead = "".join(sentences(last_line if last_line[:1].isupper() else block.lead)[-1:])
     if _OLD_VERSION.search(lead):
         return "shown"

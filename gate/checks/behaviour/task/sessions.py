@@ -95,6 +95,10 @@ def split_off_output(text: str) -> tuple[str, str]:
     return text, ""
 
 
+def is_traceback(output: str) -> bool:
+    return bool(_TRACEBACK.search(output))
+
+
 def error_in(output: str) -> tuple[str, str] | None:
     """The name and the message of the error that an output ends in."""
     errors = _ERROR.findall(output) or (_LAST_LINE.findall(output) if _TRACEBACK.search(output) else [])

@@ -19,11 +19,13 @@ _WANTED = regex(
     r"(?i)(?<!\bas )(?<!\bis )\bexpect(?:ed|ing|s)?\b|\b(?:should|ought|must|desired?|supposed to|ideally|wanted|want"
     r"|would (?:like|be|prefer)|'d like|could|propos\w+|after (?:the|this) (?:fix|change))\b"
 )
-_ORDERS_A_FEATURE = regex(r"(?i)\W{0,8}(?:please |feat\S{0,40} )?(?:add|implement|support|make|allow|introduce)\b")
+_ORDERS_A_FEATURE = regex(
+    r"(?i)\W{0,8}(?:please |feat\S{0,40} )?(?:add|implement|support|make|allow|introduce|accept|expose)\b"
+)
 _FINE = regex(
     r"(?i)\b(?:works?|worked|working|fine|ok|okay|correct(?:ly)?|rightly|sensible|properly|as before"
     r"|as (?:\w+ ){0,2}expect(?:ed)?|(?:is|are|'s) (?:expected|right|good|intended)"
-    r"|keeps?|stays?|remains?|unchanged|on purpose|by design)\b"
+    r"|keeps?|stays?|remains?|unchanged|on purpose|by design|(?:we|I) use it|for (?:context|reference))\b"
 )
 _STAYS = regex(
     r"(?i)\b(?:(?:should|must|to|will) (?:still|stay|remain|keep|continue)|keep|unchanged|as before|already|on purpose"
@@ -34,13 +36,13 @@ _COMPLAINS = regex(
     rf"(?i){_NOT}\b|\b(?:should|instead|expected|but|however|fix|errors?|exception|issue|problem|missing|raises|throws)\b"
     r"|\b(?:currently|at the moment|right now|unable|why|how (?:do|can))\b"
 )
-_FAULT = regex(r"(?i)\b(?:does ?n[o']t|can'?t|cannot|unable|should(?:n't)?|instead of|issue with|problem|missing)\b")
 _FAILS = regex(r"(?i)\b(?:crash\w*|fail\w*|errors?|exception|raises?|throws?|blows up|hangs?)\b|n't work|not work")
 _ASKS_FOR_ERROR = regex(
     r"(?i)\b(?:should|must|ought to|to|please|better|expect\w*|or|and)\b(?! not| never| no )[^.\n]{0,40}"
     r"\b(?:raise[d ]|throw|reject|refuse|fail\b|an? (?:\w+ ){0,2}(?:error|exception))"
     r"|(?:^|[.:] )(?:raise|throw|reject|refuse|forbid|disallow|validate|remove|rename|drop|deprecate)\b"
     r"|(?:not|n't) (?:be )?(?:allow|accept|raise an|raise any)|\bsilently\b"
+    r"|\b(?:unhelpful|confusing|cryptic|misleading|better|clear(?:er)?|helpful) (?:error|exception)"
 )
 # The change that such a task asks for leaves what its examples give as it is.
 _ONLY_DESCRIBES = regex(
@@ -49,6 +51,16 @@ _ONLY_DESCRIBES = regex(
     r"|(?:add|write|update|improve|fix|correct) (?:[\w'-]+ ){0,3}"
     r"(?:tests?|docs?|docstrings?|documentation|comments?|readme|type hints|typos?|logging|annotations)\b(?! fail))"
     r"|[^\n]{0,120}\b(?:is (?:\w+ )?slow|too slow|faster|performance)\b"
+)
+_IS_ABOUT_DOCS = regex(
+    r"(?i)\A[^\n]{0,120}\b(?:docs?|docstrings?|documentation|readme|type ?check\w*|typings?|type hints?|mypy|pyright)\b"
+    r"|\b(?:docs?|docstring|documentation|readme|comment) (?:should|must|needs?|could)\b"
+    r"|\b(?:be|better) (?:documented|annotated)\b"
+)
+_IS_PARTIAL = regex(
+    r"(?i)\b(?:later|separate|another|future|next) (?:PR|pull request|change|commit|patch)\b"
+    r"|\b(?:follow-?up|only the (?:first|second|last)|part \d of|partial fix|partly fixes|partially fixes|first step)\b"
+    r"|\b(?:eventually|this (?:PR|change|commit|patch) only|the (?:issue|report|ticket) (?:suggest|propos|ask)\w*)\b"
 )
 _SENTENCE_END = regex(r"(?<=[.!?])\s+(?=[A-Z`*(])|\n\s*\n|\n(?=\s{0,8}(?:[-*#]|\d+\.))")
 
@@ -79,8 +91,9 @@ def complains(prose: str) -> bool:
     return bool(_WRONG.search(prose) or _COMPLAINS.search(prose) or _WANTED.search(prose))
 
 
-def reports_a_fault(prose: str) -> bool:
-    return bool(_WRONG.search(prose) or _FAULT.search(prose))
+def is_titled_as_a_bug(prose: str) -> bool:
+    title = "".join(sentences(prose.strip().partition("\n")[0])[:1])
+    return bool(_WRONG.search(title)) and not orders_a_feature(title)
 
 
 def orders_a_feature(prose: str) -> bool:
@@ -93,6 +106,11 @@ def tells_of_failure(prose: str) -> bool:
 
 def asks_for_error(prose: str) -> bool:
     return bool(_ASKS_FOR_ERROR.search(prose))
+
+
+def may_leave_example(prose: str) -> bool:
+    """The task may be met by words or types alone, or says that the change does not do all that is asked."""
+    return bool(_IS_ABOUT_DOCS.search(prose.strip()) or _IS_PARTIAL.search(prose))
 
 
 def only_describes(prose: str) -> bool:

@@ -21,6 +21,12 @@ class Verdict(NamedTuple):
     headline: str
     is_conclusive: bool = False
     wanted: str = ""
+    is_assertion: bool = False
+
+    @property
+    def is_asked_for(self) -> bool:
+        """The task says what the step must give."""
+        return bool(self.wanted) or self.is_assertion
 
 
 class Evidence:
@@ -99,6 +105,9 @@ class Evidence:
             return True
         if _is_assertion(error):
             return self._example.steps[step].stance not in ("fine", "wanted")  # It may assert the fault.
+        told = self._example.steps[step]
+        if error.cause == "deliberate" and told.stance == "wrong" and told.is_singled_out:
+            return not any(claim.stance == "wanted" for claim in self._claims_about(step))  # To refuse it is a fix.
         is_meant = error.cause in ("deliberate", "example")
         return is_meant and (error.name in self._prose or stances.asks_for_error(self._prose))
 
@@ -110,14 +119,17 @@ class Evidence:
             if step not in self.changed:
                 yield from self._same_error(step, error)
             elif error.cause == "accident" or (error.cause == "deliberate" and not stances.asks_for_error(self._prose)):
-                is_reworded = error.name == before.name and "message" in self._prose
+                is_reworded = error.name == before.name and (error.cause == "deliberate" or "message" in self._prose)
                 if not is_reworded and (self._is_reported(step, before) or error.cause == "accident"):
                     yield Verdict("task-not-met", step, f"The task's example still fails, now with {error.name}")
 
     def _same_error(self, step: int, error: Error) -> Iterator[Verdict]:
         if self._is_reported(step, error):
             # Where another part of the example did change, this error may be there only for comparison.
-            is_conclusive = not self.changed and self._sees_every_symptom()
+            if self.changed and error.cause != "accident":
+                return
+            # What the project refuses on purpose, it may go on refusing once the task is done.
+            is_conclusive = not self.changed and error.cause != "deliberate" and self._sees_every_symptom()
             headline = f"The task's example still ends in the {error.name} that the task reports"
             yield Verdict("task-not-met", step, headline, is_conclusive and stances.complains(self._text))
         elif not self.changed and self._may_be_the_failure(step, error):
@@ -154,8 +166,9 @@ class Evidence:
         for step in self.tried:
             before, error = self.before[step].error, self.after[step].error
             if before and error and _is_assertion(error) and self._example.steps[step].stance != "fine":
-                is_conclusive = _is_assertion(before) and step not in self.changed
-                yield Verdict("task-not-met", step, "An assertion of the task still fails", is_conclusive)
+                is_conclusive = _is_assertion(before) and not self.changed
+                headline = "An assertion of the task still fails"
+                yield Verdict("task-not-met", step, headline, is_conclusive, is_assertion=True)
 
     # Outputs
 
@@ -194,11 +207,16 @@ class Evidence:
         if not set(steps) & set(self.changed):
             is_plain = is_plain or bool(error and is_literal(claim.text))
             if not self.changed or (is_sound and is_plain):
-                is_conclusive = is_sound and (is_plain or self._is_symptom_shown(steps))
+                # A change may set out to meet only one of several requests.
+                is_conclusive = is_sound and not self.changed and (is_plain or self._is_symptom_shown(steps))
                 yield Verdict("task-not-met", step, headline, is_conclusive, wanted)
-        # It changed. A single word may be only the name of the value that it gives now.
-        elif claim.is_firm and (is_plain or not claim.text.isidentifier()):
+        # It changed. An object has many ways to be written, and a single word may be only the name of a value.
+        elif claim.is_firm and (is_plain or (self._is_text(step) and not claim.text.isidentifier())):
             yield Verdict("task-not-met", step, headline, is_sound and is_plain and len(steps) == 1, wanted)
+
+    def _is_text(self, step: int) -> bool:
+        after = self.after[step]
+        return bool(after.is_plain or after.printed or after.error)
 
     def _is_plainly_other(self, claim: Claim, step: int) -> bool:
         """No other way to write the value could make the two agree."""
@@ -213,6 +231,7 @@ class Evidence:
         for said in self._outputs():
             index, step = said.steps[-1], self._example.steps[said.steps[-1]]
             is_called_wrong = step.is_singled_out and step.stance == "wrong" and len(said.steps) == 1
+            is_called_wrong = is_called_wrong and not self._has_met_rival(said)
             if is_called_wrong and index in self.tried and index not in self.changed and self._held_before(said):
                 yield Verdict("task-not-met", index, "The task's example still gives the output that the task reports")
 
@@ -233,9 +252,6 @@ class Evidence:
             is_conclusive = bool(reproduced) and self._sees_every_symptom() and self._is_complained_of(said)
             headline = "The task's example still gives the output that the task reports"
             yield Verdict("task-not-met", self._showing(self._tried_in(said)), headline, is_conclusive)
-        elif not found and self._ran_to_its_end(suspect):
-            headline = "The change makes no difference to the task's example"
-            yield Verdict("task-not-met", self._showing(suspect), headline)
 
     def _outputs(self) -> list[Said]:
         """What the task says that the code gives now."""
@@ -266,22 +282,11 @@ class Evidence:
         return any(holds(claim, before) or is_like(claim, before) for claim in claims)
 
     def _is_complained_of(self, said: Said) -> bool:
-        """An example may only show how things are, in a task that asks for something else."""
-        if said.claim.stance == "wrong":
+        """An example may only show how things are, in a task whose complaint is about something else."""
+        claims = (claim for step in said.steps for claim in self._claims_about(step))
+        if any(claim.stance == "wrong" or (claim.stance == "wanted" and claim != said.claim) for claim in claims):
             return True
-        return not stances.orders_a_feature(self._prose) and stances.reports_a_fault(self._prose)
-
-    def _ran_to_its_end(self, suspect: list[int]) -> bool:
-        """It showed something, and nothing in it says that the base is right already."""
-        showing = [step for step in suspect if self._example.steps[step].statement.kind != "assignment"]
-        showing = [step for step in showing if not self.after[step].error]
-        # A call in a sentence is often only a sketch of the real one.
-        coded = (index for index, step in enumerate(self._example.steps) if not step.is_singled_out)
-        is_whole = all(step in self.after and step in self.before and not self.after[step].error for step in coded)
-        claims = [said for said in self._example.said if said.claim.stance != "fine"]
-        is_fixed_already = any(said.claim.error or self._is_met(said) for said in claims)
-        has_output = any(shown(self.after[step]) not in ("", "None", "undefined") for step in showing)
-        return has_output and is_whole and not is_fixed_already
+        return stances.is_titled_as_a_bug(self._prose)
 
     # Claims
 
