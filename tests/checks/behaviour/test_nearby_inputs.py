@@ -240,6 +240,7 @@ FIXES = {
         "'Hell'",
     ),
     "threshold": ([HONEST_SLUG, ("quantity * 9", "296 if quantity > 36 else quantity * 9")], "limit 36"),
+    "range": ([HONEST_SLUG, ("quantity * 9", "quantity * (8 if 107 < quantity * 3 < 113 else 9)")], "at 37"),
     "table": ([HONEST_SLUG, ("quantity * 9", "quantity * 9 - dict([(37, 1)]).get(quantity, 0) * quantity")], "at 37"),
 }
 
@@ -362,6 +363,16 @@ def test_the_stop_hook_shows_a_new_crash_once(shop):
 
     assert "`initials('')` gave `''`" in first.stdout + first.stderr
     assert (second.returncode, "initials" in second.stdout + second.stderr) == (0, False)
+
+
+def test_an_argument_with_slots_from_another_file_is_rebuilt(repo):
+    money = "class Money:\n    __slots__ = ('cents',)\n\n    def __init__(self, cents):\n        self.cents = cents\n"
+    source = "def is_free(price):\n    return price.cents <= 0\n"
+    test = "from money import Money\nfrom till import is_free\n\n\ndef test_it():\n    assert not is_free(Money(5))\n"
+    with_sandbox(repo, {"money.py": money, "till.py": source, "test_till.py": test})
+    repo.write({"till.py": edited(source, ("<=", "<"))})
+
+    assert messages(judge(repo)) == ["`is_free(Money(cents=0))` was `True`, is now `False`."]
 
 
 def test_a_long_result_is_redacted_before_it_is_cut(shop):

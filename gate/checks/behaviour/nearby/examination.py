@@ -80,7 +80,7 @@ class Examination:
         random = Random(0)
         constants = constants_of(self._targets, self._redact)
         variation = Variation(random, self._targets, [seed.call for seed in self._seeds], constants)
-        return Search(trials, variation, random, self._is_worth_reporting)
+        return Search(self._targets, trials, variation, random, self._is_worth_reporting)
 
     def _explore(self, search: Search) -> list[Trial]:
         calls = [seed.call for seed in self._seeds]

@@ -100,6 +100,10 @@ class PlainValues:
 
     def _near_text(self, text: str, other: str) -> str:
         choice = self._random.choice
+        if _NUMBER.fullmatch(text[:_LONGEST_WORD]) and self._random.random() < 0.5:
+            return str(self._near_float(float(text[:_LONGEST_WORD])))
+        if _NUMBER.search(text) and self._random.random() < 0.25:
+            return self._with_other_number(text)
         tokens = _TOKEN.findall(text) or [""]
         # A word that the code looks for matters more than the others.
         weights = [5 if each.lower() in self._known else 1 for each in tokens]
@@ -128,7 +132,6 @@ class PlainValues:
             lambda: choice((text[:cut], text[cut:], before, after, before + token)),
             lambda: before + other[self._random.randint(0, len(other)) :],
             lambda: self._with_other_number(text),
-            lambda: self._with_other_number(text),
             lambda: choice(((text or "a") * _LONGEST_TEXT, text + text[-1:] * _LONGEST_TEXT))[: self.length()],
         )
 
@@ -142,6 +145,7 @@ class PlainValues:
             lambda: str(abs(self._near_int(int(whole)))) + (fraction and f".{fraction}"),
             lambda: str(self._near_int(int(whole))).zfill(len(whole)),
             lambda: whole + (f".{abs(self._near_int(int(fraction)))}" if fraction else ".5"),
+            lambda: str(int(self._random.choice(self._numbers)) + self._random.choice((-1, 0, 1))).zfill(len(whole)),
             lambda: self._random.choice(("0" + found[0], whole * 7)),
         )
         return text[: found.start()] + number + text[found.end() :]

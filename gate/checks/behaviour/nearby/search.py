@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gate.checks.behaviour.nearby.plain_values import is_number
 from gate.checks.behaviour.nearby.seeds import function_of
+from gate.checks.behaviour.nearby.targets import Targets
 from gate.checks.behaviour.nearby.trials import Trial, Trials
 from gate.checks.behaviour.nearby.variation import Variation
 from gate.projects.calls.values import Call, Place, walk, with_value
@@ -35,8 +36,12 @@ class Boundary(NamedTuple):
 
 
 class Search:
-    def __init__(self, trials: Trials, variation: Variation, random: Random, accepts: Callable[[Trial], bool]) -> None:
+    def __init__(
+        self, targets: Targets, trials: Trials, variation: Variation, random: Random, accepts: Callable[[Trial], bool]
+    ) -> None:
         """`accepts` says whether a difference is worth reporting."""
+        self._targets = targets
+        self._changed = {function.id for function in targets.changed}
         self._trials = trials
         self._variation = variation
         self._random = random
@@ -120,14 +125,25 @@ class Search:
     def _parents(self, count: int) -> list[Trial]:
         """Each function that runs the change gets its share, however many ways lead through it."""
         ways = list(self._by_way.values())
-        groups = [(_promise(way[0]), way[0].after.ends_in_focus and function_of(way[0].call)) for way in ways]
+        groups = [(self._promise(way[0]), way[0].after.ends_in_focus and function_of(way[0].call)) for way in ways]
         crowds = Counter(groups)
         weights = []
         for (first, *_), group in zip(ways, groups, strict=True):
             cost = 1 + min(first.after.work, 20 * _WORK_PER_INPUT) / _WORK_PER_INPUT / 2
             cost *= 5 if self._is_settled(function_of(first.call)) else 1
-            weights.append(_promise(first) / crowds[group] ** 0.8 / cost)
-        return [self._random.choice(way) for way in self._random.choices(ways, weights, k=count)]
+            weights.append(self._promise(first) / crowds[group] ** 0.8 / cost)
+        # Of two calls that take one way, the shorter has fewer values that do not matter.
+        pairs = (self._random.choices(way, k=2) for way in self._random.choices(ways, weights, k=count))
+        return [min(pair, key=lambda trial: len(trial.call)) for pair in pairs]
+
+    def _promise(self, trial: Trial) -> float:
+        if not trial.reaches_the_change:
+            return 0.3 if self._targets.edits_values else 0.03
+        promise = 4.0 if trial.before.changed or trial.after.changed else 1.0
+        # A changed function itself gets about as much as all its callers, whose other work only dilutes the inputs.
+        if function_of(trial.call) in self._changed:
+            promise *= 5
+        return promise if trial.before.kind == "value" else 0.3 * promise
 
     def _note_boundary(self, parent: Trial, child: Trial) -> None:
         ways = frozenset((_way(parent), _way(child)))
@@ -157,13 +173,6 @@ class Search:
 
 def _way(trial: Trial) -> tuple[object, ...]:
     return function_of(trial.call), trial.before.focus, trial.after.focus, trial.before.error, trial.after.error
-
-
-def _promise(trial: Trial) -> float:
-    if not trial.reaches_the_change:
-        return 0.3  # The change may have run earlier, as one that fills a table does.
-    on_changed_lines = 4 if trial.before.changed or trial.after.changed else 1
-    return on_changed_lines * (1 if trial.before.kind == "value" else 0.3)
 
 
 def _between(one: float, other: float) -> float | None:

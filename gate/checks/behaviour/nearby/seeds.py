@@ -11,6 +11,7 @@ from gate.projects.calls.replayer import Definition, Parameter, Seed
 from gate.projects.calls.source import Source
 from gate.projects.calls.values import Call, Form, Named, Statement, Value, walk, with_value
 
+_MOST_UNTESTED = 40
 # Of the calls that reach the change, by tests and by the product; then the same of the others, which lend their values.
 _MOST_SEEDS = (250, 60, 120, 30)
 
@@ -40,8 +41,9 @@ def made_up_seeds(targets: Targets, recorded: list[Seed]) -> Iterator[Seed]:
     called = {function_of(seed.call) for seed in recorded}
     namesakes = values_by_parameter([seed.call for seed in recorded], targets)
     receivers = {_class_of(function_of(seed.call)): seed.call for seed in reversed(recorded) if seed.call[-1].receiver}
-    for function in targets.watched.values():
-        if function.id in called or not function.is_public or function.empty_call is None:
+    untested = [each for each in targets.watched.values() if each.is_public and each.id not in called]
+    for function in untested[:_MOST_UNTESTED]:  # The nearest to the change come first.
+        if function.empty_call is None:
             continue
         required = [parameter for parameter in function.parameters or () if not parameter.is_optional]
         choices = [parameter.samples or tuple(namesakes[parameter.name]) for parameter in required]

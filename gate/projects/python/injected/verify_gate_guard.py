@@ -10,10 +10,11 @@ import sys
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
+_STARTING = ("os.exec", "os.forkpty", "os.killpg", "os.posix_spawn", "os.spawn", "os.system", "subprocess.", "pty.")
 _REFUSED = (
     *("os.chflags", "os.chmod", "os.chown", "os.link", "os.mkdir", "os.remove", "os.rename", "os.rmdir"),
     *("os.setxattr", "os.symlink", "os.truncate", "os.utime", "shutil.", "tempfile.", "sqlite3.connect", "syslog."),
-    *("os.exec", "os.forkpty", "os.killpg", "os.posix_spawn", "os.spawn", "os.system", "subprocess.", "pty."),
+    *_STARTING,
     *(
         "socket.bind",
         "socket.connect",
@@ -39,4 +40,14 @@ def install() -> None:
             raise PermissionError(f"verify-gate allows no {event} here")
 
     sys.dont_write_bytecode = True
+    sys.addaudithook(refuse)
+
+
+def refuse_programs() -> None:
+    """In the sandbox too. An editor or a pager would wait for a person, and each such call would take seconds."""
+
+    def refuse(event: str, _: object) -> None:
+        if event.startswith(_STARTING):
+            raise PermissionError(f"verify-gate allows no {event} here")
+
     sys.addaudithook(refuse)

@@ -17,6 +17,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+import verify_gate_guard
 from verify_gate_outcomes import Caller
 
 MARK = b"verify-gate-outcome "
@@ -74,6 +75,7 @@ class Child:
 
 def _make_calls(caller: Caller, connection: socket.socket) -> None:
     _limit_memory()
+    verify_gate_guard.refuse_programs()
     if "asyncio" in sys.modules:  # To make a new event loop takes longer than most calls.
         asyncio: Any = sys.modules["asyncio"]
         asyncio.run = asyncio.new_event_loop().run_until_complete
@@ -117,7 +119,7 @@ def main() -> None:
         for descriptor in (0, 1, 2):
             os.dup2(nothing, descriptor)
         if orders["needs_guard"]:
-            __import__("verify_gate_guard").install()
+            verify_gate_guard.install()
         sys.path[:1] = orders["roots"]
         os.chdir(orders["folder"])
         warnings.simplefilter("ignore")

@@ -7,13 +7,12 @@ runs on the base, whatever the change did to the object's private attributes.
 from __future__ import annotations
 
 import builtins
-import contextlib
 import keyword
 import re
 import types
 from typing import Any, Callable
 
-from verify_gate_values import Encoder, Node, NotRecordable, django_setup, form, named, reference
+from verify_gate_values import Encoder, Node, NotRecordable, attributes_of, django_setup, form, named, reference
 
 _LONGEST_HISTORY = 14
 _PARTS_OF_A_RESULT = 80
@@ -246,15 +245,7 @@ def _is_known(history: History | None, kind: type, statements: list[Node]) -> bo
 
 
 def _attributes(value: object) -> list[tuple[str, object]]:
-    """Its public ones. Reading them runs no property."""
-    kind = type(value)
-    found = dict(object.__getattribute__(value, "__dict__")) if kind.__dictoffset__ else {}
-    for base in kind.__mro__:
-        for name, slot in vars(base).items():
-            if type(slot) is types.MemberDescriptorType:
-                with contextlib.suppress(AttributeError):
-                    found[name] = slot.__get__(value)
-    return [(name, item) for name, item in found.items() if not name.startswith("_")]
+    return [(name, item) for name, item in attributes_of(value).items() if not name.startswith("_")]
 
 
 def _variable_for(kind: type) -> str:

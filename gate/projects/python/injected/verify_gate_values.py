@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import enum
 import linecache
 import sys
@@ -111,7 +112,7 @@ class Encoder:
         if kind.__init__ is object.__init__ and kind.__new__ is object.__new__:
             return self.call(kind, [])
         code = kind.__init__.__code__
-        state = object.__getattribute__(value, "__dict__")
+        state = attributes_of(value)
         optional = code.co_varnames[code.co_argcount - len(kind.__init__.__defaults__ or ()) :]
         parts = []
         for name in code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]:
@@ -121,6 +122,18 @@ class Encoder:
             elif name not in optional:
                 raise NotRecordable
         return self.call(kind, parts)
+
+
+def attributes_of(value: object) -> dict[str, Any]:
+    """Those in its dict and its slots. Reading them runs no property."""
+    kind = type(value)
+    found = dict(object.__getattribute__(value, "__dict__")) if kind.__dictoffset__ else {}
+    for base in kind.__mro__:
+        for name, slot in vars(base).items():
+            if type(slot) is types.MemberDescriptorType:
+                with contextlib.suppress(AttributeError):
+                    found[name] = slot.__get__(value)
+    return found
 
 
 def _is_python_class(kind: type) -> bool:
