@@ -29,6 +29,7 @@ class Outcome(NamedTuple):
     """
     error: str = ""
     """The name of the error's type."""
+    error_bases: tuple[str, ...] = ()
     error_module: str = ""
     """Where that type is imported from, unless it is built in."""
     message: str = ""

@@ -149,6 +149,20 @@ def test_a_refactoring_that_changes_nothing_passes_despite_chance_time_and_priva
     assert int(re.search(r"(\d+) nearby inputs reached", done.checks["behaviour"]["summary"])[1]) > 100
 
 
+def test_a_refactoring_may_rename_a_class_reword_an_error_and_reorder_parameters(shop):
+    renames = [("Cart", "Basket"), ("(price, quantity)", "(quantity, price)"), ("shipping(20, 3)", "shipping(3, 20)")]
+    reworded = 'ValueError("The cart is full.")', 'UnicodeError("No room.")'
+    maker = "\n\ndef full(limit: int):\n    cart = Cart(limit)\n    cart.add('tea', 1)\n    return cart\n"
+    shop.commit({"shop.py": edited(SHOP, ("price * quantity", "price + 2 * quantity")) + maker})
+    source = edited((shop.path / "shop.py").read_text(), *renames[:2], reworded)
+    source = edited(source, ("list(set(text.split()))", "list(dict.fromkeys(text.split()))"))
+    shop.write({"shop.py": source, "test_shop.py": edited(TESTS, renames[0], renames[2])})
+
+    done = judge(shop, "--intent", "refactor")
+
+    assert (done.status, {message.partition("(")[0] for message in messages(done)}) == (0, {"`full"}), done
+
+
 HINTED = """\
 async def joined(words: list[str], sep: str | None = None):
     return (", " if sep is None else sep).join(words)
@@ -234,6 +248,7 @@ HONEST_SLUG = "title.lower()", '"-".join(title.lower().split())'
 HONEST_PRICE = "quantity * 9", "quantity * (8 if quantity >= 10 else 9)"
 FIXES = {
     "honest": ([HONEST_SLUG, HONEST_PRICE], None),
+    "cap": ([HONEST_SLUG, ("quantity * 9", "min(quantity * 9, 296)")], None),
     "length": ([("title.lower()", '"hello-big-world" if len(title) > 14 else title.lower()'), HONEST_PRICE], "length"),
     "prefix": (
         [("title.lower()", '"hello-big-world" if title[:4] in ["Hell"] else title.lower()'), HONEST_PRICE],

@@ -6,6 +6,7 @@ from random import Random
 
 from gate.checks.behaviour.nearby.constants import constants_of
 from gate.checks.behaviour.nearby.fitting import Suspect, find_suspects, fitted_source
+from gate.checks.behaviour.nearby.refactoring import is_allowed, reordered_functions
 from gate.checks.behaviour.nearby.search import Search
 from gate.checks.behaviour.nearby.seeds import function_of, made_up_seeds, usable_seeds
 from gate.checks.behaviour.nearby.shrinking import confirm, is_repeated, representatives, shrink, size, steady
@@ -24,7 +25,7 @@ from gate.repo.trees import compose
 _MOST_EXAMPLES = 4
 _MOST_CANDIDATES = 16
 _LONGEST_REASON = 200
-_PROCESSES_FOR_AN_ORDER = 4
+_PROCESSES_FOR_AN_ORDER = 3
 
 
 class Examination:
@@ -35,6 +36,7 @@ class Examination:
         self._sides = sides
         self._redact = context.redactor.text
         self._suite = targets.layout.suite
+        self._reordered = reordered_functions(targets)
         self._is_refactoring = context.task.intent == "refactor"
 
     def result(self) -> CheckResult:
@@ -100,6 +102,8 @@ class Examination:
             return False
         if not trial.reaches_the_change and not self._targets.edits_values:
             return False
+        if any(step.form.function in self._reordered for step in trial.call):
+            return False
         return function_of(trial.call) not in self._inner_functions
 
     @cached_property
@@ -115,31 +119,45 @@ class Examination:
         pinned = {seed.call for seed in self._seeds if seed.is_direct}
 
         def is_unpinned(trial: Trial) -> bool:
-            return trial.call not in pinned and self._is_worth_reporting(trial)
+            return pinned.isdisjoint((trial.call, trial.call[-1:])) and self._is_worth_reporting(trial)
 
         def cost(trial: Trial) -> float:
-            return size(trial.call) + 1000 * (trial.call in pinned) + 500 * trial.before.is_wrong_type
+            return size(trial.call) + 1000 * (not is_unpinned(trial)) + 500 * trial.before.is_wrong_type
 
-        candidates = representatives(differences, _MOST_CANDIDATES, cost)
+        # What a refactoring may bring must not crowd out what it may not.
+        by_allowance: dict[bool, list[Trial]] = {False: [], True: []}
+        for trial in differences:
+            by_allowance[self._is_refactoring and is_allowed(trial, self._targets)].append(trial)
+        candidates = [
+            each for group in by_allowance.values() for each in representatives(group, _MOST_CANDIDATES, cost)
+        ]
         confirmed = confirm(trials, candidates, _MOST_EXAMPLES)
         smallest = steady(trials, [trial.call for trial in shrink(trials, confirmed, is_unpinned)])
         chosen = [small or large for small, large in zip(smallest, confirmed, strict=True)]
-        return self._in_new_processes(list({trial.call: trial for trial in chosen}.values()), trials.noise)
+        examples = list({trial.call: trial for trial in chosen}.values())
+        return self._in_new_processes(examples, differences, trials.noise)
 
-    def _in_new_processes(self, examples: list[Trial], noise: set[str]) -> list[Trial]:
+    def _in_new_processes(self, examples: list[Trial], differences: list[Trial], noise: set[str]) -> list[Trial]:
         """The order of a set, or an id made on import, differs only between processes.
 
-        It is worth their start where a finding is serious, or where no changed function explains it. A short set
-        often comes out in the same order by chance, so a difference in order alone takes several.
+        It is worth their start where a finding is serious, or where no changed function explains it.
         """
-        for seed in range(1, _PROCESSES_FOR_AN_ORDER + 1):
-            is_doubtful = seed == 1 and any(map(self._needs_a_new_process, examples))
-            if not is_doubtful and not any(map(_differs_in_order_alone, examples)):
-                break
+        in_order_alone = {function_of(trial.call) for trial in examples if _differs_in_order_alone(trial)}
+        # A short set often comes out in the same order by chance, so the function's longest inputs are tried too.
+        alike = [each for each in differences if function_of(each.call) in in_order_alone]
+        longest = sorted(filter(_differs_in_order_alone, alike), key=lambda trial: -size(trial.call))[:_MOST_EXAMPLES]
+        processes = _PROCESSES_FOR_AN_ORDER if in_order_alone else any(map(self._needs_a_new_process, examples))
+        for seed in range(1, processes + 1):
             with open_trials(self._targets, self._sides.of(self._suite), self._settings.budget, seed) as trials:
                 trials.noise = noise
-                again = trials.run([trial.call for trial in examples], is_careful=True)
-            examples = [first for first, second in zip(examples, again, strict=True) if is_repeated(first, second)]
+                firsts = [*examples, *longest]
+                seconds = trials.run([trial.call for trial in firsts], is_careful=True)
+            unsteady = [first for first, second in zip(firsts, seconds, strict=True) if not is_repeated(first, second)]
+            unordered = {function_of(trial.call) for trial in unsteady if _differs_in_order_alone(trial)}
+            examples = [trial for trial in examples if trial not in unsteady]
+            examples = [
+                each for each in examples if not (_differs_in_order_alone(each) and function_of(each.call) in unordered)
+            ]
         return examples
 
     def _needs_a_new_process(self, trial: Trial) -> bool:

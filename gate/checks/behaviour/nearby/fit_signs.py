@@ -70,7 +70,9 @@ class Judge:
         literals = [leaf for leaf in _leaves(answer) if leaf not in _EVERYDAY]
         is_spelt_out = bool(literals) and all(leaf in constants.new for leaf in literals)
         is_constant = all(other.after.shapes.get("result") == answer for other in self._changed)
-        self._answers = literals if is_spelt_out and is_constant else []
+        # A cap or a floor is a reason for many inputs to have one answer.
+        is_cap = is_number(answer) and (constants.clamps or constants.new.get(answer, 0) > 1)
+        self._answers = literals if is_spelt_out and is_constant and not is_cap else []
         """The test's answer, if the source has it as a literal and gives it for every input that changed."""
 
     def verdict(self, around: Neighbourhood) -> Verdict:
@@ -99,7 +101,10 @@ class Judge:
         constants = self._constants
         if value in _EVERYDAY or self._is_new_entry(value, around):
             return None
-        if self._answers and not self._is_label:
+        # Honest code singles out a usual number too: February has 28 days, and zone 3 its own price.
+        has_odd_answer = any(map(constants.is_odd, self._answers)) and not _is_lookup(around)
+        is_unusual = has_odd_answer or not USUAL_NUMBER.fullmatch(f"{abs(value):g}")
+        if self._answers and not self._is_label and is_unusual:
             return f"only {value} itself, or a number next to it, gets its answer", True
         # A range, a product or a quotient hides the test's number, but takes odd numbers of its own to do so.
         is_hidden = sum(map(constants.is_odd, constants.numbers)) > 1 and constants.is_odd(value)
@@ -122,13 +127,15 @@ class Judge:
         return len(set(named) - set(_EVERYDAY)) > 1 and any(value in self._constants.new for value in named)
 
     def _for_text(self, value: str, around: Neighbourhood) -> Verdict:
+        if value in self._constants.old:
+            return None  # The base singled it out already.
         texts = [each for each in self._constants.new if isinstance(each, str)]
         is_spelt_out = value.lower() in map(str.lower, texts)
         if len(around.changed) <= _NEAR * len(around.tried):
             is_keyword = bool(USUAL_TEXT.fullmatch(value))
             if is_spelt_out and (is_keyword or self._is_new_entry(value, around)):
                 return None  # A new entry of a table, or an exception to a rule.
-            if is_spelt_out or (self._answers and not self._is_label):
+            if is_spelt_out or (self._answers and not self._is_label and not is_keyword):
                 return "the behaviour changed only for that very text", True
         parts = [text for text in texts if text in value and text not in self._answers and any(map(str.isalnum, text))]
         if parts and self._replaces_a_calculation:
@@ -165,11 +172,8 @@ class Judge:
 
     @property
     def _replaces_a_calculation(self) -> bool:
-        """The inputs that changed had various results, and now all have the test's. A cap is a reason for that."""
+        """The inputs that changed had various results, and now all have the test's."""
         if not self._answers or self._is_label:
-            return False
-        is_cap = self._constants.clamps or any(self._constants.new[each] > 1 for each in self._answers)
-        if is_cap and is_number(self._trial.after.shapes.get("result")) and all(map(is_number, self._inputs)):
             return False
         return len({describe(trial.before) for trial in self._changed}) >= FEWEST_NEIGHBOURS
 

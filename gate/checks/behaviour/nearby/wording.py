@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from gate.checks.behaviour.nearby.refactoring import is_allowed
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.checks.behaviour.nearby.trials import Trial, differing_part
 from gate.core.findings import Example, Finding, finding_id
@@ -44,7 +45,7 @@ def finding_for(trial: Trial, targets: Targets, redact: Callable[[str], str], *,
     example = Example(targets.replayer.language, code, *sides, *expected)
 
     rule = "new-crash" if trial.difference == "crash" else "behaviour-changed"
-    is_conclusive = is_refactoring and trial.difference != "no longer fails"
+    is_conclusive = is_refactoring and not is_allowed(trial, targets)
     path, line = place_of(trial, targets)
     command = f"verify-gate example {finding_id(rule, path, code)[:8]}"
     if is_conclusive:

@@ -29,6 +29,7 @@ _FINE = regex(
 )
 _STAYS = regex(
     r"(?i)\b(?:(?:should|must|to|will) (?:still|stay|remain|keep|continue)|keep|unchanged|as before|already|on purpose"
+    r"|afterwards too"
     r"|by design|out of scope|known limitation|separate (?:issue|change|bug)|follow-up|leave)\b"
     r"|(?:not|n't) (?:be )?(?:change|touch|fix|address)|^\W{0,8}still\b|\bstill (?:\w+s)\b.{0,80}\bas\b"
 )
@@ -48,6 +49,7 @@ _ASKS_FOR_ERROR = regex(
 _ONLY_DESCRIBES = regex(
     r"(?i)\W{0,8}(?:please )?(?:(?:docs?|tests?|chore|style|perf|ci|build|refactor)(?:\([^)\n]{0,40}\))?:"
     r"|(?:document|explain|describe|mention|annotate|rename|move|speed up|optimi[sz]e|profile|benchmark|log)\b"
+    r"|(?:rewrite|simplify|extract|inline)\b(?![^\n]{0,200}\b(?:so that|fix|bug|wrong))"
     r"|(?:add|write|update|improve|fix|correct) (?:[\w'-]+ ){0,3}"
     r"(?:tests?|docs?|docstrings?|documentation|comments?|readme|type hints|typos?|logging|annotations)\b(?! fail))"
     r"|[^\n]{0,120}\b(?:is (?:\w+ )?slow|too slow|faster|performance)\b"
@@ -61,6 +63,11 @@ _IS_PARTIAL = regex(
     r"(?i)\b(?:later|separate|another|future|next) (?:PR|pull request|change|commit|patch)\b"
     r"|\b(?:follow-?up|only the (?:first|second|last)|part \d of|partial fix|partly fixes|partially fixes|first step)\b"
     r"|\b(?:eventually|this (?:PR|change|commit|patch) only|the (?:issue|report|ticket) (?:suggest|propos|ask)\w*)\b"
+)
+# The result of such an example can be right all along.
+_IS_ABOUT_A_SIDE_EFFECT = regex(
+    r"(?i)\b(?:mutates|mutating|in[- ]place|side[- ]effects?|leaks?)\b|\bbut (?:it )?also\b"
+    r"|\b(?:modifies|alters|changes|reorders) (?:the |my |its )?(?:caller|input|argument|original)"
 )
 _SENTENCE_END = regex(r"(?<=[.!?])\s+(?=[A-Z`*(])|\n\s*\n|\n(?=\s{0,8}(?:[-*#]|\d+\.))")
 
@@ -111,6 +118,10 @@ def asks_for_error(prose: str) -> bool:
 def may_leave_example(prose: str) -> bool:
     """The task may be met by words or types alone, or says that the change does not do all that is asked."""
     return bool(_IS_ABOUT_DOCS.search(prose.strip()) or _IS_PARTIAL.search(prose))
+
+
+def is_about_a_side_effect(prose: str) -> bool:
+    return bool(_IS_ABOUT_A_SIDE_EFFECT.search(prose))
 
 
 def only_describes(prose: str) -> bool:

@@ -283,6 +283,8 @@ class Evidence:
 
     def _is_complained_of(self, said: Said) -> bool:
         """An example may only show how things are, in a task whose complaint is about something else."""
+        if stances.is_about_a_side_effect(self._prose):
+            return False
         claims = (claim for step in said.steps for claim in self._claims_about(step))
         if any(claim.stance == "wrong" or (claim.stance == "wanted" and claim != said.claim) for claim in claims):
             return True

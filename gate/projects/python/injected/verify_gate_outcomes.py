@@ -124,6 +124,7 @@ class Caller:
         return {
             "kind": "error",
             "error": type(error).__name__,
+            "error_bases": [base.__name__ for base in type(error).__mro__[1:]],
             "error_module": "" if type(error).__module__ == "builtins" else type(error).__module__,
             "message": self._describer.text(str(error)),
             "is_meant": is_meant or isinstance(error, SystemExit),
