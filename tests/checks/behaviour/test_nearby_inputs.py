@@ -390,6 +390,14 @@ def test_an_argument_with_slots_from_another_file_is_rebuilt(repo):
     assert messages(judge(repo)) == ["`is_free(Money(cents=0))` was `True`, is now `False`."]
 
 
+def test_a_function_that_moved_is_compared_with_its_old_self(shop):
+    old = "def initials(name):\n    return name[:1].upper()\n"
+    tests = "from names import initials\n" + edited(TESTS, ("Cart, initials,", "Cart,"))
+    shop.write({"shop.py": edited(SHOP, (old, "")), "names.py": old.replace("[:1]", "[0]"), "test_shop.py": tests})
+
+    assert [(each["rule"], each["path"]) for each in judge(shop).findings] == [("new-crash", "names.py")]
+
+
 def test_a_long_result_is_redacted_before_it_is_cut(shop):
     # The part that a finding shows starts 30 characters before the difference, which is inside the key.
     keys = [f"{'.' * 80} {fake_aws_key()} {'.' * 14} {ending}" for ending in ("old", "new")]

@@ -168,7 +168,7 @@ class Examination:
         if ended:
             return f"the replay ended early: {self._brief(ended[0].last_words) or 'it gave no reason'}"
         if trials.was_cut_short or trials.has_ended:
-            return f"stopped by the cap of {self._settings.budget:g} s, so another run may find more"
+            return "`behaviour.budget` cut the search short, so another run may find more"
         reasons = [each.message for trial in of_the_tests for each in trial[1:] if each.kind == "unfit"]
         return "" if trials.count else self._brief(next(filter(None, reasons), ""))
 

@@ -20,12 +20,13 @@ def is_allowed(trial: Trial, targets: Targets) -> bool:
 
 
 def reordered_functions(targets: Targets) -> set[str]:
-    """The ids of those whose parameters changed places. One call then means two different things."""
+    """The ids of those whose parameters changed places, or became fewer. One call then means two different things."""
     old = {each.name: _positions(each) for each in targets.replaced}
     reordered = set()
     for function in targets.edited:
         before, after = old.get(function.name, {}), _positions(function)
-        if any(before[name] != after[name] for name in before.keys() & after.keys()):
+        has_fewer = len(function.parameters or ()) < len(before)
+        if has_fewer or any(before[name] != after[name] for name in before.keys() & after.keys()):
             reordered.add(function.id)
     return reordered
 

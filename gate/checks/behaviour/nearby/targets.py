@@ -26,7 +26,9 @@ class Targets:
         self.unread = [file.path for file in files[_MOST_CHANGED_FILES:]]
         """The changed files that are past the limit."""
         self.new = self._read(layout.new_tree, self.diff)
-        self.old = self._read(layout.old_tree, [file.old_path for file in self.diff.values() if file.old_path])
+        deleted = [file for file in diff.values() if file.is_deleted and layout.is_own_product(file.path)]
+        on_base = [file.old_path for file in (*self.diff.values(), *deleted[:_MOST_CHANGED_FILES]) if file.old_path]
+        self.old = self._read(layout.old_tree, on_base)
 
     @cached_property
     def edited(self) -> list[Definition]:
@@ -55,6 +57,18 @@ class Targets:
         siblings = [each for each in self._with_callers if (each.path, each.owner) in classes and each.is_public]
         public = [each for each in reaching if each.is_public]
         return {each.id: each for each in (*self.changed, *public, *siblings) if each.parameters is not None}
+
+    @cached_property
+    def imports_on_base(self) -> dict[str, str]:
+        """For what has moved to another file: by the statement that imports it now, the one that did."""
+        ids = {each.id for each in self.old} & {each.id for each in self.new}
+        old = {each.name: each.empty_call for each in self.old if each.id not in ids}
+        moved: dict[str, str] = {}
+        for each in self.new:
+            before = old.get(each.name)
+            if each.id not in ids and each.empty_call and before:
+                moved |= dict(zip(each.empty_call[0].form.imports, before[0].form.imports, strict=False))
+        return moved
 
     @cached_property
     def edits_values(self) -> bool:
@@ -87,7 +101,7 @@ class Targets:
             for path, content in self.layout.repo.read_files(self.layout.new_tree, paths[:_MOST_NAMES], room).items():
                 if len(content) <= room:
                     room -= len(content)
-                    known += self._definitions(path, content)
+                    known += self._definitions(path, content, self.layout.new_tree)
         return known
 
     def _naming(self, names: list[str]) -> list[str]:
@@ -103,11 +117,11 @@ class Targets:
 
     def _read(self, tree: str, paths: Iterable[str]) -> list[Definition]:
         contents = self.layout.repo.read_files(tree, paths, _LARGEST_FILE)
-        return [each for path, content in contents.items() for each in self._definitions(path, content)]
+        return [each for path, content in contents.items() for each in self._definitions(path, content, tree)]
 
-    def _definitions(self, path: str, content: bytes) -> list[Definition]:
+    def _definitions(self, path: str, content: bytes, tree: str) -> list[Definition]:
         with suppress(SyntaxError, ValueError, RecursionError):  # Such as a number too long to print.
-            return self.replayer.definitions(path, content, self.layout.new)
+            return self.replayer.definitions(path, content, self.layout.repo.entries(tree))
         return []
 
 

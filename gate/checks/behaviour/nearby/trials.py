@@ -25,7 +25,7 @@ _QUICK_WORK = 5000
 # What it takes to write, send and compile a statement, in the same steps.
 _WORK_PER_STATEMENT = 150
 _REPEATED_FOR_NOISE = 3
-_SHARE_FOR_SEARCH = 0.6
+_SHARE_FOR_SEARCH = 0.3
 
 
 class Trial(NamedTuple):
@@ -107,9 +107,11 @@ class Trials:
         self, targets: Targets, workers: Sequence[Worker], threads: ThreadPoolExecutor, seconds: float
     ) -> None:
         self._replayer = targets.replayer
+        self._imports_on_base = targets.imports_on_base
         self.workers = workers
         self._threads = threads
-        self._end_of_search = time.monotonic() + _SHARE_FOR_SEARCH * seconds
+        self._seconds_for_search = _SHARE_FOR_SEARCH * seconds
+        self._first_answer = math.inf
         self.was_cut_short = False
         self.count = 0
         self.work = 0
@@ -121,14 +123,19 @@ class Trials:
 
     def is_time_up(self) -> bool:
         """For the search. It must leave time to confirm and shrink what it has found."""
-        self.was_cut_short = self.has_ended or time.monotonic() > self._end_of_search
+        self.was_cut_short = self.has_ended or time.monotonic() - self._first_answer > self._seconds_for_search
         return self.was_cut_short
 
     def run(self, calls: Sequence[Call], *, is_careful: bool = False) -> list[Trial]:
         if not calls:
             return []
         batch = [Source(call, self._replayer).for_worker() for call in calls]
-        before, after = self._threads.map(lambda worker: worker.ask(batch, is_careful=is_careful), self.workers)
+        moved = self._imports_on_base
+        on_base = [call | {"imports": [moved.get(each, each) for each in call["imports"]]} for call in batch]
+        before, after = self._threads.map(
+            lambda worker, calls: worker.ask(calls, is_careful=is_careful), self.workers, (on_base, batch)
+        )
+        self._first_answer = min(self._first_answer, time.monotonic())  # The imports may have taken long.
         trials = [self._without_noise(trial) for trial in map(Trial, calls, before, after)]
         self.count += sum(trial.is_fit for trial in trials)
         self.work += sum(

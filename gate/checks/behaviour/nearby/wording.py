@@ -97,7 +97,7 @@ def _telling(trial: Trial) -> _Telling:
 
 def describe(outcome: Outcome) -> str:
     if outcome.kind == "error":
-        return f"{outcome.error}: {outcome.message}".removesuffix(": ")
+        return f"{outcome.error}: {outcome.message}" if outcome.message else outcome.error
     if outcome.kind == "value":
         return outcome.shown.get("result") or _shape(outcome.shapes.get("result"))
     return "no result, as it runs on and on"
@@ -118,11 +118,11 @@ def _expectation(outcome: Outcome, part: str) -> str:
 
 
 def _past(outcome: Outcome, text: str) -> str:
-    return f"raised {text}" if outcome.kind == "error" else f"gave {text}"
+    return {"error": f"raised {text}", "endless": "ran on and on"}.get(outcome.kind, f"gave {text}")
 
 
 def _present(outcome: Outcome, text: str) -> str:
-    return f"raises {text}" if outcome.kind == "error" else f"gives {text}"
+    return {"error": f"raises {text}", "endless": "runs on and on"}.get(outcome.kind, f"gives {text}")
 
 
 def _shape(shape: Any) -> str:

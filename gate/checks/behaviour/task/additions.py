@@ -6,18 +6,19 @@ from gate.projects.examples import ExampleRunner
 from gate.projects.layout import Layout
 
 
-def adds_interface(runner: ExampleRunner) -> bool:
-    """A public function, method or optional parameter that the base lacks."""
+def added_interface(runner: ExampleRunner) -> set[str]:
+    """The names of the public functions, methods and optional parameters that the base lacks."""
     layout = runner.layout
-    if not layout.suite.ecosystem.replays_calls:
-        return False
+    if not layout.called_language.replays_calls:
+        return set()
     paths = runner.changed_sources
-    return bool(_interface(layout, paths, is_new=True) - _interface(layout, paths, is_new=False))
+    added = _interface(layout, paths, is_new=True) - _interface(layout, paths, is_new=False)
+    return {parameter or function.rpartition(".")[2] for function, parameter in added}
 
 
 def _interface(layout: Layout, paths: list[str], *, is_new: bool) -> set[tuple[str, str]]:
     """Each name, alone and with each of its parameters. A function that only moves to another file is not new."""
-    replayer, files = layout.suite.ecosystem.replayer(layout.suite), layout.new if is_new else layout.old
+    replayer, files = layout.called_language.replayer(layout.suite), layout.new if is_new else layout.old
     found = set()
     for path in paths:
         with suppress(SyntaxError):

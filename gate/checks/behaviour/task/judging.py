@@ -1,7 +1,9 @@
 """Runs the task's example on both sides, and says whether the change meets it."""
 
+import re
+
 from gate.checks.behaviour.sides import NO_SANDBOX, Sides
-from gate.checks.behaviour.task.additions import adds_interface
+from gate.checks.behaviour.task.additions import added_interface
 from gate.checks.behaviour.task.blocks import Document, read_document
 from gate.checks.behaviour.task.reading import TaskExample, read_example
 from gate.checks.behaviour.task.running import run_on_both
@@ -68,8 +70,12 @@ def _verdicts(context: RunContext, document: Document, evidence: Evidence, runne
             return True  # Both sides ran with the one build that is installed, so part of the change had no effect.
         if verdict.rule != "task-not-met":
             return False
-        # Unless the task says what this very call must give, a new function or option may be its answer.
-        return may_leave_example(document.prose) or (not verdict.is_asked_for and adds_interface(runner))
+        # A new function or option may be the answer. If the task says what this very call must give, only one
+        # that the task names, and that the example does not use.
+        added = added_interface(runner)
+        if verdict.is_asked_for:
+            added &= set(re.findall(r"\w+", context.task.text)) - evidence.words_of(verdict.step)
+        return may_leave_example(document.prose) or bool(added)
 
     return [each._replace(is_conclusive=each.is_conclusive and not is_in_doubt(each)) for each in verdicts]
 

@@ -1,5 +1,6 @@
 """The rule: from what a task says and what its example gave on each side, to what is wrong with the change."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
@@ -55,6 +56,9 @@ class Evidence:
             found += self._lasting_outputs() if self.changed else self._nothing_changed(found)
         found.sort(key=lambda verdict: not verdict.is_conclusive)
         return [verdict for n, verdict in enumerate(found) if all(verdict.step != other.step for other in found[:n])]
+
+    def words_of(self, step: int) -> set[str]:
+        return set(re.findall(r"\w+", self._example.steps[step].statement.code))
 
     def met_steps(self) -> set[int]:
         """Those that showed the fault, and now give what the task asks for. None, if any wish is left open."""

@@ -53,7 +53,7 @@ def _compared(expression: str, expected: Expectation) -> tuple[str, str]:
 
 
 def _unused_name(statement: ast.stmt, text: str) -> str:
-    called = re.search(r"(\w+)\(", ast.unparse(statement))
+    called = re.search(r"(\w+)\(", ast.unparse(statement).removeprefix("asyncio.run("))
     stem = f"test_{called[1].lower().strip('_') if called else 'behaviour'}_example"
     names = (f"{stem}_{number}".removesuffix("_1") for number in count(1))
     return next(name for name in names if f"def {name}(" not in text)
