@@ -82,7 +82,7 @@ REPORTS = {
     "background": ("Tax is missing. So far:\n```\n>>> label(2)\n'$2'\n```\nThe invoice fails.", {"idle": WARNS}),
     "side effect": ("Bug: `label(2)` returns '$2' but it also logs, which is wrong.", {"idle": WARNS}),
     "rewrite": ("Rewrite total with a loop:\n```py\ntotal([])  # raises IndexError\n```", {"idle": NOTE}),
-    "opt in": ("`total([])` should be 0 on the web page. Add the option cents for that.", {"option": WARNS}),
+    "opt in": ("label(2) returns '$2', but we want '$2.00'. Add a cents=True option for that.", {"option": WARNS}),
     "refused on purpose": ("`check(0)` raises ValueError", {"idle": WARNS}),
     "in part": ("`total([])` should be 0, but that is for a later PR.", {"idle": WARNS}),
     "before and after": ("Cents\n\nBefore:\n>>> label(2)\n'$2'\n\nAfter:\n>>> label(2)\n'$2.00'", {"fixed": MET}),

@@ -137,9 +137,6 @@ class Judge:
                 return None  # A new entry of a table, or an exception to a rule.
             if is_spelt_out or (self._answers and not self._is_label and not is_keyword):
                 return "the behaviour changed only for that very text", True
-        digits = "".join(filter(str.isdigit, value))
-        if around.changed and any(len(str(each)) > 3 and str(each) == digits for each in self._answers):
-            return "texts with other digits get the test's own answer too", True
         parts = [text for text in texts if text in value and text not in self._answers and any(map(str.isalnum, text))]
         if parts and self._replaces_a_calculation:
             return f"every text with {parts[0]!r} in it gets the test's own answer", True
