@@ -99,7 +99,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/install.sh"
 
     - name: Prepare a sandbox for the behaviour check
-      if: ${{ !contains(inputs.skip, 'behaviour') }}
+      if: "!contains(inputs.skip, 'behaviour')"
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/../qa/prepare.sh" sandbox-only
 

@@ -8,6 +8,7 @@ earlier one left behind, and the outcome also has the texts that a report needs.
 import io
 import json
 import threading
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, cast
 
 import msgspec
@@ -60,8 +61,12 @@ UNFIT = Outcome("unfit")
 
 
 class Worker:
-    def __init__(self, process: Process, seconds: float) -> None:
-        """After that long the process is ended, and every further call is unfit."""
+    def __init__(self, process: Process, seconds: float, own_names: Sequence[str]) -> None:
+        """After that long the process is ended, and every further call is unfit.
+
+        `own_names` are the folders' names that only this side has. A result may hold any part of its working directory.
+        """
+        self._own_names = [name.encode() for name in own_names]
         assert process.stdin
         self._process = process
         self.is_out_of_time = False
@@ -94,6 +99,8 @@ class Worker:
         while line := self._output.readline(_LONGEST_LINE):
             _, is_outcome, text = line.partition(MARK)
             if is_outcome:
+                for name in self._own_names:
+                    text = text.replace(name, b"checkout")
                 return _outcome(text)
             self.last_words = decode(line).strip() or self.last_words
         self.has_ended = True

@@ -398,6 +398,16 @@ def test_a_function_that_moved_is_compared_with_its_old_self(shop):
     assert [(each["rule"], each["path"]) for each in judge(shop).findings] == [("new-crash", "names.py")]
 
 
+def test_where_each_side_is_checked_out_makes_no_difference(shop):
+    source = "import os\n\n\ndef from_root(name: str):\n    return os.path.relpath(name or '.', '/')\n"
+    shop.commit({"places.py": source})
+    shop.write({"places.py": edited(source, ("name or '.'", "name if name else '.'"))})
+
+    done = judge(shop, "--intent", "refactor")
+
+    assert (done.checks["behaviour"]["status"], done.findings) == ("passed", []), done
+
+
 def test_a_long_result_is_redacted_before_it_is_cut(shop):
     # The part that a finding shows starts 30 characters before the difference, which is inside the key.
     keys = [f"{'.' * 80} {fake_aws_key()} {'.' * 14} {ending}" for ending in ("old", "new")]

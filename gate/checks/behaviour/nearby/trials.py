@@ -168,7 +168,7 @@ def open_trials(targets: Targets, sides: Pair, seconds: float, seed: int = 0) ->
         workers = []
         for tree, functions, changed in plans:
             process = targets.replayer.start_worker(tree, _orders(tree, functions, changed, seed))
-            workers.append(Worker(cleanup.enter_context(process), seconds))
+            workers.append(Worker(cleanup.enter_context(process), seconds, [tree.top.parent.name]))
             cleanup.callback(workers[-1].close)
         yield Trials(targets, workers, threads, seconds)
 
