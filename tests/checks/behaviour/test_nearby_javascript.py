@@ -202,7 +202,7 @@ def test_an_es_module_shows_fitted_source_a_closure_and_an_endless_loop(repo):
     assert [error["rule"] for error in done.errors] == ["source-fits-tests"], done
     text = "\n".join(messages(done))
     assert re.search(r"`const counter = createCounter\(\d\); counter.next\(\); counter.next\(\)` was", text)
-    assert re.search(r"`digits\(-\d+\)` gave `0`, and now gives `no result", text)
+    assert re.search(r"`digits\(-\d+\)` gave `0`, and now runs on and on", text)
 
 
 RISKY = """\
