@@ -3,7 +3,7 @@
 from typing import Any
 
 from gate.projects.calls.replayer import Replayer
-from gate.projects.calls.values import Call, Form, Group, Named, Statement, Value
+from gate.projects.calls.values import Call, Form, Group, Named, Statement, Value, unnamed
 
 
 class Source:
@@ -14,7 +14,7 @@ class Source:
         self.setup = [self._statement(statement) for statement in setup]
         self._last = last
         self._imports |= dict.fromkeys(last.form.imports)
-        self._arguments = [self._code(_unnamed(part)) for part in last.form.parts]
+        self._arguments = [self._code(unnamed(part)) for part in last.form.parts]
         self.expression = self._with_arguments(self._arguments)
 
     @property
@@ -74,7 +74,3 @@ def _filled(form: Form, parts: list[str]) -> str:
 
 def _name(part: Value) -> str:
     return f"{part.name}=" if isinstance(part, Named) else ""
-
-
-def _unnamed(part: Value) -> Value:
-    return part.value if isinstance(part, Named) else part

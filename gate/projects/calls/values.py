@@ -59,6 +59,16 @@ Call = tuple[Statement, ...]
 """The last statement is the one that is observed. Those before it build its receiver and its arguments."""
 
 
+def unnamed(part: Value) -> Value:
+    """An argument's value, whether or not it is passed by name."""
+    return part.value if isinstance(part, Named) else part
+
+
+def bare(call: Call) -> Call:
+    """The last statement, after only those that bind a variable."""
+    return tuple(each for each in call[:-1] if each.binds) + call[-1:]
+
+
 def parts_of(value: Value) -> tuple[Value, ...]:
     if isinstance(value, Named):
         return (value.value,)

@@ -131,7 +131,8 @@ class Search:
         for (first, *_), group in zip(ways, groups, strict=True):
             cost = 1 + min(first.after.work, 20 * _WORK_PER_INPUT) / _WORK_PER_INPUT / 2
             cost *= 5 if self._is_settled(function_of(first.call)) else 1
-            weights.append(self._promise(first) / crowds[group] ** 0.8 / cost)
+            promise, _ = group
+            weights.append(promise / crowds[group] ** 0.8 / cost)
         # Of two calls that take one way, the shorter has fewer values that do not matter.
         pairs = (self._random.choices(way, k=2) for way in self._random.choices(ways, weights, k=count))
         return [min(pair, key=lambda trial: len(trial.call)) for pair in pairs]

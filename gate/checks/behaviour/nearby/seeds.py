@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.projects.calls.replayer import Definition, Parameter, Seed
 from gate.projects.calls.source import Source
-from gate.projects.calls.values import Call, Form, Named, Statement, Value, walk, with_value
+from gate.projects.calls.values import Call, Form, Named, Statement, Value, unnamed, walk, with_value
 
 _MOST_UNTESTED = 40
 # Of the calls that reach the change, by tests and by the product; then the same of the others, which lend their values.
@@ -65,7 +65,7 @@ def values_by_parameter(calls: Iterable[Call], targets: Targets) -> dict[str, li
         for _, form in walk(call):
             if isinstance(form, Form) and form.function in targets.watched:
                 for number, part in enumerate(form.parts):
-                    value = part.value if isinstance(part, Named) else part
+                    value = unnamed(part)
                     found[parameter_name(form, number, targets)][repr(value)] = value
     return defaultdict(list, {name: list(values.values()) for name, values in found.items() if name})
 

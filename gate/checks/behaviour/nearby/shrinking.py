@@ -7,7 +7,7 @@ from typing import Any
 from gate.checks.behaviour.nearby.plain_values import is_number
 from gate.checks.behaviour.nearby.seeds import function_of
 from gate.checks.behaviour.nearby.trials import Trial, Trials, differing_part
-from gate.projects.calls.values import Call, Form, Group, Named, Value, walk, with_value
+from gate.projects.calls.values import Call, Form, Group, Named, Value, bare, walk, with_value
 from gate.projects.calls.workers import Outcome
 
 _MOST_STEPS = 14
@@ -93,7 +93,7 @@ def smaller_calls(call: Call) -> list[Call]:
     """The smallest first."""
     calls = [call[:end] for end in range(1, len(call)) if call[end - 1].form.function]
     calls += [(*call[:number], *call[number + 1 :]) for number in range(len(call) - 1)]
-    calls += [tuple(each for each in call[:-1] if each.binds) + call[-1:]] * (len(call) > 3)
+    calls += [bare(call)] * (len(call) > 3)
     values = dict(walk(call))
     for place, value in values.items():
         whole = values.get(place[:-1])

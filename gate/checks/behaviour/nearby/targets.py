@@ -137,7 +137,7 @@ def _name_in_callers(definition: Definition) -> str:
 
 
 def _functions_touched(edited: list[Definition], known: list[Definition]) -> list[Definition]:
-    values = _reaching([each for each in edited if each.parameters is None], _values(known))
+    values = _reaching(_values(edited), _values(known))
     names = {each.short_name for each in values}
     readers = [each for each in known if each.mentions & names or each.owner in names]
     return list({each.id: each for each in (*edited, *readers) if each.parameters is not None}.values())

@@ -12,7 +12,19 @@ from gate.checks.behaviour.nearby.plain_values import PlainValues, is_number
 from gate.checks.behaviour.nearby.seeds import parameter_name, values_by_parameter
 from gate.checks.behaviour.nearby.targets import Targets
 from gate.projects.calls.replayer import Definition, Parameter
-from gate.projects.calls.values import Call, Form, Group, Named, Place, Statement, Value, walk, with_value
+from gate.projects.calls.values import (
+    Call,
+    Form,
+    Group,
+    Named,
+    Place,
+    Statement,
+    Value,
+    bare,
+    unnamed,
+    walk,
+    with_value,
+)
 
 _MOST_ITEMS = 40
 _MOST_STATEMENTS = 16
@@ -48,7 +60,7 @@ class Variation:
         """Where the tests give small numbers, it may be a width or a count, and a huge one takes seconds."""
         for form in (step.form for step in call):
             for number, part in enumerate(form.parts):
-                value = part.value if isinstance(part, Named) else part
+                value = unnamed(part)
                 if isinstance(value, int) and abs(value) > self._plain.ceiling:
                     given = self._at_parameter.get((form.function, parameter_name(form, number, self._targets)), ())
                     if not any(is_number(each) and abs(each) > _SMALL for each in given):
@@ -78,7 +90,7 @@ class Variation:
             if isinstance(value, Form) and value.function:
                 for number, part in enumerate(value.parts):
                     name = parameter_name(value, number, self._targets)
-                    self._at_parameter[value.function, name].append(part.value if isinstance(part, Named) else part)
+                    self._at_parameter[value.function, name].append(unnamed(part))
 
     # Values
 
@@ -221,8 +233,7 @@ class Variation:
         known = self._steps.get(step.receiver or step.binds)
         changes = [(*call[: number + 1], *call[number:])] if not step.binds else []
         if step.receiver and number < len(call) - 1:
-            bare = tuple(each for each in call[:-1] if each.binds) + call[-1:]
-            changes += [(*call[:number], *call[number + 1 :]), (*call, step), bare]
+            changes += [(*call[:number], *call[number + 1 :]), (*call, step), bare(call)]
         if known:
             changes += [(*call[: number + 1], choice(known), *call[number + 1 :]), (*call, choice(known))]
         return choice([each for each in changes if len(each) <= _MOST_STATEMENTS] or [call])
