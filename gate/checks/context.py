@@ -50,6 +50,8 @@ class RunContext:
     """The files that had been edited before the task was given, where the caller knows."""
     is_confined: bool = False
     """The gate itself runs in a sandbox with no network and no secret."""
+    fail_fast: bool = False
+    """Stop as soon as a block is certain."""
 
     @property
     def policy(self) -> Policy:

@@ -72,6 +72,7 @@ _origin_options = option_group(
 @click.option("--artifacts", metavar="DIR", type=ABSOLUTE_PATH, help="also copy the evidence here")
 @click.option("--profile", type=PROFILE, help="whose change this is; any sign of an agent overrides `person`")
 @_origin_options
+@click.option("--fail-fast", is_flag=True, help="stop as soon as a block is certain, as the hooks do")
 @click.option("--no-cache", is_flag=True, help="reuse no earlier pass")
 @click.option("--verbose", is_flag=True, help="say on standard error what runs, what is reused, and any traceback")
 @format_option(FORMATS)
@@ -86,6 +87,7 @@ def run(
     artifacts: Path | None,
     profile: Profile | None,
     origin: Origin,
+    fail_fast: bool,
     no_cache: bool,
     verbose: bool,
     format_name: str,
@@ -110,6 +112,7 @@ def run(
         use_cache=not no_cache,
         origin=origin,
         verbose=verbose,
+        fail_fast=fail_fast,
     )
     try:
         repo = Repository.find(Path.cwd())

@@ -20,6 +20,7 @@ from gate.results.archive.cache import Cache, Entry
 from gate.results.reports.text import headline
 
 _EARLY_FINDINGS = 5
+_ALREADY_BLOCKED = CheckResult.skipped("already blocked; a plain `verify-gate run` runs it all the same")
 
 
 def run_checks(
@@ -36,6 +37,9 @@ def run_checks(
     results: dict[str, CheckResult] = {}
     for planned in selected:
         check = planned.check
+        if context.fail_fast and check.runs_project_code and _is_block_certain(context, results):
+            results[check.name] = replace(_ALREADY_BLOCKED, name=check.name)
+            continue
         started = time.monotonic()
         with context.progress.step(check.name):
             result = _run_check(check, _input_for(planned, context, ungraded), cache)
@@ -57,6 +61,16 @@ def _validate(chosen: Chosen, names: list[str]) -> None:
             raise UsageError(f"There is no check named `{name}`.", f"{suggest(name, names)} {hint}")
     if not any(map(chosen.includes, names)):
         raise UsageError("--only and --skip leave no check to run.", "Drop one of them.")
+
+
+def _is_block_certain(context: RunContext, results: dict[str, CheckResult]) -> bool:
+    for result in results.values():
+        for finding in result.findings:
+            # An agent's hook lets pass what the person had left in the working tree, so it needs the other checks.
+            may_be_let_pass = result.name in ("paths", "secrets") and finding.path in context.earlier_edits
+            if finding.blocks and not may_be_let_pass:
+                return True
+    return False
 
 
 def _input_for(planned: PlannedCheck, context: RunContext, results: dict[str, CheckResult]) -> CheckInput[Any]:

@@ -65,6 +65,8 @@ class Options:
     verbose: bool = False
     is_confined: bool = False
     """The gate itself runs in a sandbox with no network and no secret, so a task's example needs no other."""
+    fail_fast: bool = False
+    """Stop as soon as a block is certain."""
 
 
 def verify(repo: Repository, find_change: Callable[[Path], Change], options: Options) -> Run:
@@ -101,6 +103,7 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
                 origin,
                 options.earlier_edits,
                 options.is_confined,
+                fail_fast=options.fail_fast,
             )
             cleanup.enter_context(context.commands)
             _judge(context, journal, options, cache)
