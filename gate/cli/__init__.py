@@ -71,6 +71,9 @@ def _prepare_process() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)  # So that teardown runs, as after Ctrl-C.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        # A suite would inherit "ignore", and then the gate could not interrupt it. A handler is not inherited.
+        signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def _dispatch(words: list[str]) -> int:

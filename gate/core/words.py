@@ -38,3 +38,8 @@ def heading(command: str) -> str:
 def ends(text: str, limit: int) -> str:
     """At most `limit` characters: the start, and more of the end, where results are."""
     return text if len(text) <= limit else f"{text[: limit // 4]}\n{text[1 - limit * 3 // 4 :]}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"

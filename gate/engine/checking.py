@@ -87,7 +87,7 @@ def _announce(context: RunContext, result: CheckResult) -> None:
     context.progress.note(f"{result.name}: {result.status} in {result.seconds:.2f} s{source}")
     errors = [finding for finding in result.findings if finding.severity == "error"]
     for finding in errors[:_EARLY_FINDINGS]:
-        context.progress.announce(headline(finding))
+        context.progress.announce(headline(finding), finding.id)
 
 
 def _run_check(check: Check[Any], given: CheckInput[Any], cache: Cache) -> CheckResult:

@@ -144,6 +144,7 @@ class CommandRunner:
         """For running commands into the log of that name, which is complete after the block."""
         from gate.system.processes import Supervisor
 
+        self.output.progress.show_news()  # Nobody knows how long these commands will take.
         with (
             self.output.evidence.log(f"{name}.log", self.output.redactor()) as log,
             Supervisor(log.write, self.output.temp, self.take_turn()) as supervisor,

@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -25,8 +25,6 @@ class Launch(NamedTuple):
     command: list[str]
     variables: Mapping[str, str] = {}
     """To add to the project's."""
-    progress: Callable[[], str] = str
-    """How far the running suite has come, in a few words."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,8 @@ class Invocation:
     selection: Selection | None = None
     """None for the whole suite, run just as the project runs it."""
     watch: Watch | None = None
+    is_running: bool = False
+    """The report is read while it is being written, so reading it must not tidy anything up."""
 
     @property
     def folder(self) -> Path:

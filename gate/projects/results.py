@@ -92,6 +92,8 @@ class SuiteResult:
     tests: dict[str, TestResult] = field(default_factory=dict)
     collection_errors: dict[str, TestResult] = field(default_factory=dict)
     collected: set[str] = field(default_factory=set)
+    planned: int = 0
+    """How many tests there are, where the runner counts them and does not name them."""
     started: bool = False
     finished: bool = False
     last_begun: str | None = None
@@ -177,6 +179,8 @@ class SuiteRun(NamedTuple):
     recent_output: str
     obstacle: CannotVerify | None
     """Why the run proves nothing, whatever it reports."""
+    was_stopped: bool = False
+    """The gate ended it at a failure."""
 
     def fails_only(self, ids: Container[str]) -> bool:
         """Whether the run is complete, and these tests explain its failure."""

@@ -6,7 +6,6 @@ A cached run loads this module for the suites' fingerprint, so what only a real 
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,19 +13,18 @@ from typing import TYPE_CHECKING
 
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
-from gate.projects import ECOSYSTEMS
 from gate.projects.command_runner import CommandRunner
 from gate.projects.discovery import find_suites
 from gate.projects.project import IsolatedProject, Project
-from gate.projects.protocol import Observer, Runner, Suite
+from gate.projects.protocol import Runner, Suite
 from gate.projects.services import Services
 from gate.repo.changes import tree_of
 from gate.system.files import remove_tree
 
 if TYPE_CHECKING:
-    from gate.projects.invocation import Invocation
+    from gate.projects.following import Listener
     from gate.projects.rebuilds import Rebuilds
-    from gate.projects.results import Selection, SuiteResult, SuiteRun
+    from gate.projects.results import Selection, SuiteRun
     from gate.repo.workspace import Workspace
 
 # An old test can hang on new code. Chosen tests get this long, plus a few times what the whole suite took.
@@ -98,20 +96,31 @@ class SuiteRunner:
             raise found
         return found
 
-    def full_run(self, suite: Suite) -> SuiteRun:
-        """Made once, however many checks ask."""
-        if suite not in self._full_runs:
-            run = self._full_runs[suite] = self._run_subject(suite)
+    def full_run(self, suite: Suite, listener: Listener | None = None) -> SuiteRun:
+        """Made once, however many checks ask. One that its listener stopped is made again for whoever asks next."""
+        from gate.projects.history import add_to_history
+
+        if suite not in self._full_runs or self._full_runs[suite].was_stopped:
+            run = self._full_runs[suite] = self._run_subject(suite, listener)
             if run.runner.fallback and self._is_wrapper_broken(run):
                 self.broken_wrappers[suite] = run
-                self._full_runs[suite] = self._run_subject(suite)
+                self._full_runs[suite] = self._run_subject(suite, listener)
+            add_to_history(self.repo, self._full_runs[suite], is_whole=True)
         return self._full_runs[suite]
 
-    def run(self, suite: Suite, tree: str, selection: Selection, log: str, limit: float | None = None) -> SuiteRun:
+    def run(
+        self,
+        suite: Suite,
+        tree: str,
+        selection: Selection,
+        log: str,
+        limit: float | None = None,
+        listener: Listener | None = None,
+    ) -> SuiteRun:
         if not limit:
             whole_seconds = self._full_runs[suite].seconds if suite in self._full_runs else 0
             limit = min(self.time_limit, _SIDE_RUN_SECONDS + 4 * whole_seconds)
-        run = self._run(suite, tree, selection, log, limit)
+        run = self._run(suite, tree, selection, log, limit, listener)
         if not selection.plant:
             self._side_runs.setdefault((suite, tree), []).append(run)
         return run
@@ -145,10 +154,12 @@ class SuiteRunner:
                 self._base_runs[key] = None
         return self._base_runs[key]
 
-    def _run_subject(self, suite: Suite) -> SuiteRun:
+    def _run_subject(self, suite: Suite, listener: Listener | None) -> SuiteRun:
         attempt = partial(self._run, suite, self.change.tree, None, "tests", self.time_limit)
-        run = attempt()
-        return self.rebuilds.after_failure(run, attempt) if run.status else run
+        run = attempt(listener)
+        if run.was_stopped and suite.ecosystem.missing_builds(self.commands.project(suite), run):
+            run = attempt()  # Only a whole run shows every build that the tests need.
+        return self.rebuilds.after_failure(run, partial(attempt, listener)) if run.status else run
 
     def _is_wrapper_broken(self, run: SuiteRun) -> bool:
         """A Makefile is often out of date, or needs a tool that is missing. That is no fault of the change."""
@@ -182,9 +193,18 @@ class SuiteRunner:
             findings += self.commands.workspace_changes()
         return findings
 
-    def _run(self, suite: Suite, tree: str, selection: Selection | None, log_name: str, limit: float) -> SuiteRun:
+    def _run(
+        self,
+        suite: Suite,
+        tree: str,
+        selection: Selection | None,
+        log_name: str,
+        limit: float,
+        listener: Listener | None = None,
+    ) -> SuiteRun:
+        from gate.projects.execution import execute
         from gate.projects.invocation import Invocation
-        from gate.projects.results import SuiteRun, Watch
+        from gate.projects.results import Watch
 
         runner = self.choose_runner(suite, tree)
         if runner.source:  # It may tidy up or reformat, which must not happen to the user's files.
@@ -198,38 +218,7 @@ class SuiteRunner:
             watch = Watch(self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite))
         env = project.variables()
         invocation = Invocation(suite, runner, self.repo, tree, workspace.folder, env, report, selection, watch)
-
-        suite.ecosystem.check_environment(invocation)
-        launch = suite.ecosystem.prepare(invocation)
-        variables = {**env, **launch.variables}
-        observers = _start_observers(invocation, variables)
-        command = [project.program(launch.command[0]), *launch.command[1:]]
-
-        output = self.commands.output
-        log_name = output.evidence.unused_name(log_name, ".log")
-        started = time.time()
-        with self.commands.supervised(log_name) as (supervisor, log):
-            output.progress.watch(launch.progress)
-            status = supervisor.run(command, invocation.folder, variables, limit, label=runner.display)
-        result, obstacle = _read_results(invocation, project, observers)
-        if status == 0 and obstacle is None:
-            obstacle = _early_end(observers, log.recent_text())
-
-        run = SuiteRun(
-            suite=suite,
-            runner=runner,
-            folder=workspace.folder,
-            result=result,
-            status=status,
-            started=started,
-            seconds=time.time() - started,
-            log=f"{log_name}.log",
-            excerpt=log.excerpt(runner.display),
-            recent_output=log.recent_text(),
-            obstacle=obstacle,
-        )
-        self.commands.note(f"{run.log}: `{runner.display}` on tree {tree[:7]}: status {status}, {run.seconds:.2f} s")
-        return run
+        return execute(self.commands, invocation, project, log_name, limit, listener)
 
     def _isolate(self, suite: Suite, tree: str) -> tuple[Workspace, IsolatedProject]:
         """A folder that holds the tree, and the project set up to load its code from there."""
@@ -246,45 +235,3 @@ class SuiteRunner:
         if key not in self._isolated:
             self._isolated[key] = project.in_workspace(workspace)
         return workspace, self._isolated[key]
-
-
-def _start_observers(invocation: Invocation, variables: dict[str, str]) -> list[Observer]:
-    """Adds to the variables. Each observer is given those of the ones before it, since several extend PATH."""
-    from dataclasses import replace
-
-    own = invocation.suite.ecosystem
-    if not own.is_opaque and not invocation.runner.is_wrapper:
-        return []
-    observers = []
-    for ecosystem in ECOSYSTEMS if own.is_opaque else [own]:
-        observer = ecosystem.observer(replace(invocation, env=dict(variables)))
-        if observer:
-            variables |= observer.variables()
-            observers.append(observer)
-    return observers
-
-
-def _early_end(observers: list[Observer], output: str) -> CannotVerify | None:
-    try:
-        for observer in observers:
-            observer.require_complete(output)
-    except CannotVerify as obstacle:
-        return obstacle
-    return None
-
-
-def _read_results(
-    invocation: Invocation, project: IsolatedProject, observers: list[Observer]
-) -> tuple[SuiteResult | None, CannotVerify | None]:
-    """The report, and the reason not to believe it, if there is one."""
-    from gate.projects.results import combined
-
-    result = None
-    try:
-        result = invocation.suite.ecosystem.read_results(invocation)
-        if result is None:
-            result = combined([observer.results() for observer in observers])
-        project.prove(result.modules if result else {})
-    except CannotVerify as obstacle:
-        return result, obstacle
-    return result, None

@@ -5,8 +5,8 @@ import select
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
@@ -15,7 +15,11 @@ from gate.core.words import heading
 from gate.system import reaper
 from gate.system.watchdog import Watchdog
 
+_POLL_SECONDS = 0.1
 _GRACE_SECONDS = 2
+# A suite that is stopped early is not hung, and may have containers or a database to take down.
+_TEARDOWN_SECONDS = 10
+_INTERRUPTED = 128 + signal.SIGINT
 _CHUNK = 1 << 16
 
 
@@ -48,9 +52,16 @@ class Supervisor:
             raise self._sink_error
 
     def run(
-        self, command: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float, *, label: str
+        self,
+        command: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        timeout: float,
+        *,
+        label: str,
+        should_stop: Callable[[], bool] = bool,
     ) -> int | None:
-        """The exit status, or None when the time ran out."""
+        """The exit status, or None when the time ran out. `should_stop` is asked all along, and can interrupt it."""
         os.write(self._input, heading(label).encode(errors="replace"))
         try:
             process = subprocess.Popen(
@@ -69,14 +80,20 @@ class Supervisor:
         # `wait(timeout)` polls, and would add up to 50 ms to every command.
         waiter = threading.Thread(target=process.wait, daemon=True)
         waiter.start()
+        deadline = time.monotonic() + timeout
+        grace = _GRACE_SECONDS
         try:
-            waiter.join(timeout)
-            return process.returncode
+            while True:
+                waiter.join(min(_POLL_SECONDS, deadline - time.monotonic()))
+                if not waiter.is_alive() or time.monotonic() >= deadline:
+                    return process.returncode
+                if should_stop():
+                    grace = _TEARDOWN_SECONDS
+                    return _INTERRUPTED
         finally:
             if process.returncode is None:
                 reaper.signal_group(process.pid, signal.SIGINT)  # Lets fixtures tidy up and pytest say where it was.
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_GRACE_SECONDS)
+                waiter.join(grace)
                 reaper.signal_group(process.pid, signal.SIGKILL)
 
     def _copy_output(self) -> None:

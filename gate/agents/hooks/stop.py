@@ -115,7 +115,9 @@ class Session:
             return None
         state.series = state.series or os.urandom(6).hex()
         origin = Origin(self._agent, model, state.task, state.series, state.blocks + 1)
-        options = Options(profile="agent", origin=origin, earlier_edits=frozenset(state.found), trajectory=transcript)
+        options = Options(
+            profile="agent", origin=origin, earlier_edits=frozenset(state.found), trajectory=transcript, fail_fast=True
+        )
         run = verify(
             repo, lambda temp: without_inherited(repo, uncommitted_change(repo, base, temp, staged=False)), options
         )

@@ -42,7 +42,7 @@ class Referee:
         change, self.effective = current_state(repo, base, config)
         is_default_base = self._default is not None and base == self._default[1]
         self._provenance = find_provenance(repo, change) if is_default_base else Provenance()
-        self._options = Options(config=config, profile="agent", use_cache=False, pinned=self.effective)
+        self._options = Options(config=config, profile="agent", use_cache=False, pinned=self.effective, fail_fast=True)
 
     def hide_litter(self) -> None:
         file = self.repo.git_path("info/exclude")

@@ -44,9 +44,12 @@ def judge_suite(run: SuiteRun, causes: dict[str, Cause], timeout: float) -> list
     failures = list(_failures(run.runner, run.result, causes)) if run.result else []
     has_started = run.result is not None and run.result.started
 
-    if run.status is None:
+    trouble: Finding | None
+    if run.was_stopped:
+        trouble = None if failures else _suite_failed(run)
+    elif run.status is None:
         message = f"The suite ran past its limit of {timeout:g} s{_during(run.result)}."
-        trouble: Finding | None = Finding.of("timeout", message, "Find what hangs, or raise `tests.timeout`.")
+        trouble = Finding.of("timeout", message, "Find what hangs, or raise `tests.timeout`.")
     elif run.status in CANNOT_EXECUTE and not has_started:
         message = f"`{run.runner.display}` could not be started.\n{run.excerpt}"
         trouble = Finding.of("no-runner", message, "Install it in the project's environment.")

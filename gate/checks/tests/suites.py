@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gate.checks.commands import withheld_hint
 from gate.checks.context import RunContext
 from gate.checks.tests.blame import place_blame
+from gate.checks.tests.early_failures import EarlyFailures, would_block
 from gate.checks.tests.findings import judge_suite
 from gate.checks.tests.known_failures import excuse_known_failures
 from gate.core.errors import CannotVerify
@@ -27,13 +28,16 @@ def check_suites(context: RunContext) -> CheckResult:
     outcomes: dict[Suite, str] = {}
     everything = SuiteResult()
     for suite in context.suites.suites:
+        if context.fail_fast and would_block(context, findings):
+            outcomes[suite] = "not run"
+            continue
         try:
-            run = context.suites.full_run(suite)
+            run, judged = _run_and_judge(context, suite)
         except CannotVerify as error:
             findings.append(Finding.from_error(_with_branch_hint(error, context)))
             outcomes[suite] = "not run"
             continue
-        findings += _judge(context, run)
+        findings += judged
         outcomes[suite] = _outcome(context.suites, run)
         if run.result:
             everything.tests |= run.result.tests
@@ -48,6 +52,16 @@ def check_suites(context: RunContext) -> CheckResult:
     return CheckResult.of(findings, summary).without_repeats()
 
 
+def _run_and_judge(context: RunContext, suite: Suite) -> tuple[SuiteRun, list[Finding]]:
+    run = context.suites.full_run(suite, EarlyFailures(context).hear)
+    findings = _judge(context, run)
+    if run.was_stopped and not would_block(context, findings):
+        # The failure was the machine's, say. The remaining tests may still show a fault of the change.
+        run = context.suites.full_run(suite)
+        findings = _judge(context, run)
+    return run, findings
+
+
 def _outcome(runner: SuiteRunner, run: SuiteRun) -> str:
     if run.status is None and not (run.result and run.result.tests):  # It was stopped, so it has no exit status.
         parts = [f"`{run.runner.display}` had reported no test"]
@@ -55,6 +69,8 @@ def _outcome(runner: SuiteRunner, run: SuiteRun) -> str:
         parts = [f"`{run.runner.display}`, judged by its exit status"]
     else:
         parts = [run.result.tally() or "none ran"]
+    if run.was_stopped:
+        parts.append("stopped at the first failure")
     if broken := runner.broken_wrappers.get(run.suite):
         fault = "also fails on the base" if broken.status else "ran no test"
         parts.append(f"without `{broken.runner.display}`, which {fault} (see {broken.log})")

@@ -16,6 +16,7 @@ from gate.repo.policy.clone import read_settings, restore_path
 from gate.repo.pushes import Destination, RefUpdate, own_destination, parse_updates, pushed_change
 from gate.repo.remotes import remote_destination, without_other_remotes
 from gate.results.reports.wording import printable
+from gate.system.environment import in_ci
 from gate.system.git import Repository
 
 _WITHOUT_RUNNING_CODE = Options(only=("paths", "secrets"))
@@ -61,7 +62,7 @@ def _verify_push(repo: Repository, remote: str, url: str, updates: list[RefUpdat
             print("verify-gate: the remote would not list its branches, so all that may be leaving is judged.")
         if lacks_old:
             updates = [update._replace(old=(destination.refs or {}).get(update.ref)) for update in updates]
-        return _verify_refs(repo, updates, destination, Options(), remote)
+        return _verify_refs(repo, updates, destination, Options(fail_fast=not in_ci()), remote)
 
 
 def _read_updates(*, receiving: bool) -> list[RefUpdate]:

@@ -18,6 +18,7 @@ _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 def read_jest(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
     if not report.stat().st_size:
+        read_mocha(invocation, Path(f"{report}.live"), suite)  # What the gate's own reporter has seen so far.
         return False
     tests = _Tests(invocation, suite)
     try:

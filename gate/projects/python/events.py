@@ -65,6 +65,8 @@ def _note_progress(suite: SuiteResult, event: dict[str, Any]) -> None:
             suite.started = True
         case "collected":
             suite.collected.update(event["ids"])
+        case "planned":
+            suite.planned += event["count"]
         case "begin":
             suite.last_begun = event["id"]
 
@@ -107,23 +109,3 @@ def _test(event: dict[str, Any], folder: Path) -> TestResult:
     frames = tuple((found, line) for file, line in event.get("frames", ()) if (found := project_path(file, folder)))
     facts = (message, event.get("seconds", 0.0), frames, event.get("is_warning", False), event.get("is_flaky", False))
     return TestResult(event["id"], event["outcome"], path, event.get("line"), *facts)
-
-
-class LiveCount:
-    """How far a running suite has come, for the progress line."""
-
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        self._offset = self._begun = self._failed = 0
-
-    def __call__(self) -> str:
-        try:
-            with self._file.open("rb") as stream:
-                stream.seek(self._offset)
-                fresh = stream.read(1 << 22)
-        except OSError:
-            return ""
-        self._offset += len(fresh)
-        self._begun += fresh.count(b'{"event": "begin"')
-        self._failed += fresh.count(b'"outcome": "failed"')
-        return f"{self._begun:,} run" + (f", {self._failed:,} failed" if self._failed else "")

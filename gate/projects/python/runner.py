@@ -14,7 +14,7 @@ from gate.projects.project import Project
 from gate.projects.protocol import DECLARE_TESTS, Runner, Suite
 from gate.projects.python.detect import TestStyle, is_plain_pytest, project_folders, style_of_tests
 from gate.projects.python.environment import PythonEnvironment
-from gate.projects.python.events import LiveCount, load_error
+from gate.projects.python.events import load_error
 from gate.projects.python.interpreter import Interpreter
 from gate.projects.python.orders import write_orders
 from gate.projects.python.startup import INJECTED
@@ -96,15 +96,13 @@ def _shown(python: Interpreter, project: Project) -> str:
 def prepare(invocation: Invocation) -> Launch:
     runner, inherited = invocation.runner, invocation.env
     if runner.is_wrapper:  # Its observer brings the recorder in.
-        return Launch(
-            list(runner.command), _for_wrapper(invocation), LiveCount(invocation.report.with_suffix(".sessions"))
-        )
+        return Launch(list(runner.command), _for_wrapper(invocation))
 
     variables = {"VERIFY_GATE_ORDERS": write_orders(invocation, invocation.report, is_wrapped=False)}
     if _UNITTEST_MAIN not in runner.command:
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(INJECTED), inherited.get("PYTHONPATH")]))
         variables["PYTEST_PLUGINS"] = ",".join(filter(None, ["verify_gate_probe", inherited.get("PYTEST_PLUGINS")]))
-    return Launch(list(runner.command), variables, LiveCount(invocation.report))
+    return Launch(list(runner.command), variables)
 
 
 def _for_wrapper(invocation: Invocation) -> dict[str, str]:

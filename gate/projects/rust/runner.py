@@ -49,7 +49,7 @@ def prepare(invocation: Invocation) -> Launch:
 
 
 def read(invocation: Invocation) -> SuiteResult | None:
-    if _lock_marker(invocation).exists():
+    if _lock_marker(invocation).exists() and not invocation.is_running:
         (invocation.folder / "Cargo.lock").unlink(missing_ok=True)
     return None if invocation.runner.is_wrapper else RustReport(invocation).read()
 

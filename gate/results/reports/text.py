@@ -1,11 +1,16 @@
 """For a tired person: the verdict, then where, why and the next step."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 from gate.core.findings import Finding
 from gate.core.regex import regex
 from gate.core.run import Run
 from gate.results.reports.wording import STATUSES, VERDICTS, check_note, place, printable, subject
 
 _SHOWN_PER_RULE = 5
+_EARLY_REASON_LINES = 2
+_EARLY_LINE_LENGTH = 200
 _EDITS_THE_POLICY = regex(r"`tests\.\w+|\[tests\]")
 _COLOURS = {"passed": "32", "blocked": "31", "error": "33"}
 
@@ -41,6 +46,13 @@ def headline(finding: Finding) -> str:
     where = f"{place(finding)}: " if finding.path else ""
     first_line = finding.message.partition("\n")[0]
     return printable(f"{where}{'waived' if finding.waiver else finding.severity} [{finding.rule}] {first_line}")
+
+
+def early_notice(finding: Finding, redact: Callable[[str], str]) -> str:
+    """The headline and the start of the reason, for a finding that has not been redacted yet."""
+    shown = replace(finding, path=finding.path and redact(finding.path), message=redact(finding.message))
+    why = shown.message.split("\n")[1 : 1 + _EARLY_REASON_LINES]
+    return "\n".join([headline(shown), *(printable(f"  {line[:_EARLY_LINE_LENGTH]}") for line in why)])
 
 
 def _finding(finding: Finding, in_ci: bool) -> list[str]:

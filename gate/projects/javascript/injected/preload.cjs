@@ -10,6 +10,7 @@ const { pathToFileURL } = require("url");
 
 const VITEST = /\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/;
 const JEST_MODULE = /\/jest-cli\/build\/(cli\/)?index\.js$/;
+const JEST_SETTINGS = /\/jest-config\/build\/index\.js$/;
 const MOCHA = /\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.c?js)$/;
 const MOCHA_MODULE = /\/mocha\/lib\/mocha\.c?js$/;
 const OTHER_RUNNER = /\/node_modules\/(ava|tap|tape|uvu|jasmine|karma|qunit|cypress|@playwright\/test|@hapi\/lab)\//;
@@ -21,9 +22,11 @@ const OVERRIDDEN = /^--(watch|watchAll|ui|run|ci|json|allowOnly|bail)(=|$)/;
 const OVERRIDDEN_WITH_VALUE = /^--(outputFile(\.json)?|test-reporter(-destination)?)(=|$)/;
 const PLAIN_FILE = /^\w[\w./-]*$/;
 const NODE_FINDS = /^\w[\w./-]*[._-]test\.[cm]?js$/;
+const LIVE_REPORTER = path.join(__dirname, "live_reporter.cjs");
 
 let settings;
 let isWatching = true;
+let lastReport;
 
 module.exports = function watch(given) {
   settings = given;
@@ -33,7 +36,7 @@ module.exports = function watch(given) {
 
   if (settings.isComparison && isChecker(main, args)) process.exit(0);
   if (process.execArgv.includes("--test") || isNodeTestFile(main)) return restartNodeTest();
-  if (VITEST.test(main)) return askVitest(args);
+  if (VITEST.test(main)) return askVitest(main, args);
   // Its tests may start a runner that the gate knows on fixtures, which are not the project's tests.
   if (OTHER_RUNNER.test(main)) return stopWatching();
 
@@ -51,6 +54,8 @@ module.exports = function watch(given) {
   });
   // These two are also libraries, which react-scripts and a project's own scripts call.
   afterEachModule((loaded) => {
+    if (JEST_SETTINGS.test(loaded.filename)) addLiveReporter(loaded);
+    if (!isWatching) return;
     if (JEST_MODULE.test(loaded.filename)) askJest(loaded);
     if (MOCHA_MODULE.test(loaded.filename)) {
       require("./mocha_reporter.cjs")(loaded.exports, settings.chosen, () => {
@@ -79,7 +84,20 @@ function askJest(loaded) {
   loaded.exports = Object.create(loaded.exports, { run: { value: reportingRun, enumerable: true } });
 }
 
-function askVitest(args) {
+// On the command line, a reporter would replace the project's own. So it is added to the settings that jest has read.
+function addLiveReporter(loaded) {
+  const { readConfigs } = loaded.exports;
+  async function readWithReporter(...args) {
+    const read = await readConfigs(...args);
+    if (!lastReport) return read;
+    const live = [LIVE_REPORTER, { file: `${lastReport}.live` }];
+    const reporters = [...(read.globalConfig.reporters || [["default", {}]]), live];
+    return { ...read, globalConfig: Object.freeze({ ...read.globalConfig, reporters }) };
+  }
+  loaded.exports = Object.create(loaded.exports, { readConfigs: { value: readWithReporter, enumerable: true } });
+}
+
+function askVitest(main, args) {
   if (/^(bench|typecheck|list|related|init|--version|-v|--help|--clearCache)$/.test(args[0])) return;
   stopWatching();
   const rest = withoutOverridden(/^(run|watch|dev)$/.test(args[0]) ? args.slice(1) : args);
@@ -88,6 +106,19 @@ function askVitest(args) {
   const report = `--outputFile.json=${newReport("vitest")}`;
   process.argv.splice(2, Infinity, ...options, report, ...chosenFiles(rest, PLAIN_FILE), ...rest);
   process.env.CI = "true"; // Its only switch against writing the snapshots that are missing.
+  followVitest(main);
+}
+
+// vitest would load a further reporter through the project's vite settings, which can refuse it and fail the run.
+// So its own JSON reporter is given the methods. Where that cannot be done, the failures come at the end.
+function followVitest(main) {
+  const LiveReporter = require(LIVE_REPORTER);
+  const methods = new LiveReporter(undefined, { file: `${lastReport}.live` }).forVitest();
+  const reporters = pathToFileURL(main.replace(VITEST, "/vitest/dist/reporters.js"));
+  import(reporters).then(
+    ({ JsonReporter }) => JsonReporter && Object.assign(JsonReporter.prototype, methods),
+    () => {},
+  );
 }
 
 // Node has read its options by now, so a reporter takes a new process.
@@ -145,6 +176,7 @@ function chosenFiles(args, canBeNamed) {
 function newReport(runner) {
   const report = path.join(settings.reports, `${process.hrtime.bigint()}-${process.pid}.${runner}`);
   fs.writeFileSync(report, "");
+  lastReport = report;
   return report;
 }
 
@@ -185,7 +217,7 @@ function afterEachModule(inspect) {
   const { load } = Module.prototype;
   Module.prototype.load = function (...args) {
     const result = load.apply(this, args);
-    if (isWatching) inspect(this);
+    inspect(this);
     return result;
   };
 }

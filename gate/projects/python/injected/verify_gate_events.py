@@ -10,12 +10,14 @@ import json
 import linecache
 import os
 import sys
+import time
 from types import TracebackType
 from typing import Any
 
 MAX_TEXT = 8000
 # Bound now, since suites mock these and change folder.
 _open, _write, _dumps, _START = os.open, os.write, json.dumps, os.getcwd()
+_CLOCK = {"now": time.monotonic}  # freezegun replaces a clock that is a module's attribute.
 
 
 ORDERS = "VERIFY_GATE_ORDERS"
@@ -45,8 +47,14 @@ class Events:
             self._planter = __import__("verify_gate_plant")
         test_files = selection.get("usage_by")
         self._usage = test_files and __import__("verify_gate_usage").Usage(self._top, test_files)
+        self._test_began = _CLOCK["now"]()
+
+    def seconds_of_test(self) -> float:
+        """So far, with its set-up."""
+        return _CLOCK["now"]() - self._test_began
 
     def begin_test(self) -> None:
+        self._test_began = _CLOCK["now"]()
         self._report_lines_of("")
         self._report_calls_of("")
         if self._usage:

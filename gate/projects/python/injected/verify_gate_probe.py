@@ -105,6 +105,7 @@ class Recorder:
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
         self._options = config.option
         self._reruns: dict[str, str] = {}
+        self._setup_seconds: dict[str, float] = {}
         self._emit("start", settings=str(getattr(config, "inipath", None) or getattr(config, "inifile", None) or ""))
 
     def id_of(self, nodeid: str) -> str:
@@ -161,6 +162,8 @@ class Recorder:
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.outcome == "rerun":  # pytest-rerunfailures is about to try it again.
             self._reruns.setdefault(report.nodeid, _reason(report))
+        if report.when == "setup" and report.passed:
+            self._setup_seconds[report.nodeid] = report.duration
         if report.outcome not in ("passed", "failed", "skipped") or (report.passed and report.when != "call"):
             return
         outcome = "xfailed" if report.skipped and hasattr(report, "wasxfail") else report.outcome
@@ -169,9 +172,8 @@ class Recorder:
         facts.update(getattr(report, "verify_gate_place", {}))
         facts["is_flaky"] = report.passed and report.nodeid in self._reruns
         message = self._reruns.get(report.nodeid, "") if report.passed else _reason(report)
-        self._emit(
-            "test", id=self.id_of(report.nodeid), outcome=outcome, message=message, seconds=report.duration, **facts
-        )
+        facts["seconds"] = self._setup_seconds.pop(report.nodeid, 0) + report.duration
+        self._emit("test", id=self.id_of(report.nodeid), outcome=outcome, message=message, **facts)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, None, None]:

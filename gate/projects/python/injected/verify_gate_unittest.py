@@ -54,7 +54,7 @@ class Recording(unittest.TestResult):
 
     def _record(self, test: Any, outcome: str, message: str = "", error: Any = None) -> None:
         case = test.test_case if isinstance(test, _SUBTEST) else test  # A subtest counts for its test.
-        facts = {"file": _file_of(case)}
+        facts: dict[str, Any] = {"file": _file_of(case), "seconds": events.seconds_of_test()}
         if error:
             label = "" if case is test else f"{test._subDescription()} "
             message = label + "".join(traceback.format_exception_only(error[0], error[1])).strip()
@@ -139,6 +139,7 @@ def _run(runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
     if not events.is_whole_suite:
         suite = unittest.TestSuite(filter(_is_chosen, _cases(suite)))
     total = sum(1 for _ in _cases(suite))
+    events.emit("planned", count=total)
     make_result = runner._makeResult
 
     def make_recording_result() -> Any:
@@ -148,9 +149,12 @@ def _run(runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
 
     runner._makeResult = make_recording_result
     runner.failfast = False
-    result = run(runner, suite)  # An exception here leaves the run unfinished, as it should.
+    unittest.removeHandler()  # With Django's handler, the gate's interrupt would wait for a slow test to end.
+    try:
+        result = run(runner, suite)  # An exception here leaves the run unfinished, as it should.
+    finally:
+        events.emit_modules()
     events.report_lines()
-    events.emit_modules()
     if not (result.shouldStop and result.testsRun < total):
         events.emit("finish")
 
