@@ -52,6 +52,8 @@ class RunContext:
     """The gate itself runs in a sandbox with no network and no secret."""
     fail_fast: bool = False
     """Stop as soon as a block is certain."""
+    is_detached: bool = False
+    """It runs in the background, while the working tree is being edited."""
 
     @property
     def policy(self) -> Policy:
@@ -61,7 +63,8 @@ class RunContext:
     def commands(self) -> CommandRunner:
         """The engine opens it with `with`."""
         output = Output(self.temp, self.evidence, self.progress, lambda: self.redactor)
-        return CommandRunner(self.repo, self.change, self.policy.tests, self.effective.clone.virtualenv, output)
+        policy, virtualenv = self.policy.tests, self.effective.clone.virtualenv
+        return CommandRunner(self.repo, self.change, policy, virtualenv, output, is_detached=self.is_detached)
 
     @cached_property
     def suites(self) -> SuiteRunner:

@@ -15,6 +15,7 @@ from gate.core.errors import GateError, UsageError
 PROGRAM = "verify-gate"
 COMMANDS = {
     "run": Subcommand("gate.cli.run:run", "verify the working tree, the index or a commit"),
+    "wait": Subcommand("gate.cli.wait:wait", "follow a detached run, and give its verdict"),
     "install": Subcommand("gate.cli.install:install", "install the git hook, or an agent's own hooks"),
     "uninstall": Subcommand("gate.cli.uninstall:uninstall", "remove them again"),
     "init": Subcommand("gate.cli.init:init", "write a policy for this repository, or adopt an edited one"),

@@ -23,12 +23,14 @@ from gate.system.git import Repository
 
 @click.command(cls=Command, epilog="It installs pre-push in a clone, and pre-receive in a bare repository.")
 @click.option("--agent", metavar="NAME", help=f"that agent's own hooks instead: {', '.join(DIALECTS)}")
-def install(agent: str | None) -> int:
+@click.option("--post-commit", is_flag=True, help="also verify each commit in the background, ahead of its push")
+def install(agent: str | None, post_commit: bool) -> int:
     repo = Repository.find(Path.cwd())
+    if agent is not None and post_commit:
+        raise UsageError("--post-commit is not allowed with --agent.", "Install them one after the other.")
     if agent is not None:
         return _install_for(repo, agent_with_hooks(agent))
-    for line in installation.install(repo):
-        print(line)
+    _install_git_hooks(repo, post_commit=post_commit)
     is_person = None
     if Hook(repo).name == "pre-push" and why_not_a_person() is None:
         print("With the `person` profile, forbidden paths only warn. Any sign of an agent switches back to `agent`.")
@@ -43,6 +45,16 @@ def install(agent: str | None) -> int:
         print("In CI, prefer `verify-gate run` as a step: this hook would also run on an action's own push.")
     print(f"Profile: {settings.profile or 'agent, unless the policy says otherwise'}. Next: verify-gate doctor")
     return 0
+
+
+def _install_git_hooks(repo: Repository, *, post_commit: bool) -> None:
+    if post_commit and repo.is_bare:
+        raise UsageError("Nobody commits in a bare repository.", "Drop --post-commit, or install in a clone.")
+    is_wanted = post_commit or installation.has_post_commit(repo)  # One that is there may name an old interpreter.
+    for line in installation.install(repo):
+        print(line)
+    if is_wanted:
+        print(*installation.install_post_commit(repo), sep="\n")
 
 
 def _offer_downloads(repo: Repository) -> None:

@@ -73,6 +73,7 @@ _origin_options = option_group(
 @click.option("--profile", type=PROFILE, help="whose change this is; any sign of an agent overrides `person`")
 @_origin_options
 @click.option("--fail-fast", is_flag=True, help="stop as soon as a block is certain, as the hooks do")
+@click.option("--detach", is_flag=True, help="run in the background and exit with 3; `wait` gives the verdict")
 @click.option("--no-cache", is_flag=True, help="reuse no earlier pass")
 @click.option("--verbose", is_flag=True, help="say on standard error what runs, what is reused, and any traceback")
 @format_option(FORMATS)
@@ -88,6 +89,7 @@ def run(
     profile: Profile | None,
     origin: Origin,
     fail_fast: bool,
+    detach: bool,
     no_cache: bool,
     verbose: bool,
     format_name: str,
@@ -119,6 +121,10 @@ def run(
     except CannotVerify as error:
         result = unverifiable(error)
     else:
+        if detach:
+            from gate.cli.detaching import verify_detached
+
+            return verify_detached(repo, find_change, options, format_name)
         try:
             result = verify(repo, find_change, options)
         except Interrupted as interrupt:

@@ -15,7 +15,7 @@ from gate.system.git import Repository
 @click.command(cls=Command, epilog="Stored runs and waivers stay.")
 @click.option("--agent", metavar="NAME", help="that agent's own hooks, not the git hook")
 def uninstall(agent: str | None) -> int:
-    """Remove the git hook, or an agent's own hooks."""
+    """Remove the git hooks, or an agent's own hooks."""
     repo = Repository.find(Path.cwd())
     if agent is None:
         print(*installation.uninstall(repo), sep="\n")

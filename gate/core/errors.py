@@ -24,6 +24,10 @@ class CannotVerify(GateError):
         self.rule = rule
 
 
+class Cancelled(KeyboardInterrupt):
+    """A detached run has become stale. It is tidied up as after Ctrl-C, and nothing of it is kept."""
+
+
 class PluginFailure(Exception):
     """A crash in another package's check. It is not this package's bug, so the report sends the user elsewhere."""
 

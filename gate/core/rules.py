@@ -141,6 +141,7 @@ OBSTACLES: dict[str, Rule] = {
     "subject-changed": Rule("Files changed while they were being checked."),
     "evidence-lost": Rule("The evidence could not be stored."),
     "interrupted": Rule("The run was interrupted or killed."),
+    "still-running": Rule("A detached run has no verdict yet."),
     "crash": Rule("The gate itself failed."),
 }
 

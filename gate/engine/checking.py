@@ -15,6 +15,7 @@ from gate.core.errors import UsageError
 from gate.core.findings import CheckResult, Finding
 from gate.core.words import suggest
 from gate.engine.failures import failure
+from gate.engine.joining import joined_result, offer_to_waiting_gates
 from gate.engine.recording import presentable
 from gate.results.archive.cache import Cache, Entry
 from gate.results.reports.text import headline
@@ -23,12 +24,20 @@ _EARLY_FINDINGS = 5
 _ALREADY_BLOCKED = CheckResult.skipped("already blocked; a plain `verify-gate run` runs it all the same")
 
 
-def run_checks(
-    context: RunContext, cache: Cache, carried: Sequence[Finding], on_result: Callable[[CheckResult], None]
-) -> list[CheckResult]:
-    """One result for each planned check. `carried` are findings of a replayed run that no check could make again."""
+def validated_plan(context: RunContext) -> list[PlannedCheck]:
     plan = plan_checks(context.policy)
     _validate(context.chosen, [planned.check.name for planned in plan])
+    return plan
+
+
+def run_checks(
+    context: RunContext,
+    plan: list[PlannedCheck],
+    cache: Cache,
+    carried: Sequence[Finding],
+    on_result: Callable[[CheckResult], None],
+) -> list[CheckResult]:
+    """One result for each planned check. `carried` are findings of a replayed run that no check could make again."""
     selected = [planned for planned in plan if context.chosen.includes(planned.check.name)]
     for planned in selected:
         planned.check.prepare(_input_for(planned, context, {}))
@@ -96,6 +105,8 @@ def _run_check(check: Check[Any], given: CheckInput[Any], cache: Cache) -> Check
         key = _cache_key(check, given)
         if key and (cached := _cached_pass(check, context, cache, key)):
             return cached
+        if key and check.runs_project_code and (joined := joined_result(check, context, cache, key)):
+            return joined
         files_before = len(evidence.names)
         result = presentable(check.run(given), context)
     except UsageError:
@@ -103,8 +114,11 @@ def _run_check(check: Check[Any], given: CheckInput[Any], cache: Cache) -> Check
     except Exception as error:  # One check's failure must not hide what the others find.
         return failure(error, evidence, context.progress, context)
 
+    entry = Entry(evidence.run_id, evidence.names[files_before:], result)
     if key and result.status in ("passed", "skipped") and not result.is_provisional:
-        cache.remember(key, Entry(evidence.run_id, evidence.names[files_before:], result))
+        cache.remember(key, entry)
+    elif key and check.runs_project_code:
+        offer_to_waiting_gates(context, cache, key, entry)
     return result
 
 

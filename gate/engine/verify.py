@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,14 +11,14 @@ from typing import NamedTuple
 from gate import __version__
 from gate.checks.context import Chosen, RunContext
 from gate.core.change import Change
-from gate.core.errors import CannotVerify, UsageError
+from gate.core.errors import Cancelled, CannotVerify, UsageError
 from gate.core.findings import CheckResult, Finding
 from gate.core.rules import Profile
 from gate.core.run import Origin, Run
 from gate.core.task import LONGEST_TASK
 from gate.core.transcript import Transcript
 from gate.core.waiver import Waiver
-from gate.engine.checking import run_checks
+from gate.engine.checking import run_checks, validated_plan
 from gate.engine.failures import failure
 from gate.engine.journal import Interrupted, Journal
 from gate.engine.names import with_names_redacted
@@ -67,12 +67,14 @@ class Options:
     """The gate itself runs in a sandbox with no network and no secret, so a task's example needs no other."""
     fail_fast: bool = False
     """Stop as soon as a block is certain."""
+    in_background: Callable[[Run], AbstractContextManager[None]] | None = None
+    """For a detached run. It surrounds the checks, and is given what is known before them."""
 
 
 def verify(repo: Repository, find_change: Callable[[Path], Change], options: Options) -> Run:
     """`find_change` is given a temporary folder that lasts as long as the run.
 
-    Raises only `UsageError`, and `Interrupted` after Ctrl-C or SIGTERM.
+    Raises only `UsageError`, `Interrupted` after Ctrl-C or SIGTERM, and `Cancelled` in the background.
     """
     if options.artifacts:
         withdraw_export(options.artifacts)
@@ -104,10 +106,11 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
                 options.earlier_edits,
                 options.is_confined,
                 fail_fast=options.fail_fast,
+                is_detached=options.in_background is not None,
             )
             cleanup.enter_context(context.commands)
             _judge(context, journal, options, cache)
-        except UsageError:
+        except (UsageError, Cancelled):
             raise
         except KeyboardInterrupt:
             if context and journal.run.verdict == "blocked" and not options.replaying:
@@ -158,7 +161,10 @@ def _judge(context: RunContext, journal: Journal, options: Options, cache: Cache
         described = _as_replay(described, options.replaying)
     journal.begin(described)
 
-    results = run_checks(context, cache, options.replaying.carried if options.replaying else (), journal.add)
+    plan = validated_plan(context)  # While the caller is still there to hear of a mistake.
+    carried = options.replaying.carried if options.replaying else ()
+    with options.in_background(described) if options.in_background else nullcontext():
+        results = run_checks(context, plan, cache, carried, journal.add)
     partial = not all(context.chosen.includes(result.name) for result in results)
     opinion = next((result.opinion for result in results if result.opinion), None)
     journal.finish(replace(described, checks=tuple(results), partial=partial, opinion=opinion))

@@ -23,6 +23,7 @@ from gate.system.progress import Progress
 
 if TYPE_CHECKING:
     from gate.repo.workspace import Workspace
+    from gate.results.detached.following import Follower
     from gate.secrets.redaction import Redactor
     from gate.system.processes import Supervisor
 
@@ -42,7 +43,14 @@ class CommandRunner:
     """The workspace and the lock are made on first use, so that a cached run pays for neither."""
 
     def __init__(
-        self, repo: Repository, change: Change, policy: TestsPolicy, installed_in: str | None, output: Output
+        self,
+        repo: Repository,
+        change: Change,
+        policy: TestsPolicy,
+        installed_in: str | None,
+        output: Output,
+        *,
+        is_detached: bool = False,
     ) -> None:
         self.repo = repo
         self.change = change
@@ -51,6 +59,7 @@ class CommandRunner:
         self.cleanup = ExitStack()
         self.started = time.time()
         self._installed_in = installed_in
+        self._is_detached = is_detached
         self._lock: IO[bytes] | None = None
         self._workspace: Workspace | None = None
         self._left_workspace: Workspace | None = None
@@ -87,13 +96,18 @@ class CommandRunner:
 
     @property
     def workspace(self) -> "Workspace":
-        from gate.repo.workspace import open_workspace
+        from gate.repo.workspace import open_workspace, scratch_workspace
 
         if self._workspace is None:
             self.take_turn()
-            self._workspace = open_workspace(
-                self.repo, self.change, self.ignored, self.output.temp, self.project().read_from_above()
-            )
+            change, temp = self.change, self.output.temp
+            if self._is_detached:  # Whoever started it goes on editing.
+                reason = "the run is detached"
+                self._workspace = scratch_workspace(self.repo, change.tree, change.head, self.ignored, temp, reason)
+            else:
+                self._workspace = open_workspace(
+                    self.repo, change, self.ignored, temp, self.project().read_from_above()
+                )
         return self._workspace
 
     def scratch_checkout(self, tree: str, reason: str) -> "Workspace":
@@ -129,7 +143,7 @@ class CommandRunner:
         if self._lock is None:
             patience = max(_LEAST_PATIENCE, 2 * self.policy.timeout)
             try:
-                held = lock(self.repo.state_dir / "suite.lock", patience, self.output.progress.waiting)
+                held = lock(self.repo.state_dir / "suite.lock", patience, self._while_waiting)
             except TimeoutError:
                 raise CannotVerify(
                     f"Another gate has been running this repository's suite for over {patience:g} s.",
@@ -138,6 +152,17 @@ class CommandRunner:
                 ) from None
             self._lock = self.cleanup.enter_context(held)
         return self._lock
+
+    def _while_waiting(self) -> None:
+        self.output.progress.waiting()
+        if not self._is_detached:
+            self._follower.join_or_cancel(self.change.tree)
+
+    @cached_property
+    def _follower(self) -> "Follower":
+        from gate.results.detached.following import Follower
+
+        return Follower(self.repo, lambda lines: self.output.progress.announce(lines, lines))
 
     @contextmanager
     def supervised(self, name: str) -> Iterator[tuple["Supervisor", Log]]:

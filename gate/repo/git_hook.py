@@ -1,4 +1,4 @@
-"""The git hook. Whatever hook was there keeps running, after the gate has passed."""
+"""A git hook of the gate's. Whatever hook was there keeps running after it."""
 
 import os
 import shlex
@@ -15,14 +15,19 @@ from gate.system.git import Repository
 from gate.system.templates import template
 
 _SIGNATURE = b"# Installed by verify-gate."
-_INSTALLED = "verify-gate.installed"
+POST_COMMIT = "post-commit"
 _EARLIER_PATH = "verify-gate.earlierHooksPath"
 
 
 class Hook:
-    def __init__(self, repo: Repository) -> None:
+    def __init__(self, repo: Repository, name: str | None = None) -> None:
+        """Without a name, the hook that judges a push."""
         self._repo = repo
-        self.name = "pre-receive" if repo.text("rev-parse", "--is-bare-repository") == "true" else "pre-push"
+        is_bare = repo.text("rev-parse", "--is-bare-repository") == "true"
+        self.name = name or ("pre-receive" if is_bare else "pre-push")
+        self._is_gate = self.name != POST_COMMIT
+        self._opt_in = "verify-gate.installed" if self._is_gate else "verify-gate.postCommit"
+        """The setting by which a repository asks for a hook in a shared folder."""
         self.folder = repo.git_path("hooks").resolve()
         self._own_folder = repo.common_dir / "verify-gate-hooks"
 
@@ -46,10 +51,13 @@ class Hook:
     def is_switched_off(self) -> bool:
         return (self.folder.exists() and not self.folder.is_dir()) or self._setting("core.hooksPath") == ""
 
+    def is_tracked(self) -> bool:
+        return self._in_checkout and bool(self._repo.run("ls-files", "--", str(self.file)))
+
     def installed_file(self) -> Path | None:
         """pre-commit, when installed later, renames our hook and goes on calling it."""
         found = next((file for file in (self.file, self.folder / f"{self.name}.legacy") if _is_ours(file)), None)
-        return found if not self._is_shared or self._setting(_INSTALLED) else None
+        return found if not self._is_shared or self._setting(self._opt_in) else None
 
     def install(self) -> Iterator[str]:
         """Yields what it did."""
@@ -58,19 +66,21 @@ class Hook:
                 f"Git's hooks are switched off: core.hooksPath is `{self._setting('core.hooksPath')}`.",
                 "Unset it where `git config --show-origin core.hooksPath` says it is set, then install again.",
             )
-        if self._in_checkout and self._repo.run("ls-files", "--", str(self.file)):
+        if self.is_tracked():
             yield self._redirect_hooks()
         target = self.installed_file() or self.file
+        if self._is_link_to_sibling(self._earlier):  # Made for another chained hook. Ours would call itself.
+            self._earlier.unlink()
         if os.path.lexists(target) and not _is_ours(target):
             yield from self._chain_earlier_hook()
         values = {"HOOK": self.name, "PYTHON": sys.executable, "SHARED": "yes" if self._is_shared else "no"}
-        script = template("git/hook.sh")
+        script = template("git/hook.sh" if self._is_gate else "git/post-commit.sh")
         for name, value in values.items():
             script = script.replace(f"@{name}@", shlex.quote(value))
         write_atomically(target, os.fsencode(script), mode=0o777)
         yield f"Installed the {self.name} hook: {target}"
         if self._is_shared:
-            self._repo.run("config", "--local", _INSTALLED, "true")
+            self._repo.run("config", "--local", self._opt_in, "true")
             yield "Other repositories may share that folder; the hook gates only those where you install it."
         elif self._in_checkout:
             self._set_excluded(True)
@@ -81,9 +91,10 @@ class Hook:
         if file is None:
             yield f"No {self.name} hook of verify-gate's is installed."
         elif self._is_shared:
-            self._repo.run("config", "--local", "--unset", _INSTALLED)
-            yield f"This repository is no longer gated. {file} stays, for others that may use it."
-        elif self.folder == self._own_folder:
+            self._repo.run("config", "--local", "--unset", self._opt_in)
+            effect = "is no longer gated" if self._is_gate else "no longer starts a run at each commit"
+            yield f"This repository {effect}. {file} stays, for others that may use it."
+        elif self.folder == self._own_folder and self._is_gate:
             earlier = self._setting(_EARLIER_PATH)
             self._repo.run(
                 "config", "--local", *(("core.hooksPath", earlier) if earlier else ("--unset", "core.hooksPath"))
@@ -97,8 +108,8 @@ class Hook:
             yield f"Removed {file}"
             if os.path.lexists(self._earlier):
                 self._earlier.rename(file)
-                self._drop_links()
                 yield "Put back the hook that was there before."
+            self._drop_links()
             if self._in_checkout:
                 self._set_excluded(False)
 
@@ -131,13 +142,18 @@ class Hook:
             if not sibling.name.endswith(".sample") and not _is_ours(sibling):
                 with suppress(FileExistsError):
                     self._earlier.with_name(sibling.name).symlink_to(Path("..", self.folder.name, sibling.name))
-        yield f"The existing hook is chained: it runs after the gate has passed, from {self._earlier}"
+        when = "the gate has passed" if self._is_gate else "the gate's"
+        yield f"The existing hook is chained: it runs after {when}, from {self._earlier}"
+
+    def _is_link_to_sibling(self, entry: Path) -> bool:
+        return entry.is_symlink() and entry.readlink() == Path("..", self.folder.name, entry.name)
 
     def _drop_links(self) -> None:
-        for entry in self._earlier.parent.iterdir():
-            if entry.is_symlink() and entry.readlink() == Path("..", self.folder.name, entry.name):
-                entry.unlink()
+        if any(_is_ours(hook) for hook in self.folder.iterdir()):
+            return  # The gate's other hook may have a chained one that needs them.
         with suppress(OSError):
+            for entry in filter(self._is_link_to_sibling, self._earlier.parent.iterdir()):
+                entry.unlink()
             self._earlier.parent.rmdir()
 
     def _redirect_hooks(self) -> str:

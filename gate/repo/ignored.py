@@ -24,7 +24,7 @@ _INERT = (
     *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".import_linter_cache", ".hypothesis", ".tox", ".nox"),
     *(".benchmarks", ".coverage", ".coverage.*", "coverage.xml", "htmlcov"),
     *(".idea", ".vscode", ".DS_Store", "*.swp", "*~", ".ipynb_checkpoints", ".claude", ".cursor", ".aider*"),
-    *(".husky", "pre-push", "*.chained"),
+    *(".husky", "pre-push", "post-commit", "*.chained"),
 )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.text import decode
-from gate.repo.git_hook import Hook
+from gate.repo.git_hook import POST_COMMIT, Hook
 from gate.repo.hook_managers.finding import find_manager
 from gate.repo.hook_managers.manager import Manager, script_text
 from gate.system.git import Repository
@@ -29,6 +29,7 @@ def install(repo: Repository) -> Iterator[str]:
     if not manager.has_gate():
         manager.with_gate(manager.text())  # If this refuses, a hook that is installed stays.
     if Hook(repo).installed_file():  # It may have displaced the manager's hook, which this puts back.
+        list(Hook(repo, POST_COMMIT).uninstall())
         list(Hook(repo).uninstall())
         manager = _manager(repo) or manager
     Hook(repo).drop_displaced_copy()
@@ -45,7 +46,26 @@ def install(repo: Repository) -> Iterator[str]:
         yield from Hook(repo).install()
 
 
+def has_post_commit(repo: Repository) -> bool:
+    return Hook(repo, POST_COMMIT).installed_file() is not None
+
+
+def install_post_commit(repo: Repository) -> Iterator[str]:
+    """Yields what it did. Runs at each commit are one person's choice, so no tracked file is edited for them."""
+    hook, manager = Hook(repo, POST_COMMIT), _manager(repo)
+    if manager is None and not hook.is_tracked():
+        yield from hook.install()
+        yield "Each commit on a branch now starts a run in the background. `verify-gate wait` gives its verdict."
+        return
+    reason = f"{manager.name} would replace it" if manager else f"{_name(repo, hook.file)} is tracked"
+    place = f"{manager.name}'s post-commit hook" if manager else "that file"
+    yield f"The post-commit hook is not installed, since {reason}. Add this command to {place}:"
+    yield "  verify-gate hook post-commit || true"
+
+
 def uninstall(repo: Repository) -> Iterator[str]:
+    if has_post_commit(repo):
+        yield from Hook(repo, POST_COMMIT).uninstall()
     manager = _manager(repo)
     Hook(repo).drop_displaced_copy()
     changed = [_name(repo, file) for file in manager.remove()] if manager else []

@@ -21,11 +21,15 @@ _LONGEST_SILENCE = 30
 class Progress:
     def __init__(self, *, verbose: bool = False) -> None:
         self._verbose = verbose
-        self._is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._news: list[str] = []
         self._announced: set[str] = set()
         self._guard = threading.Lock()
         self._detail: Callable[[], str] = str
+
+    @property
+    def _is_live(self) -> bool:
+        """Asked each time, since a run that detaches leaves its terminal."""
+        return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
     def announce(self, text: str, finding_id: str) -> None:
         """A finding that should not have to wait for a slow check. Each is shown once."""

@@ -4,7 +4,7 @@ import click
 
 from gate.cli.commands import Command
 
-_GIT_HOOKS = ("pre-push", "pre-receive", "pre-commit", "pre-commit-push")
+_GIT_HOOKS = ("pre-push", "pre-receive", "pre-commit", "pre-commit-push", "post-commit")
 _AGENT_HOOKS = ("agent-start", "agent-tool", "agent-stop")
 
 
@@ -19,6 +19,10 @@ def hook(name: str, arguments: tuple[str, ...], agent: str, deadline: int) -> in
         from gate.cli.hook.agent import answer
 
         return answer(name, agent, deadline)
+    if name == "post-commit":
+        from gate.cli.hook.post_commit import start_for_commit
+
+        return start_for_commit()
     from gate.cli.hook.git import verify_for
 
     return verify_for(name, arguments)

@@ -1,6 +1,7 @@
 """Passes that still hold. An entry points at the run that earned it, and is void once that run is gone."""
 
 import json
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -25,11 +26,15 @@ class Cache:
         self._state_dir = state_dir
         self._trusted = trusted
         self._pending: dict[str, Entry] = {}
+        self.has_joined_a_block = False
+        """This run has taken a block from one that it waited for."""
 
-    def get(self, key: str) -> Entry | None:
+    def get(self, key: str, *, stored_after: float | None = None) -> Entry | None:
         if self._trusted:
             with suppress(OSError, ValueError, KeyError, TypeError):
                 data = load_json((self._state_dir / "cache" / key).read_bytes())
+                if stored_after is not None and not stored_after <= data["stored"] <= time.time():
+                    return None
                 folder = self._state_dir / "runs" / data["run"]
                 if data["version"] == _VERSION and all(
                     (folder / name).exists() for name in ["run.json", *data["files"]]
@@ -51,5 +56,6 @@ class Cache:
         """Only once the run's evidence is in the archive."""
         for key, (run_id, files, result) in self._pending.items():
             data = {"version": _VERSION, "run": run_id, "files": files, "result": check_to_json(result)}
+            data["stored"] = time.time()
             with suppress(OSError):
                 write_atomically(self._state_dir / "cache" / key, json.dumps(data).encode(), durable=False)

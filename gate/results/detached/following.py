@@ -1,0 +1,42 @@
+"""Following a detached run from another process."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from gate.core.text import decode
+from gate.results.detached.record import Record, Records
+from gate.results.reports.wording import printable
+from gate.system.git import Repository
+
+
+class Follower:
+    def __init__(self, repo: Repository, show: Callable[[str], None]) -> None:
+        """`show` is given some lines at a time, with no line end after the last."""
+        self.records = Records(repo)
+        self._show = show
+        self._bytes_shown: dict[str, int] = {}
+
+    def relay(self, record: Record) -> None:
+        """Shows what the run has said since the last call: its progress, and its failures as they happen."""
+        start = self._bytes_shown.get(record.log, 0)
+        with suppress(FileNotFoundError), self.records.log_of(record).open("rb") as log:
+            log.seek(start)
+            lines, line_end, _unfinished = log.read().rpartition(b"\n")
+            self._bytes_shown[record.log] = start + len(lines) + len(line_end)
+            if lines:
+                self._show("\n".join(map(printable, decode(lines).split("\n"))))
+
+    def join_or_cancel(self, tree: str) -> None:
+        """For a gate in the foreground that is waiting for its turn. It never waits for a run of another tree."""
+        record = self.records.latest()
+        if record is None or record.is_cancelled or not self.records.is_running(record):
+            return
+        if record.tree == tree:
+            if record.log not in self._bytes_shown:
+                self._show("verify-gate: joining the detached run of this tree.")
+            self.relay(record)
+            return
+        with self.records.editing(record.token) as stale:
+            if stale:
+                stale.is_cancelled = True
+                self._show("verify-gate: cancelled the detached run, which was of another tree.")
