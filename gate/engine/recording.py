@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from gate import __version__
 from gate.checks.context import RunContext
@@ -32,6 +33,7 @@ _PATCH_OPTIONS = (
 _WITHOUT_ENV_FILES = (":(exclude,glob,icase)**/.env", ":(exclude,glob,icase)**/.env[._-]*")
 # Nobody reads more, and to make, redact and store it takes longer than the scan.
 _LONGEST_PATCH = 5 << 20
+_MANY_FILES = 500
 _EXPORTED_REPORTS = (("report.md", "markdown"), ("report.sarif", "sarif"))
 _MESSAGE_LINES = 14
 _LINE_LENGTH = 400
@@ -61,22 +63,53 @@ def redacted(result: CheckResult, redact: Callable[[str], str]) -> CheckResult:
     return replace(result, findings=tuple(map(safe, result.findings)), summary=redact(result.summary))
 
 
-def keep_inputs(context: RunContext, cache: Cache) -> None:
+class Patch(NamedTuple):
+    start: bytes
+    """Not yet redacted."""
+    is_whole: bool
+
+
+def order_patch(context: RunContext, cache: Cache) -> Callable[[], Patch]:
+    """Returns a function that gives the patch. Git makes that of a large change while the checks run."""
+    if len(context.change.files) < _MANY_FILES or cache.get(_patch_key(context)):
+        return lambda: _read_patch(context)
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(_read_patch, context)
+    pool.shutdown(wait=False)
+    return future.result
+
+
+def keep_inputs(context: RunContext, cache: Cache, get_patch: Callable[[], Patch]) -> None:
     """The patch and the trajectory."""
-    change, evidence = context.change, context.evidence
-    key = digest(__version__, _PATCH, change.start, change.tree, context.policy, secret_variables({}))
+    evidence, key = context.evidence, _patch_key(context)
     if entry := cache.get(key):
         evidence.reuse(entry.run_id, entry.files)
     else:
-        command = ("diff-tree", *_PATCH_OPTIONS, change.start, change.tree, "--", *_WITHOUT_ENV_FILES)
-        with evidence.log(_PATCH, context.redactor) as log, context.repo.stream(*command) as patch:
-            log.write(patch.read(_LONGEST_PATCH))
-            if patch.read(1):
+        with evidence.log(_PATCH, context.redactor) as log:
+            patch = get_patch()
+            log.write(patch.start)
+            if not patch.is_whole:
                 log.break_off()
-                patch.close()
         cache.remember(key, Entry(evidence.run_id, [_PATCH], CheckResult()))
     if context.transcript:
         _keep_transcript(context, context.transcript)
+
+
+def _patch_key(context: RunContext) -> str:
+    change = context.change
+    return digest(__version__, _PATCH, change.start, change.tree, context.policy, secret_variables({}))
+
+
+def _read_patch(context: RunContext) -> Patch:
+    change = context.change
+    command = ("diff-tree", *_PATCH_OPTIONS, change.start, change.tree, "--", *_WITHOUT_ENV_FILES)
+    with context.repo.stream(*command) as output:
+        patch = Patch(output.read(_LONGEST_PATCH), is_whole=not output.read(1))
+        if not patch.is_whole:
+            output.close()
+    return patch
 
 
 def _keep_transcript(context: RunContext, transcript: Transcript) -> None:

@@ -22,7 +22,7 @@ from gate.engine.checking import run_checks, validated_plan
 from gate.engine.failures import failure
 from gate.engine.journal import Interrupted, Journal
 from gate.engine.names import with_names_redacted
-from gate.engine.recording import keep_capsule, keep_inputs, redacted, store
+from gate.engine.recording import keep_capsule, keep_inputs, order_patch, redacted, store
 from gate.forges import ci
 from gate.repo.policy.effective import EffectivePolicy, effective_policy
 from gate.repo.policy.profile import agent_name
@@ -164,12 +164,13 @@ def _judge(context: RunContext, journal: Journal, options: Options, cache: Cache
     plan = validated_plan(context)  # While the caller is still there to hear of a mistake.
     carried = options.replaying.carried if options.replaying else ()
     with options.in_background(described) if options.in_background else nullcontext():
+        get_patch = order_patch(context, cache)
         results = run_checks(context, plan, cache, carried, journal.add)
     partial = not all(context.chosen.includes(result.name) for result in results)
     opinion = next((result.opinion for result in results if result.opinion), None)
     journal.finish(replace(described, checks=tuple(results), partial=partial, opinion=opinion))
 
-    keep_inputs(context, cache)
+    keep_inputs(context, cache, get_patch)
     if journal.run.verdict != "passed" and not options.replaying:
         keep_capsule(context)
 

@@ -27,7 +27,11 @@ PLAIN_INDEX = tuple(
 )
 """Options that make git look at the files themselves, and write nothing beside the index that it is given."""
 # The objects last only as long as the run. One uncompressed pack is far quicker to write and read than a file each.
-_ONE_PLAIN_PACK = ("-c", "core.bigFileThreshold=1", "-c", "core.compression=0", "-c", "core.fsync=none")
+_UNCOMPRESSED = ("-c", "core.compression=0", "-c", "core.fsync=none")
+_IN_ONE_PACK = ("-c", "core.bigFileThreshold=1")
+# Most snapshots are over by then, and never pay for a second look at the folders.
+_USUAL_SECONDS = 0.03
+_MANY_FILES = 500
 
 
 @contextmanager
@@ -55,13 +59,36 @@ def index_tree(repo: Repository, temp: Path) -> str:
 
 
 def working_tree(repo: Repository, temp: Path, *, reveal_hidden_edits: bool = False) -> str:
-    """What `git add -A` would commit; or, with `reveal_hidden_edits`, what is really on disk."""
+    """What `git add -A` would commit; or, with `reveal_hidden_edits`, what is really on disk.
+
+    The repository's new objects must go to a scratch folder, as in `scratch_space`.
+    """
     env = _index_copy(repo, temp)
     if reveal_hidden_edits:
         _clear_flags(repo, env)
     sparse = ["--sparse"] if reveal_hidden_edits else []
-    repo.run(*PLAIN_INDEX, *_ONE_PLAIN_PACK, "add", "--all", *sparse, env=env)
+    _add_all(repo, env, sparse)
     return repo.text(*PLAIN_INDEX, "write-tree", env=env)
+
+
+def _add_all(repo: Repository, env: dict[str, str], options: list[str]) -> None:
+    add = (*PLAIN_INDEX, *_UNCOMPRESSED, "add", "--all", *options)
+    untracked: list[bytes] = []
+
+    def are_many_new() -> bool:
+        listing = repo.run(*PLAIN_INDEX, "ls-files", "-z", "--others", "--exclude-standard", env=env)
+        untracked.extend(listing.split(b"\0")[:-1])
+        return len(untracked) >= _MANY_FILES
+
+    if repo.run_unless(*_IN_ONE_PACK, *add, env=env, after=_USUAL_SECONDS, has_better_way=are_many_new):
+        return
+    from gate.repo.packing import LARGEST_FILE, pack_files
+
+    Path(env["GIT_INDEX_FILE"] + ".lock").unlink(missing_ok=True)
+    algorithm = repo.text("rev-parse", "--show-object-format")
+    pack_files(repo.root, untracked, Path(repo.env["GIT_OBJECT_DIRECTORY"]), algorithm)
+    # Git writes a file above this size into a pack before it looks whether it already has it.
+    repo.run("-c", f"core.bigFileThreshold={LARGEST_FILE}", *add, env=env)
 
 
 def _index_copy(repo: Repository, temp: Path) -> dict[str, str]:

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
+from fnmatch import translate
 
 from gate.core.change import ABSENT, SUBMODULE, Change
 from gate.core.policy import LOCAL_SETTINGS
@@ -28,6 +28,7 @@ _TOKENS = regex(r"://([^\s:/@]{16,}):?@|^(?i:bearer|basic|token) +(\S+)")
 _PUBLIC_NAME = regex(r"^(?!.*(?:SECRET|PASSWORD|PRIVATE))(?:(?:VITE|REACT_APP|VUE_APP|GATSBY)_|.*PUBLI(?:C|SHABLE)_)")
 _REFERENCE = regex(r"\$\{\w+\}|\$[A-Z_]+\b")
 _NO_VALUE = regex(rf"(?:{_REFERENCE.pattern}|(?i:true|false|none|null|on|off)|\d{{1,5}})?(?:\s*#.*)?")
+_LOCAL_SETTINGS = regex("|".join(map(translate, LOCAL_SETTINGS)))
 _SHORTEST_PASSWORD = 4
 _SWITCHES = ("true", "false", "none", "null")
 _INSTALLED = ("node_modules", "site-packages")
@@ -72,7 +73,7 @@ def new_secret_names(old: str, new: str) -> list[str]:
 def _is_env(path: str) -> bool:
     name = f"/{path.lower()}"
     is_example = name.endswith(("example", "sample", "template", "dist"))
-    return not is_example and any(fnmatchcase(name, pattern) for pattern in LOCAL_SETTINGS)
+    return not is_example and bool(_LOCAL_SETTINGS.match(name))
 
 
 def _files_among(repo: Repository, borrowed: list[str]) -> Iterator[str]:

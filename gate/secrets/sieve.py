@@ -5,13 +5,12 @@ revision's, and anything else is left for git. That saves a third of the scan of
 """
 
 import hashlib
-import os
-import stat
 from collections.abc import Sequence
 
 from gate.secrets import archives, blobs
 from gate.secrets.detector import Detector
 from gate.secrets.history import Revision
+from gate.system.files import PlainFile, read_plain_file
 from gate.system.git import Repository
 
 _FEWEST_FILES = 100
@@ -33,7 +32,7 @@ def worth_reading(
     root, limit = str(repo.root), min(most_bytes, _LARGEST_FILE)
 
     def clean_among(some: list[Revision]) -> list[Revision]:
-        return [each for each in some if _is_clean(detector, each, _content(f"{root}/{each.path}", limit))]
+        return [each for each in some if _is_clean(detector, each, read_plain_file(f"{root}/{each.path}", limit))]
 
     tasks = [latest[at : at + _FILES_A_TASK] for at in range(0, len(latest), _FILES_A_TASK)]
     with ThreadPoolExecutor(_THREADS) as pool:
@@ -41,9 +40,10 @@ def worth_reading(
     return [revision for revision in revisions if revision not in clean]
 
 
-def _is_clean(detector: Detector, revision: Revision, content: bytes | None) -> bool:
-    if content is None or archives.is_archive(content):
+def _is_clean(detector: Detector, revision: Revision, file: PlainFile | None) -> bool:
+    if file is None or archives.is_archive(file.content):
         return False
+    content = file.content
     digest = hashlib.new(
         "sha1" if len(revision.oid) == 40 else "sha256", b"blob %d\0" % len(content), usedforsecurity=False
     )
@@ -51,18 +51,3 @@ def _is_clean(detector: Detector, revision: Revision, content: bytes | None) -> 
     if digest.hexdigest() != revision.oid:
         return False
     return not any(True for window in blobs.windows_of(content) for _ in detector.sightings(revision.path, window))
-
-
-def _content(path: str, limit: float) -> bytes | None:
-    try:
-        # The path is the change's to choose: only a plain file is opened, never a link, a pipe or a device.
-        status = os.lstat(path)
-        if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
-            return None
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        try:
-            return os.read(descriptor, status.st_size)
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return None

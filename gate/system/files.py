@@ -1,4 +1,4 @@
-"""Writes that survive a kill, and locks that end with their holder."""
+"""Careful reads, writes that survive a kill, and locks that end with their holder."""
 
 import fcntl
 import os
@@ -8,7 +8,27 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
+
+
+class PlainFile(NamedTuple):
+    content: bytes
+    mode: int
+
+
+def read_plain_file(path: str | bytes, most_bytes: float) -> PlainFile | None:
+    """For a path that the change chose: it never opens a link, a pipe or a device. None also if it is unreadable."""
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > most_bytes:
+            return None
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            return PlainFile(os.read(descriptor, status.st_size), status.st_mode)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
 
 
 def write_atomically(path: Path, content: bytes, *, mode: int = 0o666, durable: bool = True) -> None:

@@ -2,9 +2,10 @@
 
 import os
 import re
+import select
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -97,6 +98,29 @@ class Repository:
         if done.returncode:
             raise _failure(args, done.stderr)
         return done.stdout
+
+    def run_unless(self, *args: str, env: Mapping[str, str], after: float, has_better_way: Callable[[], bool]) -> bool:
+        """Whether it ran to its end. If it takes over `after` seconds, `has_better_way` is asked while it goes on."""
+        nothing = subprocess.DEVNULL
+        with subprocess.Popen(
+            ["git", *args],
+            cwd=self.root,
+            env=self.env | dict(env),
+            stdin=nothing,
+            stdout=nothing,
+            stderr=subprocess.PIPE,
+        ) as process:
+            try:
+                assert process.stderr is not None
+                has_spoken = select.select([process.stderr], [], [], after)[0]  # Its end counts as that too.
+                if not has_spoken and has_better_way():
+                    return False
+                errors = process.communicate()[1]
+            finally:
+                process.terminate()  # Unlike a kill, this lets git remove its lock files.
+        if process.returncode:
+            raise _failure(args, errors)
+        return True
 
     def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.run(*args, stdin=stdin, env=env)).removesuffix("\n")

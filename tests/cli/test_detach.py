@@ -16,7 +16,7 @@ echo $$ $PPID >> "$HOME/suites"
 until [ -e "$HOME/go-on" ] || [ -e free ]; do sleep 0.02; done
 grep -q sum cart.py
 """
-POLICY = '[tests]\ncommand = "exec sh suite.sh"\n'
+POLICY = '[tests]\ncommand = "exec sh suite.sh"\nteardown = ["echo x >> $HOME/teardowns"]\n'
 
 
 class Held(Repo):
@@ -202,6 +202,7 @@ def test_a_newer_run_commit_or_push_cancels_a_stale_run_and_leaves_nothing(held)
     assert cancelled.status == 3
     assert "cancelled" in cancelled.errors[0]["message"]
     held.assert_nothing_is_left()
+    assert len((held.home / "teardowns").read_text().split()) == len(held.suites())
     assert held.stored_trees() == {held.git("rev-parse", "HEAD^{tree}")}
 
 
