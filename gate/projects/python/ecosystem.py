@@ -11,9 +11,10 @@ from gate.projects.python import detect
 from gate.projects.python.environment import PythonEnvironment
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from gate.core.findings import Finding
+    from gate.projects.affected.question import Affected, Question
     from gate.projects.calls.replayer import Replayer
     from gate.projects.examples import ExampleRunner
     from gate.projects.invocation import Invocation, Launch
@@ -97,6 +98,19 @@ class Python(Ecosystem):
         from gate.projects.python.events import read_events
 
         return None if invocation.runner.is_wrapper else read_events(invocation.report, invocation.top)
+
+    def read_reach(
+        self, invocation: Invocation, result: SuiteResult, uncommitted: Sequence[str], redact: Callable[[str], str]
+    ) -> object:
+        from gate.projects.python.reach.record import read_reach
+
+        reach = read_reach(invocation, result, uncommitted, redact)
+        return reach and vars(reach)
+
+    def affected_tests(self, question: Question) -> Affected:
+        from gate.projects.python.reach.choosing import affected_tests
+
+        return affected_tests(question)
 
     def replayer(self, suite: Suite) -> Replayer:
         from gate.projects.python.calls.replayer import PythonReplayer

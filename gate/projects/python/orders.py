@@ -23,6 +23,10 @@ def write_orders(invocation: Invocation, events: Path, *, is_wrapped: bool) -> s
         from gate.projects.python.measuring import watch_orders
 
         orders["watch"] = watch_orders(invocation, invocation.watch, events)
+    if is_traced and invocation.watch and invocation.watch.mapmaking:
+        from gate.projects.python.reach.record import record_file
+
+        orders["reach"] = {**invocation.watch.mapmaking._asdict(), "record": str(record_file(invocation))}
     file = invocation.report.with_suffix(".orders")
     file.write_text(json.dumps(orders))
     return str(file)

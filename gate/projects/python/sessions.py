@@ -41,10 +41,11 @@ class SessionObserver:
 
     def variables(self) -> dict[str, str]:
         invocation, env = self._invocation, self._invocation.env
+        watch = invocation.watch
         self._record.touch()
         orders = {
             "orders": write_orders(invocation, self._record, is_wrapped=True),
-            "watches_lines": bool(invocation.watch and (invocation.watch.lines or invocation.watch.functions)),
+            "watches_lines": bool(watch and (watch.lines or watch.functions or watch.mapmaking)),
         }
         startup = write_startup(invocation, "verify_gate_sessions", orders)
         stand_ins = self._write_stand_ins(startup, env["PATH"])

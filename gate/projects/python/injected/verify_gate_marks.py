@@ -28,9 +28,7 @@ def rewrite_on_import(files: list[str], rewrite: Callable[[Any, str], None], ins
         # Another loader, such as typeguard's, rewrites the module itself, and the suite may depend on that.
         if loader.path not in _rewrites or (type(loader) is not _SourceFileLoader and loader.path not in _insisting):
             return plain_code(loader, name)
-        tree = _parse(loader.get_data(loader.path), loader.path)
-        for each in _rewrites[loader.path]:
-            each(tree, loader.path)
+        tree = rewritten_tree(loader.get_data(loader.path), loader.path)
         return compile(tree, loader.path, "exec", dont_inherit=True)  # It is never cached as bytecode.
 
     _insisting.update(files if insists else ())
@@ -38,6 +36,17 @@ def rewrite_on_import(files: list[str], rewrite: Callable[[Any, str], None], ins
         _SourceFileLoader.get_code = get_code
     for file in files:
         _rewrites.setdefault(file, []).append(rewrite)
+
+
+def is_rewritten(file: str) -> bool:
+    return file in _rewrites
+
+
+def rewritten_tree(source: bytes, file: str) -> Any:
+    tree = _parse(source, file)
+    for rewrite in _rewrites.get(file, ()):
+        rewrite(tree, file)
+    return tree
 
 
 def add_marks(tree: Any, file: str, statements: dict[int, int], hits_name: str) -> None:
@@ -52,7 +61,7 @@ def add_marks(tree: Any, file: str, statements: dict[int, int], hits_name: str) 
 
 def insert_first(function: Any, code: str) -> None:
     """Puts a statement at the start of a function, after its docstring."""
-    fixed = _leading_statements(function, function.body)
+    fixed = leading_statements(function, function.body)
     if fixed < len(function.body):
         function.body.insert(fixed, _in_place_of(function.body[fixed], code))
 
@@ -84,7 +93,7 @@ class _Marker:
 
     def mark_block(self, owner: Any, block: list[Any]) -> list[Any]:
         # A docstring and `from __future__` must stay first, so their marks follow them.
-        fixed = _leading_statements(owner, block)
+        fixed = leading_statements(owner, block)
         waiting = [statement.lineno for statement in block[:fixed] if isinstance(statement, _ast.ImportFrom)]
         # Nothing can stand before `except` or `case`, so they are marked inside.
         if isinstance(owner, _ast.ExceptHandler):
@@ -103,7 +112,7 @@ class _Marker:
         return [_in_place_of(statement, f"{self._hits_name}[{self._file!r}, {first}] = True") for first in firsts]
 
 
-def _leading_statements(owner: Any, block: list[Any]) -> int:
+def leading_statements(owner: Any, block: list[Any]) -> int:
     value = block[0].value if isinstance(block[0], _ast.Expr) else None
     is_text = isinstance(value, _ast.Constant) and isinstance(value.value, str)
     count = int(is_text and isinstance(owner, _CAN_HAVE_DOCSTRING))

@@ -1,0 +1,115 @@
+"""What it means to add, edit or remove each kind of unit, beyond what it does when it runs."""
+
+from gate.projects.python.reach.differences import Difference
+from gate.projects.python.reach.impact import Impact
+from gate.projects.python.reach.outline import Code, Unit
+
+# These wrap a function or a class, and register it nowhere.
+_PLAIN_DECORATORS = {
+    *("property", "cached_property", "setter", "getter", "deleter", "staticmethod", "classmethod", "abstractmethod"),
+    *("cache", "lru_cache", "wraps", "contextmanager", "asynccontextmanager", "total_ordering", "dataclass"),
+    *("overload", "override", "final", "runtime_checkable", "no_type_check", "deprecated", "unique", "fixture"),
+}
+
+
+def follow_edits(impact: Impact, path: str, difference: Difference) -> None:
+    for code in difference.changed:
+        if code.unit.kind == "docstring":
+            _docstring(impact, path, code.unit)
+            continue
+        impact.then(impact.unit, path, code)
+        if code.unit.kind in ("class", "signature"):
+            _definition(impact, path, code, difference.is_new(code.unit))
+        elif code.unit.kind == "import":
+            _import(impact, path, code)
+    for unit in difference.removed:
+        _removal(impact, path, unit)
+
+
+def _docstring(impact: Impact, path: str, unit: Unit) -> None:
+    """A decorator or a base class may show it, as a command's help."""
+    if not unit.qualified_name:
+        impact.then(impact.name, path, "__doc__")
+    for code in impact.modules.outline(path):
+        is_its_header = code.unit.kind in ("class", "signature") and code.unit.qualified_name == unit.qualified_name
+        if is_its_header and _registering(code):
+            impact.then(impact.unit, path, code)
+    impact.then(impact.test_side_users, "__doc__")
+    impact.then(impact.test_side_users, "getdoc")
+
+
+def _definition(impact: Impact, path: str, code: Code, is_new: bool) -> None:
+    unit = code.unit
+    is_class = unit.kind == "class"
+    if not is_class and impact.is_test(path, unit):
+        return
+    if unit.owner:
+        if is_new or code.decorators:
+            _member(impact, path, unit, is_registered=bool(_registering(code)))
+        return
+    if is_new:
+        impact.then(impact.name, path, unit.names[0])
+    if impact.is_test_side(path):
+        return
+    for receiver, *attributes in _registering(code):
+        impact.then(impact.altered, path, receiver if attributes else "")
+    if is_class and code.nodes:
+        _subclass(impact, path, unit)
+
+
+def _subclass(impact: Impact, path: str, unit: Unit) -> None:
+    """Its base may keep a list of its subclasses."""
+    impact.then(impact.word, "__subclasses__")
+    for key in impact.reach.at_import:
+        if key.endswith(".__init_subclass__") or any(file == path for file, _ in impact.reach.at_import[key]):
+            impact.then(impact.stored_by, key)
+    if not impact.is_read(path, unit.names[0]):
+        impact.doubts.append(f"nothing names the class {unit.names[0]} of {path}, so a framework may find it")
+
+
+def _member(impact: Impact, path: str, unit: Unit, *, is_registered: bool = False) -> None:
+    """A method that comes or goes may hide another, or be looked up by a computed name."""
+    name, owner = unit.names[0], unit.owner.partition(".")[0]
+    has_bases = any(code.nodes for code in impact.modules.binders(path, owner))
+    is_looked_up = b"getattr(self" in impact.modules.sources.get(path, b"")
+    if has_bases or is_looked_up or is_registered or name.startswith("__"):
+        impact.then(impact.whole_class, path, owner)
+    if not name.startswith("__"):
+        impact.then(impact.word, name)
+
+
+def _import(impact: Impact, path: str, code: Code) -> None:
+    if code.imported[0] == "__future__":
+        impact.then(impact.everything_in, path)
+    elif impact.modules.is_module(code) and not impact.is_read(path, code.unit.names[0]):
+        impact.then(impact.altered, path, "")  # It is imported for what it does.
+
+
+def _removal(impact: Impact, path: str, unit: Unit) -> None:
+    impact.reloaded.add(path)
+    if unit.kind == "docstring":
+        _docstring(impact, path, unit)
+    elif unit.kind == "body":
+        impact.then(impact.entered, f"{path}::{unit.qualified_name}")
+    elif unit.kind == "signature" and impact.is_test(path, unit):
+        impact.then(impact.test_side_users, unit.names[0])
+    elif unit.kind == "signature" and unit.owner:
+        _member(impact, path, unit)
+    elif unit.owner:
+        impact.then(impact.whole_class, path, unit.owner.partition(".")[0])
+    elif unit.kind == "effect" or (unit.kind == "signature" and impact.is_test_side(path)):
+        impact.then(impact.altered, path, "")  # The function may have been a fixture for every test.
+    else:
+        _unbound(impact, path, unit)
+
+
+def _unbound(impact: Impact, path: str, unit: Unit) -> None:
+    for name in unit.names:
+        impact.then(impact.name, path, name)
+        was_for_its_effect = unit.kind == "import" and impact.modules.has_module(name) and not impact.is_test_side(path)
+        if was_for_its_effect or impact.is_setting(path, name):
+            impact.then(impact.altered, path, "")
+
+
+def _registering(code: Code) -> list[list[str]]:
+    return [parts for parts in code.decorators if parts[-1] not in _PLAIN_DECORATORS]
