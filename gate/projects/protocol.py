@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from gate.core.errors import CannotVerify
     from gate.core.findings import Finding
+    from gate.projects.affected.question import Affected, Question
     from gate.projects.calls.replayer import Replayer
     from gate.projects.examples import ExampleRunner
     from gate.projects.invocation import Invocation, Launch
@@ -198,6 +199,8 @@ class Ecosystem(Protocol):
     """The manifest is partly harness, and `with_old_harness` takes it apart."""
     nests_projects: bool = False
     """A folder with a manifest of its own is no part of the project around it."""
+    imports_folders: bool = False
+    """Code imports a folder and not a file, so a test reaches every file beside it."""
 
     # Detection
 
@@ -231,6 +234,18 @@ class Ecosystem(Protocol):
 
     def read_results(self, invocation: Invocation) -> SuiteResult | None:
         """None where the runner gives no report, and only its exit status counts."""
+
+    def read_reach(
+        self, invocation: Invocation, result: SuiteResult, uncommitted: Sequence[str], redact: Callable[[str], str]
+    ) -> object:
+        """What each test of a whole run reached, as JSON for the suite's map. Git will not keep `uncommitted` files."""
+        return None
+
+    def affected_tests(self, question: Question) -> Affected:
+        """The tests that the changed files can affect."""
+        from gate.projects.affected.question import all_or_nothing
+
+        return all_or_nothing(question)
 
     def replayer(self, suite: Suite) -> Replayer:
         """Asked only where it `replays_calls`."""

@@ -35,6 +35,15 @@ class TestResult(NamedTuple):
     """The runner counts it as passed although its code fails, or without running it."""
 
 
+class Mapmaking(NamedTuple):
+    """What the recorder needs in order to note what each test reaches."""
+
+    cache: str
+    """The folder for the modules that it compiles."""
+    uncached: list[str]
+    """Those that may hold a secret, and so must not be kept there."""
+
+
 class Watch(NamedTuple):
     """The statements whose execution is to be noted."""
 
@@ -43,6 +52,7 @@ class Watch(NamedTuple):
     per_test: bool
     functions: dict[str, dict[str, bool]] = {}
     """By path, the names of the functions whose calls are to be recorded, each with whether it is changed."""
+    mapmaking: Mapmaking | None = None
 
 
 class Usage(NamedTuple):
@@ -68,6 +78,8 @@ class Selection:
     watch: Watch | None = None
     usage_by: tuple[str, ...] = ()
     """The test-side files, if each test's usage of the other files is to be noted."""
+    related_to: tuple[str, ...] = ()
+    """Changed files, for a runner that can itself find the tests which import them."""
 
     @classmethod
     def of(

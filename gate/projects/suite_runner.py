@@ -125,6 +125,16 @@ class SuiteRunner:
             self._side_runs.setdefault((suite, tree), []).append(run)
         return run
 
+    def output_of(self, suite: Suite, command: list[str]) -> str | None:
+        """What one of the project's tools prints in the suite's folder, with paths from the top. None if it fails."""
+        workspace, project = self._isolate(suite, self.change.tree)
+        output = workspace.temp / f"tool-{os.urandom(3).hex()}.output"
+        redirected = ["/bin/sh", "-c", 'exec "$@" >"$0"', str(output), *command]
+        with self.commands.supervised(self.commands.output.evidence.unused_name("tools", ".log")) as (supervisor, _):
+            folder, label = workspace.folder / suite.folder, " ".join(command[:2])
+            status = supervisor.run(redirected, folder, project.variables(), self.time_limit, label=label)
+        return os.fsdecode(output.read_bytes()).replace(f"{workspace.folder}/", "") if status == 0 else None
+
     def earlier_runs(self, suite: Suite, tree: str) -> list[SuiteRun]:
         """Of chosen tests on that tree, whichever check asked for them."""
         return list(self._side_runs.get((suite, tree), ()))
@@ -202,6 +212,7 @@ class SuiteRunner:
         limit: float,
         listener: Listener | None = None,
     ) -> SuiteRun:
+        from gate.projects.affected.maps import keep_map, plan_map
         from gate.projects.execution import execute
         from gate.projects.invocation import Invocation
         from gate.projects.results import Watch
@@ -215,10 +226,16 @@ class SuiteRunner:
         report = workspace.temp / f"suite-{os.urandom(3).hex()}.report"
         watch = selection.watch if selection else None
         if selection is None and tree == self.change.tree:
-            watch = Watch(self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite))
+            mapmaking = plan_map(self.commands, suite)
+            watch = Watch(
+                self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite), mapmaking
+            )
         env = project.variables()
         invocation = Invocation(suite, runner, self.repo, tree, workspace.folder, env, report, selection, watch)
-        return execute(self.commands, invocation, project, log_name, limit, listener)
+        run = execute(self.commands, invocation, project, log_name, limit, listener)
+        if watch and watch.mapmaking:
+            keep_map(self.commands, invocation, run)
+        return run
 
     def _isolate(self, suite: Suite, tree: str) -> tuple[Workspace, IsolatedProject]:
         """A folder that holds the tree, and the project set up to load its code from there."""

@@ -99,7 +99,8 @@ def keep_map(commands: CommandRunner, invocation: Invocation, run: SuiteRun) -> 
         "uncommitted": {file.path: None if file.new_mode == ABSENT else file.new_oid for file in differing},
         "environment": environment_of(commands, run.suite),
         "unsettled": [redact(test.id) for test in failed],
-        "reach": result and run.suite.ecosystem.read_reach(invocation, result, [file.path for file in differing], redact),
+        "reach": result
+        and run.suite.ecosystem.read_reach(invocation, result, [file.path for file in differing], redact),
     }
     content = json.dumps(stored, separators=(",", ":"), default=list).encode()
     file = _file(repo, run.suite)

@@ -59,5 +59,15 @@ def is_inert(path: str) -> bool:
     return bool(_FOR_OTHER_TOOLS.search(path) or (_PROSE.search(path) and not is_in_tests(path)))
 
 
+def all_or_nothing(question: Question) -> Affected:
+    """For a runner whose tests the gate cannot choose. A command of the policy's may use any folder."""
+    ecosystem = question.layout.suite.ecosystem
+    for path in question.changed:
+        home = question.home_of(path)
+        if ecosystem.is_opaque or home is None or home.ecosystem is ecosystem:
+            return Affected(doubt="the gate cannot choose among this runner's tests")
+    return Affected(doubt="a test failed last time") if question.failed else Affected()
+
+
 def changed_data(path: str) -> str:
     return f"{path} changed, and any test may depend on it"

@@ -37,6 +37,7 @@ class Go(Ecosystem):
     user_settings = (".config/go/env", "Library/Application Support/go/env")
     runs_chosen_files = True
     nests_projects = True
+    imports_folders = True
 
     def detect(self, repo: Repository, tree: str, listed: SuitePolicy | None) -> list[Suite]:
         return suites_by_manifest(self, repo, tree, listed, _modules_with_tests)

@@ -79,7 +79,8 @@ class Marker:
             stored = loader.get_data(file)
             if stored.startswith(stamp):
                 code = marshal.loads(stored[len(stamp) :])
-                _imp._fix_co_filename(code, loader.path)  # It may have been compiled in another checkout.
+                # It may have been compiled in another checkout.
+                _imp._fix_co_filename(code, loader.path)  # type: ignore[attr-defined]
                 return code
         except (OSError, EOFError, ValueError, TypeError):
             pass
@@ -132,7 +133,7 @@ def _mark_function(function: Any, key: str) -> None:
     place = {"lineno": first.lineno, "end_lineno": first.lineno, "col_offset": 0, "end_col_offset": 0}
 
     index = _ast.Constant(key, None, **place)
-    if sys.version_info < (3, 9):  # noqa: UP036
+    if sys.version_info < (3, 9):
         index = _ast.Index(index)
     target = _ast.Subscript(_ast.Name(HITS, _ast.Load(), **place), index, _ast.Store(), **place)
     store = _ast.Assign([target], _ast.Constant(True, None, **place), None, **place)

@@ -23,6 +23,7 @@ _CLOCK = {"now": time.monotonic}  # freezegun replaces a clock that is a module'
 ORDERS = "VERIFY_GATE_ORDERS"
 _lines: Any = None
 _calls: Any = None
+_reach: Any = None
 
 
 class Events:
@@ -38,6 +39,7 @@ class Events:
         self._top: str = orders["top"]
         self._watch = orders["watch"]
         self._watched_functions = orders["functions"]
+        self._reach_orders = orders.get("reach")
         self.is_whole_suite = orders["selection"] is None
         selection = orders["selection"] or {"files": None, "only": None, "without": ()}
         self.files, self._only = (None if selection[key] is None else set(selection[key]) for key in ("files", "only"))
@@ -68,13 +70,21 @@ class Events:
 
     def watch_lines(self) -> None:
         """Call it before the project is imported, and after the project's own coverage has started."""
-        global _lines, _calls
+        global _lines, _calls, _reach
         if self._watch and _lines is None:
             _lines = __import__("verify_gate_lines").Lines(self._watch)
             _lines.start_in_tests()
         if self._watched_functions and _calls is None:
             _calls = __import__("verify_gate_calls").Recorder(self._top, self._watched_functions)
             _calls.start()
+        if self._reach_orders and _reach is None:  # Last, since it also compiles what the others rewrite.
+            _reach = __import__("verify_gate_reach").Reach(self._top, self._reach_orders)
+            _reach.start()
+
+    @property
+    def reach(self) -> Any:
+        """The recorder of what each test reaches, if there is one."""
+        return _reach
 
     def report_lines(self) -> None:
         """Call it after the last test, while the project's own coverage is still running."""

@@ -57,6 +57,8 @@ def pytest_cmdline_main(config: Any) -> None:
     config.option.continue_on_collection_errors = True
     recorder = Recorder(config, events)
     config.pluginmanager.register(recorder, "verify-gate")
+    if events.reach:
+        config.pluginmanager.register(__import__("verify_gate_reach_plugin").ReachPlugin(events.reach, recorder.id_of))
     if not events.is_whole_suite:
         _override(config.option, _CHOSEN_TESTS if events.files is None else {**_CHOSEN_TESTS, **_WITHOUT_WORKERS})
         config.pluginmanager.register(Chooser(events, recorder), "verify-gate-selection")

@@ -64,10 +64,14 @@ class Recording(unittest.TestResult):
     def startTest(self, test: Any) -> None:
         events.emit("begin", id=_id_of(test))
         events.begin_test()
+        if events.reach:
+            events.reach.begin_test()
         super().startTest(test)
 
     def stopTest(self, test: Any) -> None:
         super().stopTest(test)
+        if events.reach:
+            events.reach.end_test(_id_of(test))
         events.end_test(_id_of(test))
 
     def addSuccess(self, test: Any) -> None:
@@ -149,12 +153,16 @@ def _run(runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
 
     runner._makeResult = make_recording_result
     runner.failfast = False
+    if events.reach:
+        events.reach.begin_tests()
     unittest.removeHandler()  # With Django's handler, the gate's interrupt would wait for a slow test to end.
     try:
         result = run(runner, suite)  # An exception here leaves the run unfinished, as it should.
     finally:
         events.emit_modules()
     events.report_lines()
+    if events.reach:
+        events.reach.report()
     if not (result.shouldStop and result.testsRun < total):
         events.emit("finish")
 

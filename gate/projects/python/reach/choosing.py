@@ -2,8 +2,7 @@
 
 import posixpath
 import tomllib
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 
 from gate.core.errors import CannotVerify
 from gate.core.stored import from_stored

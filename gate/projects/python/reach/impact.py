@@ -12,10 +12,10 @@ from typing import Any
 
 from gate.core.regex import regex
 from gate.projects.python.reach.differences import Difference
-from gate.projects.python.reach.modules import Modules, Place
+from gate.projects.python.reach.modules import Modules
 from gate.projects.python.reach.outline import Code, Unit
 from gate.projects.python.reach.record import Reach
-from gate.projects.results import file_of, function_of
+from gate.projects.results import function_of
 
 # pytest and unittest call these for tests that do not name them.
 _APPLIES_UNASKED = regex(r"(?i)pytest_?\w+|(?:setup|teardown)(?:_?(?:module|function))?|load_tests|collect_ignore\w*")

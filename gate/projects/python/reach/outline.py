@@ -109,7 +109,7 @@ class Code:
     @cached_property
     def stores(self) -> list[list[str]]:
         """For a body: the dotted names of what it fills that outlives the call, such as a global or `cls.instance`."""
-        assert self.definition and not isinstance(self.definition, ast.ClassDef)
+        assert isinstance(self.definition, _Function)
         declared = {name for node in self._walked if isinstance(node, ast.Global) for name in node.names}
         bound = {node.id for node in self._walked if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         parameters = {node.arg for node in ast.walk(self.definition.args) if isinstance(node, ast.arg)}
@@ -175,7 +175,9 @@ def _function(node: _Function, owner: str) -> Iterator[Code]:
 
 def _imports(node: ast.Import | ast.ImportFrom, owner: str) -> Iterator[Code]:
     for alias in node.names:
-        single = ast.Import([alias]) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, [alias], node.level)
+        single = (
+            ast.Import([alias]) if isinstance(node, ast.Import) else ast.ImportFrom(node.module, [alias], node.level)
+        )
         yield Code(Unit("import", owner, (alias.asname or alias.name.partition(".")[0],), _lines(node)), [single])
 
 
