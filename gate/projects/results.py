@@ -41,7 +41,7 @@ class Mapmaking(NamedTuple):
     cache: str
     """The folder for the modules that it compiles."""
     uncached: list[str]
-    """Those that may hold a secret, and so must not be kept there."""
+    """The changed ones. They may hold a secret, and so must not be kept there."""
 
 
 class Watch(NamedTuple):

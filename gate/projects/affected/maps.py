@@ -11,7 +11,7 @@ from typing import Any
 from gate.core.change import ABSENT
 from gate.core.digest import digest
 from gate.core.errors import CannotVerify
-from gate.core.text import decode, load_json
+from gate.core.text import load_json
 from gate.projects.command_runner import CommandRunner
 from gate.projects.invocation import Invocation
 from gate.projects.protocol import Suite
@@ -22,7 +22,6 @@ from gate.system.git import Repository
 
 _VERSION = 1
 _MOST_BYTES = 24_000_000
-_LARGEST_SOURCE = 2_000_000
 _MOST_MAPS = 100
 _MOST_COMPILED = 20_000
 _DAY = 86_400
@@ -75,11 +74,7 @@ def plan_map(commands: CommandRunner, suite: Suite) -> Mapmaking | None:
     cache = repo.state_dir / "maps" / "compiled"
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
-    paths = [file.path for file in change.files if file.path.endswith(suite.ecosystem.suffixes)]
-    sources = repo.read_files(change.tree, paths, _LARGEST_SOURCE) if suite.ecosystem.is_traced else {}
-    redact = commands.output.redactor().text
-    harmless = {path for path, source in sources.items() if redact(decode(source)) == decode(source)}
-    return Mapmaking(str(cache), [path for path in paths if path not in harmless])
+    return Mapmaking(str(cache), [file.path for file in change.files if file.path.endswith(suite.ecosystem.suffixes)])
 
 
 def keep_map(commands: CommandRunner, invocation: Invocation, run: SuiteRun) -> None:
