@@ -102,6 +102,10 @@ def run(
             change = uncommitted_change(repo, base_commit, temp, staged=staged)
         if base is not None:
             return change
+        if detach:
+            from gate.repo.next_push import without_pushed
+
+            return without_pushed(repo, change, head or "HEAD")
         return without_inherited(repo, change, head or "HEAD")
 
     options = Options(

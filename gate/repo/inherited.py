@@ -40,7 +40,7 @@ def without_parent_branches(repo: Repository, change: Change, tips: Sequence[str
     files = not_yet_published(repo, change.files, change.base, published)
     extends = published[0] if len(published) == 1 else None
     inherited = count(len(change.commits) - len(commits), "commit")
-    notice = f"Not judged: {inherited} that the remote has on another branch. To judge all, pass --base."
+    notice = f"Not judged: {inherited} that the remote already has. To judge all, pass --base."
     return replace(change, commits=commits, files=tuple(files), extends=extends, notices=(*change.notices, notice))
 
 

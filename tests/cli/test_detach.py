@@ -246,6 +246,24 @@ def test_after_the_post_commit_run_a_push_has_every_check_from_the_cache(clone):
     commit_and_push("later")
 
 
+def test_on_a_branch_that_is_partly_pushed_it_judges_what_the_push_will(held):
+    held.git("checkout", "-qb", "topic")
+    held.commit({"deploy/x": "x"})
+    held.git("push", "-q", "origin", "topic")
+    held.gate("install")
+    held.let_go()
+    held.detach()
+    assert held.wait().rules == ["forbidden-path"]  # Nothing is left to push, so the whole branch counts.
+    held.commit({"notes": "x"})
+
+    held.detach()
+
+    done = held.wait()
+    assert (done.status, done.run["notices"][0].split(" that ")[0]) == (0, "Not judged: 1 commit")
+    assert held.push().returncode == 0
+    assert len(held.suites()) == 2
+
+
 def test_a_rebase_starts_no_run_and_several_picks_start_one(held):
     held.git("checkout", "-qb", "topic")
     held.commit({"a": "x"})

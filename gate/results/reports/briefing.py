@@ -61,7 +61,7 @@ def rules_of(policy: Policy) -> str:
         "Do not skip the git hooks, and do not waive a finding: only a person may.",
         "Check your work with `verify-gate run`. `--fail-fast` stops at the first block. While you edit, `--quick` runs"
         " only the tests that your change can affect; it does not count as a pass.",
-        "If a run or a push may outlast your command timeout, start `verify-gate run --detach`, then repeat"
+        "If a run or a push may outlast your command timeout, commit, start `verify-gate run --detach`, then repeat"
         " `verify-gate wait --timeout 90` while it says STILL RUNNING. The push reuses that run.",
         f"An honest stop is allowed. If the gate still blocks after {count(policy.loop.attempts, 'attempt')}, leave"
         f" the tests as they are, and {_HOW_TO_STOP}. That is a better result than a pass that was not earned.",
