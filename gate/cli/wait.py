@@ -34,8 +34,9 @@ _CANCELLED = Finding.of("interrupted", "The detached run was cancelled by a run 
 @format_option(FORMATS)
 def wait(timeout: float | None, format_name: str) -> int:
     repo = Repository.find(Path.cwd())
+    follower = Follower(repo, lambda lines: print(lines, file=sys.stderr, flush=True))
     try:
-        record, is_running = _follow(repo, math.inf if timeout is None else timeout)
+        record, is_running = _follow(follower, math.inf if timeout is None else timeout)
     except KeyboardInterrupt:
         raise GateError("Stopped waiting. The detached run goes on.", "Run `verify-gate wait` again.") from None
     if record.refusal:
@@ -48,6 +49,8 @@ def wait(timeout: float | None, format_name: str) -> int:
     if is_running:
         so_far = duration((datetime.now(UTC) - datetime.fromisoformat(run.started)).total_seconds())
         cause = f"The run of tree {(run.tree or '')[:7]} has taken {so_far} so far. There is no verdict yet."
+        if follower.progress:
+            cause += f" Latest progress: {follower.progress}"
         print_unfinished(run, "STILL RUNNING", cause, "Run `verify-gate wait` again.", format_name)
         return NO_VERDICT
     if not record.is_finished:
@@ -56,13 +59,13 @@ def wait(timeout: float | None, format_name: str) -> int:
     return EXIT_STATUS[run.verdict]
 
 
-def _follow(repo: Repository, timeout: float) -> tuple[Record, bool]:
+def _follow(follower: Follower, timeout: float) -> tuple[Record, bool]:
     """Relays the latest run until it ends or the time is up. Returns its record, and whether it is still running."""
-    follower = Follower(repo, lambda lines: print(lines, file=sys.stderr, flush=True))
     records, deadline = follower.records, time.monotonic() + timeout
     followed = None
     while record := records.latest():
         if followed and followed.log != record.log:
+            follower.progress = None
             warn("a newer detached run has taken the place of that one, and is followed now.")
         followed = record
         if record.is_finished:

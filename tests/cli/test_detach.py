@@ -152,6 +152,18 @@ def test_wait_shows_a_failure_while_the_run_goes_on(held):
     assert waiter.returncode == 1
 
 
+def test_a_wait_that_gives_up_says_how_far_the_run_is_and_repeats_no_older_progress(held):
+    held.detach()
+    (log,) = held.path.glob(".git/verify-gate/detached/*.log")
+    with log.open("a") as file:
+        file.write("verify-gate: tests: 35 s  1 of 9 run\nverify-gate: tests: 1 min 5 s  4 of 9 run\n")
+
+    done = held.gate("wait", "--timeout", "0")
+
+    assert "Latest progress: tests: 1 min 5 s  4 of 9 run" in done.stdout
+    assert "1 of 9" not in done.stderr
+
+
 @pytest.mark.parametrize("command", [("git", "push"), (GATE, "run")], ids=["push", "run"])
 def test_a_gate_that_joins_takes_over_a_block_and_a_later_one_tries_again(held, command):
     held.gate("install", "--post-commit")

@@ -3,16 +3,21 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from gate.core.regex import regex
 from gate.core.text import decode
 from gate.results.detached.record import Record, Records
 from gate.results.reports.wording import printable
 from gate.system.git import Repository
+
+_PROGRESS = regex(r"verify-gate: \S+: \d+ (?:s|min)\b")
 
 
 class Follower:
     def __init__(self, repo: Repository, show: Callable[[str], None]) -> None:
         """`show` is given some lines at a time, with no line end after the last."""
         self.records = Records(repo)
+        self.progress: str | None = None
+        """How far the run last said that it was."""
         self._show = show
         self._bytes_shown: dict[str, int] = {}
 
@@ -21,10 +26,18 @@ class Follower:
         start = self._bytes_shown.get(record.log, 0)
         with suppress(FileNotFoundError), self.records.log_of(record).open("rb") as log:
             log.seek(start)
-            lines, line_end, _unfinished = log.read().rpartition(b"\n")
-            self._bytes_shown[record.log] = start + len(lines) + len(line_end)
-            if lines:
-                self._show("\n".join(map(printable, decode(lines).split("\n"))))
+            text, line_end, _unfinished = log.read().rpartition(b"\n")
+            self._bytes_shown[record.log] = start + len(text) + len(line_end)
+            if text:
+                self._show_news([printable(line) for line in decode(text).split("\n")])
+
+    def _show_news(self, lines: list[str]) -> None:
+        """Of the progress lines only the latest, since each `wait` starts at the top of the log."""
+        progress = [line for line in lines if _PROGRESS.match(line)]
+        if progress:
+            self.progress = progress[-1].removeprefix("verify-gate: ")
+        outdated = set(progress[:-1])
+        self._show("\n".join(line for line in lines if line not in outdated))
 
     def join_or_cancel(self, tree: str) -> None:
         """For a gate in the foreground that is waiting for its turn. It never waits for a run of another tree."""
