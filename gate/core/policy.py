@@ -106,6 +106,8 @@ class TestsPolicy:
     """By test id, why it may go on failing as it does on the base."""
     try_merge: bool = True
     """Whether to test the merge with a target that has moved."""
+    run_ahead: bool = True
+    """Whether likely failures may run ahead of their turn, and side runs may start while the suite runs."""
     match_dependencies: bool = True
     """Whether the installed packages must be those that the tree locks or requires."""
     allow_downloads: bool = False

@@ -1,9 +1,11 @@
-"""Starts one run of a suite, follows it, and reads its report."""
+"""One run of a suite, from its start to its report."""
 
+import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 from gate.core.errors import CannotVerify
 from gate.projects import ECOSYSTEMS
@@ -14,54 +16,112 @@ from gate.projects.invocation import Invocation
 from gate.projects.project import IsolatedProject
 from gate.projects.protocol import Observer
 from gate.projects.results import SuiteResult, SuiteRun, combined
+from gate.results.archive.logs import Log
+from gate.system.processes import GRACE_SECONDS, Process, Supervisor
+
+POLL_SECONDS = 0.1
+# A suite that is stopped early is not hung, and may have containers or a database to take down.
+_TEARDOWN_SECONDS = 10
+_INTERRUPTED = 130
 
 
-def execute(
-    commands: CommandRunner,
-    invocation: Invocation,
-    project: IsolatedProject,
-    log_name: str,
-    limit: float,
-    listener: Listener | None,
-) -> SuiteRun:
-    suite, runner = invocation.suite, invocation.runner
-    suite.ecosystem.check_environment(invocation)
-    launch = suite.ecosystem.prepare(invocation)
-    variables = {**invocation.env, **launch.variables}
-    observers = _start_observers(invocation, variables)
-    command = [project.program(launch.command[0]), *launch.command[1:]]
+class Execution:
+    """Call `start`, `follow`, then `wait` or `is_over`, then `end`. Leaving it with `with` ends its processes."""
 
-    usual_seconds = 0 if invocation.chosen else read_history(invocation.repo, suite).seconds
-    follower = Follower(partial(_report_so_far, invocation, observers), listener, usual_seconds)
-    log_name = commands.output.evidence.unused_name(log_name, ".log")
-    started = time.time()
-    with commands.supervised(log_name) as (supervisor, log):
-        commands.output.progress.watch(follower.progress)
-        status = supervisor.run(
-            command, invocation.folder, variables, limit, label=runner.display, should_stop=follower.should_stop
+    _process: Process
+    _follower: Follower
+
+    def __init__(self, commands: CommandRunner, invocation: Invocation, project: IsolatedProject) -> None:
+        self.invocation = invocation
+        self._commands = commands
+        self._project = project
+        self._observers: list[Observer] = []
+        self._processes = ExitStack()
+        self._logging = ExitStack()
+        self._log: Log | None = None
+        self._is_log_settled = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_log_settled.set()
+        with self._logging:
+            self._processes.close()
+
+    def start(self) -> None:
+        invocation, commands = self.invocation, self._commands
+        invocation.suite.ecosystem.check_environment(invocation)
+        launch = invocation.suite.ecosystem.prepare(invocation)
+        variables = {**invocation.env, **launch.variables}
+        self._observers = _start_observers(invocation, variables)
+        command = [self._project.program(launch.command[0]), *launch.command[1:]]
+
+        commands.output.progress.show_news()  # Nobody knows how long this will take.
+        supervisor = Supervisor(self._write_to_log, commands.output.temp, commands.take_turn())
+        self._processes.enter_context(supervisor)
+        self._process = supervisor.start(command, invocation.folder, variables, label=invocation.runner.display)
+        if invocation.turn is None:
+            self._processes.callback(self._process.interrupt, GRACE_SECONDS)
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.status is None
+
+    def follow(self, log_name: str, limit: float, listener: Listener | None) -> None:
+        """From here on the run has a log, and its time counts."""
+        invocation, output = self.invocation, self._commands.output
+        self._log_name = output.evidence.unused_name(log_name, ".log") + ".log"
+        self._log = self._logging.enter_context(output.evidence.log(self._log_name, output.redactor()))
+        self._is_log_settled.set()
+        self._started = time.time()
+        self._deadline = time.monotonic() + limit
+        usual_seconds = 0 if invocation.is_comparison else read_history(invocation.repo, invocation.suite).seconds
+        self._follower = Follower(partial(_report_so_far, invocation, self._observers), listener, usual_seconds)
+
+    def is_over(self) -> bool:
+        """It has ended, has run out of time, or is to be stopped."""
+        return not self.is_running or time.monotonic() >= self._deadline or self._follower.should_stop()
+
+    def wait(self) -> None:
+        self._commands.output.progress.watch(self._follower.progress)
+        self._process.wait(POLL_SECONDS)
+        while not self.is_over():
+            self._process.wait(POLL_SECONDS)
+
+    def end(self) -> SuiteRun:
+        invocation, log, stopped_at = self.invocation, self._log, self._follower.stopped_at
+        assert log is not None
+        status = _INTERRUPTED if stopped_at else self._process.status
+        self._process.interrupt(_TEARDOWN_SECONDS if stopped_at else GRACE_SECONDS)
+        self.__exit__()
+
+        result, obstacle = _read_results(invocation, self._project, self._observers)
+        if status == 0 and obstacle is None:
+            obstacle = _early_end(self._observers, log.recent_text())
+        run = SuiteRun(
+            suite=invocation.suite,
+            runner=invocation.runner,
+            folder=invocation.top,
+            result=stopped_at or result,
+            status=status,
+            started=self._started,
+            seconds=time.time() - self._started,
+            log=self._log_name,
+            excerpt=log.excerpt(invocation.runner.display),
+            recent_output=log.recent_text(),
+            obstacle=obstacle,
+            was_stopped=stopped_at is not None,
         )
-    result, obstacle = _read_results(invocation, project, observers)
-    if status == 0 and obstacle is None:
-        obstacle = _early_end(observers, log.recent_text())
-    if follower.stopped_at:
-        result = follower.stopped_at
+        where = f"`{run.runner.display}` on tree {invocation.tree[:7]}"
+        self._commands.note(f"{run.log}: {where}: status {status}, {run.seconds:.2f} s")
+        return run
 
-    run = SuiteRun(
-        suite=suite,
-        runner=runner,
-        folder=invocation.top,
-        result=result,
-        status=status,
-        started=started,
-        seconds=time.time() - started,
-        log=f"{log_name}.log",
-        excerpt=log.excerpt(runner.display),
-        recent_output=log.recent_text(),
-        obstacle=obstacle,
-        was_stopped=follower.stopped_at is not None,
-    )
-    commands.note(f"{run.log}: `{runner.display}` on tree {invocation.tree[:7]}: status {status}, {run.seconds:.2f} s")
-    return run
+    def _write_to_log(self, chunk: bytes) -> None:
+        """A standby has no log until it is used. Its output waits in the pipe."""
+        self._is_log_settled.wait()
+        if self._log:
+            self._log.write(chunk)
 
 
 def _start_observers(invocation: Invocation, variables: dict[str, str]) -> list[Observer]:

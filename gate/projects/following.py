@@ -29,10 +29,8 @@ class Follower:
         if time.monotonic() < self._next_look:
             return False
         clock = time.thread_time()
-        result = self._read()
+        result = self._read() or SuiteResult()
         self._next_look = time.monotonic() + _PAUSE_PER_SECOND_OF_READING * (time.thread_time() - clock)
-        if result is None:
-            return False
 
         self._done, self._total = len(result.tests), len(result.collected) + result.planned
         self._failed = len(result.with_outcome("failed"))

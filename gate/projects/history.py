@@ -1,6 +1,7 @@
 """What a suite's earlier runs in this clone showed. It guides the order of tests, and never a verdict."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from gate.core.digest import digest
 from gate.core.text import load_json
 from gate.projects.protocol import Suite
-from gate.projects.results import SuiteRun
+from gate.projects.results import SuiteRun, TestResult, file_of, function_of
 from gate.system.files import write_atomically
 from gate.system.git import Repository
 
@@ -23,6 +24,13 @@ class History:
     """Its tests in the order in which they ran, each with its seconds. They are 0 where the runner gives none."""
     failed: list[str] = field(default_factory=list)
     """The tests that failed when they last ran."""
+    has_skipped_tests: bool = False
+    scout_seconds: float = 0.0
+    """What the scout took when it last ran before the suite."""
+    scout_gave_way: bool = False
+    """Beside the suite, it could run no test without something that the two would share."""
+    stopped_ahead: str = ""
+    """The last tree whose suite was stopped on the scout's word."""
 
 
 def read_history(repo: Repository, suite: Suite) -> History:
@@ -30,24 +38,51 @@ def read_history(repo: Repository, suite: Suite) -> History:
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         stored = load_json(_file(repo, suite).read_bytes())
         if stored["version"] == _VERSION:
-            tests = {name: float(seconds) for name, seconds in stored["tests"].items()}
-            return History(float(stored["seconds"]), tests, [str(name) for name in stored["failed"]])
+            return History(
+                seconds=float(stored["seconds"]),
+                tests={name: float(seconds) for name, seconds in stored["tests"].items()},
+                failed=[str(name) for name in stored["failed"]],
+                has_skipped_tests=bool(stored["has_skipped_tests"]),
+                scout_seconds=float(stored["scout_seconds"]),
+                scout_gave_way=bool(stored["scout_gave_way"]),
+                stopped_ahead=str(stored["stopped_ahead"]),
+            )
     return History()
 
 
-def add_to_history(repo: Repository, run: SuiteRun, *, is_whole: bool) -> None:
+def write_history(repo: Repository, suite: Suite, history: History) -> None:
+    stored = {"version": _VERSION, **vars(history)}
+    with suppress(OSError):
+        write_atomically(_file(repo, suite), json.dumps(stored).encode(), durable=False)
+
+
+def add_to_history(repo: Repository, run: SuiteRun, redact: Callable[[str], str], *, is_whole: bool) -> None:
     """For a run on the subject. One of chosen tests, or one that was cut short, tells only of its own tests."""
     history = read_history(repo, run.suite)
-    tests = run.result.tests if run.result else {}
+    tests = _without_secrets(run.result.tests if run.result else {}, redact)
     is_complete = is_whole and not run.was_stopped and (run.result.finished if run.result else run.status == 0)
     if is_complete:
-        history = History(seconds=run.seconds, tests={name: round(test.seconds, 4) for name, test in tests.items()})
+        history.seconds = run.seconds
+        history.tests = {name: round(test.seconds, 4) for name, test in tests.items()}
+        history.has_skipped_tests = any(test.outcome in ("skipped", "xfailed") for test in tests.values())
+        history.failed = []
 
     not_run_again = [name for name in history.failed if name not in tests]
     history.failed = [name for name, test in tests.items() if test.outcome == "failed"] + not_run_again
-    stored = {"version": _VERSION, **vars(history)}
-    with suppress(OSError):
-        write_atomically(_file(repo, run.suite), json.dumps(stored).encode(), durable=False)
+    write_history(repo, run.suite, history)
+
+
+def _without_secrets(tests: dict[str, TestResult], redact: Callable[[str], str]) -> dict[str, TestResult]:
+    """A case's id may quote a secret. Such a case goes by its function's id, or else by its file."""
+    clean = set(redact("\n".join(tests)).split("\n"))
+    kept: dict[str, TestResult] = {}
+    for name, test in tests.items():
+        if name not in clean:
+            wider = (function_of(name), file_of(name))
+            name = next((each for each in wider if redact(each) == each), "")
+        if name and (name not in kept or test.outcome == "failed"):
+            kept[name] = test
+    return kept
 
 
 def _file(repo: Repository, suite: Suite) -> Path:

@@ -27,6 +27,15 @@ class Launch(NamedTuple):
     """To add to the project's."""
 
 
+class Turn(NamedTuple):
+    """For a run beside the suite, which must leave alone all that the two could share."""
+
+    own_folders: tuple[Path, ...]
+    """Where it may write all the same."""
+    file: Path | None
+    """It waits for the lock on this file, and then runs the tests that the file names. With None it ends instead."""
+
+
 @dataclass(frozen=True)
 class Invocation:
     suite: Suite
@@ -41,6 +50,7 @@ class Invocation:
     selection: Selection | None = None
     """None for the whole suite, run just as the project runs it."""
     watch: Watch | None = None
+    turn: Turn | None = None
     is_running: bool = False
     """The report is read while it is being written, so reading it must not tidy anything up."""
 

@@ -80,6 +80,8 @@ class Runner(NamedTuple):
     """The file in which the gate found a command that nobody told it to run, such as a Makefile."""
     fallback: Runner | None = None
     """What to run if that command is broken on the base too."""
+    takes_turns: bool = False
+    """The command does nothing but run tests, and can be told to leave alone what it could share with another run."""
 
 
 class Isolation(Protocol):

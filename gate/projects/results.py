@@ -78,6 +78,8 @@ class Selection:
     watch: Watch | None = None
     usage_by: tuple[str, ...] = ()
     """The test-side files, if each test's usage of the other files is to be noted."""
+    is_ordered: bool = False
+    """Run them in the order of `only`, where the runner allows that."""
     related_to: tuple[str, ...] = ()
     """Changed files, for a runner that can itself find the tests which import them."""
 

@@ -7,25 +7,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.projects.command_runner import CommandRunner
 from gate.projects.discovery import find_suites
-from gate.projects.project import IsolatedProject, Project
+from gate.projects.launcher import Launcher
 from gate.projects.protocol import Runner, Suite
-from gate.projects.services import Services
 from gate.repo.changes import tree_of
+from gate.system.environment import usable_cores
 from gate.system.files import remove_tree
 
 if TYPE_CHECKING:
+    from gate.projects.execution import Execution
     from gate.projects.following import Listener
     from gate.projects.rebuilds import Rebuilds
     from gate.projects.results import Selection, SuiteRun
-    from gate.repo.workspace import Workspace
+    from gate.projects.standbys import Standbys
 
 # An old test can hang on new code. Chosen tests get this long, plus a few times what the whole suite took.
 _SIDE_RUN_SECONDS = 60
@@ -39,9 +40,12 @@ class SuiteRunner:
         self.policy = commands.policy
         self.time_limit = self.policy.timeout
         """For one run of a suite, in seconds."""
-        self.broken_wrappers: dict[Suite, SuiteRun] = {}
-        """The runs of detected commands that gave way to their fallback."""
-        self._services = Services(commands)
+        self._launcher = Launcher(commands)
+        self.broken_wrappers = self._launcher.broken_wrappers
+        self.choose_runner = self._launcher.choose_runner
+        self.project = self._launcher.project
+        self.trees_to_come: Callable[[Suite], list[str]] = lambda _: []
+        """On which of them chosen tests will be run after the suite. It is asked only if the suite runs."""
         self._statements_to_watch: Callable[[], dict[str, dict[int, int]]] = dict
         self._watches_each_test = False
         self.functions_to_record: Callable[[Suite], dict[str, dict[str, bool]]] = lambda _: {}
@@ -49,9 +53,6 @@ class SuiteRunner:
         self._full_runs: dict[Suite, SuiteRun] = {}
         self._side_runs: dict[tuple[Suite, str], list[SuiteRun]] = {}
         self._base_runs: dict[tuple[Suite, Runner], SuiteRun | None] = {}
-        self._isolated: dict[tuple[Suite, Path], IsolatedProject] = {}
-        self._workspaces: dict[str, Workspace] = {}
-        self._projects: dict[tuple[Suite, str], Project | CannotVerify] = {}
 
     @cached_property
     def suites(self) -> list[Suite]:
@@ -63,38 +64,22 @@ class SuiteRunner:
         setup = self.policy.setup
         return [self.commands.project(suite).fingerprint([suite.command, *setup]) for suite in self.suites]
 
-    @cached_property
+    @property
     def rebuilds(self) -> Rebuilds:
-        from gate.projects.rebuilds import Rebuilds
+        return self._launcher.rebuilds
 
-        return Rebuilds(self.commands, self._isolate)
+    @cached_property
+    def _standbys(self) -> Standbys:
+        from gate.projects.standbys import Standbys
+
+        standbys = Standbys(self._launcher)
+        self.commands.cleanup.callback(standbys.dismiss)
+        return standbys
 
     def watch(self, statements: Callable[[], dict[str, dict[int, int]]], *, per_test: bool) -> None:
         """Asks the full runs to note which of these statements run. They are looked up only if a suite runs."""
         self._statements_to_watch = statements
         self._watches_each_test |= per_test
-
-    def choose_runner(self, suite: Suite, tree: str) -> Runner:
-        runner = suite.ecosystem.choose_runner(self.project(suite, tree), suite, tree)
-        return runner.fallback if runner.fallback and suite in self.broken_wrappers else runner
-
-    def project(self, suite: Suite, tree: str) -> Project:
-        """With that tree's own dependencies. Raises `CannotVerify` if they cannot be had."""
-        from gate.projects.dependencies import with_dependencies_of
-
-        self._services.start()  # The setup may install them, and the runner.
-        project = self.commands.project(suite)
-        if not self.policy.match_dependencies:
-            return project
-        if (suite, tree) not in self._projects:
-            try:
-                self._projects[suite, tree] = with_dependencies_of(self.commands, project, tree)
-            except CannotVerify as error:
-                self._projects[suite, tree] = error  # Each further check would wait for the same failure.
-        found = self._projects[suite, tree]
-        if isinstance(found, CannotVerify):
-            raise found
-        return found
 
     def full_run(self, suite: Suite, listener: Listener | None = None) -> SuiteRun:
         """Made once, however many checks ask. One that its listener stopped is made again for whoever asks next."""
@@ -105,7 +90,7 @@ class SuiteRunner:
             if run.runner.fallback and self._is_wrapper_broken(run):
                 self.broken_wrappers[suite] = run
                 self._full_runs[suite] = self._run_subject(suite, listener)
-            add_to_history(self.repo, self._full_runs[suite], is_whole=True)
+            add_to_history(self.repo, self._full_runs[suite], self.commands.output.redactor().text, is_whole=True)
         return self._full_runs[suite]
 
     def run(
@@ -125,9 +110,32 @@ class SuiteRunner:
             self._side_runs.setdefault((suite, tree), []).append(run)
         return run
 
+    def start(
+        self,
+        suite: Suite,
+        tree: str,
+        selection: Selection | None,
+        log: str,
+        limit: float,
+        listener: Listener | None,
+        *,
+        is_beside: bool = False,
+    ) -> Execution:
+        """Starts a run and does not wait for it. The caller enters it with `with`."""
+        standby = None if selection is None or is_beside else self._standbys.take(suite, tree, selection)
+        watch = selection.watch if selection else None
+        execution = standby or self._launcher.prepare(suite, tree, selection, watch, "beside" if is_beside else "alone")
+        with ExitStack() as on_error:
+            on_error.enter_context(execution)
+            if standby is None:
+                execution.start()
+            execution.follow(log, limit, listener)
+            on_error.pop_all()
+        return execution
+
     def output_of(self, suite: Suite, command: list[str]) -> str | None:
         """What one of the project's tools prints in the suite's folder, with paths from the top. None if it fails."""
-        workspace, project = self._isolate(suite, self.change.tree)
+        workspace, project = self._launcher.isolate(suite, self.change.tree)
         output = workspace.temp / f"tool-{os.urandom(3).hex()}.output"
         redirected = ["/bin/sh", "-c", 'exec "$@" >"$0"', str(output), *command]
         with self.commands.supervised(self.commands.output.evidence.unused_name("tools", ".log")) as (supervisor, _):
@@ -146,9 +154,9 @@ class SuiteRunner:
 
         # One more file makes it another tree, which gets a checkout of its own.
         tree = compose(self.repo, self.change.tree, {".verify-gate-trial": b""}, self.commands.output.temp)
-        self._workspaces[tree] = self.commands.scratch_checkout(tree, "for comparison")
+        self._launcher.workspaces[tree] = self.commands.scratch_checkout(tree, "for comparison")
         paths = [path.rstrip("/") for path in self.commands.ignored.withheld]
-        lend(self.repo.root, self._workspaces[tree].folder, paths)
+        lend(self.repo.root, self._launcher.workspaces[tree].folder, paths)
         return self.run(suite, tree, selection, "tests-with-ignored-files")
 
     def on_base(self, run: SuiteRun) -> SuiteRun | None:
@@ -165,7 +173,7 @@ class SuiteRunner:
         return self._base_runs[key]
 
     def _run_subject(self, suite: Suite, listener: Listener | None) -> SuiteRun:
-        attempt = partial(self._run, suite, self.change.tree, None, "tests", self.time_limit)
+        attempt = partial(self._run_whole_subject, suite)
         run = attempt(listener)
         if run.was_stopped and suite.ecosystem.missing_builds(self.commands.project(suite), run):
             run = attempt()  # Only a whole run shows every build that the tests need.
@@ -193,13 +201,15 @@ class SuiteRunner:
     def discard(self, tree: str) -> None:
         """Deletes a comparison's checkout early, where there are many."""
         self._side_runs = {key: runs for key, runs in self._side_runs.items() if key[1] != tree}
-        if tree != self.change.tree and tree in self._workspaces:
-            remove_tree(self._workspaces.pop(tree).folder)
+        if tree != self.change.tree and tree in self._launcher.workspaces:
+            remove_tree(self._launcher.workspaces.pop(tree).folder)
 
     def finish(self) -> list[Finding]:
         """Runs the teardown, and sees whether the subject is still what was tested."""
-        findings = self._services.stop()
-        if self._workspaces:
+        if self._launcher.workspaces:
+            self._standbys.dismiss()
+        findings = self._launcher.services.stop()
+        if self._launcher.workspaces:
             findings += self.commands.workspace_changes()
         return findings
 
@@ -212,43 +222,24 @@ class SuiteRunner:
         limit: float,
         listener: Listener | None = None,
     ) -> SuiteRun:
+        with self.start(suite, tree, selection, log_name, limit, listener) as execution:
+            execution.wait()
+            return execution.end()
+
+    def _run_whole_subject(self, suite: Suite, listener: Listener | None = None) -> SuiteRun:
         from gate.projects.affected.maps import keep_map, plan_map
-        from gate.projects.execution import execute
-        from gate.projects.invocation import Invocation
         from gate.projects.results import Watch
 
-        runner = self.choose_runner(suite, tree)
-        if runner.source:  # It may tidy up or reformat, which must not happen to the user's files.
-            self.commands.leave_working_tree(f"the gate took the command from {runner.source}")
-        if tree != self.change.tree:
-            self.rebuilds.prepare(suite, tree)
-        workspace, project = self._isolate(suite, tree)
-        report = workspace.temp / f"suite-{os.urandom(3).hex()}.report"
-        watch = selection.watch if selection else None
-        if selection is None and tree == self.change.tree:
-            mapmaking = plan_map(self.commands, suite)
-            watch = Watch(
-                self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite), mapmaking
-            )
-        env = project.variables()
-        invocation = Invocation(suite, runner, self.repo, tree, workspace.folder, env, report, selection, watch)
-        run = execute(self.commands, invocation, project, log_name, limit, listener)
-        if watch and watch.mapmaking:
-            keep_map(self.commands, invocation, run)
+        mapmaking = plan_map(self.commands, suite)
+        watch = Watch(self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite), mapmaking)
+        with self._launcher.prepare(suite, self.change.tree, None, watch) as execution:
+            execution.start()
+            execution.follow("tests", self.time_limit, listener)
+            # With one core, a standby would only slow the suite down.
+            if execution.invocation.runner.takes_turns and self.policy.run_ahead and usable_cores() > 1:
+                self._standbys.start(suite, self.trees_to_come(suite))
+            execution.wait()
+            run = execution.end()
+        if mapmaking:
+            keep_map(self.commands, execution.invocation, run)
         return run
-
-    def _isolate(self, suite: Suite, tree: str) -> tuple[Workspace, IsolatedProject]:
-        """A folder that holds the tree, and the project set up to load its code from there."""
-        project = self.project(suite, tree)
-        if tree == self.change.tree:
-            if project.mismatches:
-                self.commands.leave_working_tree("the packages in the working tree are not the subject's")
-            self._workspaces[tree] = self.commands.workspace
-        elif tree not in self._workspaces:
-            self._workspaces[tree] = self.commands.scratch_checkout(tree, "for comparison")
-
-        workspace = self._workspaces[tree]
-        key = suite, workspace.folder
-        if key not in self._isolated:
-            self._isolated[key] = project.in_workspace(workspace)
-        return workspace, self._isolated[key]

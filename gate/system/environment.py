@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -101,3 +102,10 @@ def key_in(variable: str | None) -> str | None:
     if not key or not (key.isascii() and key.isprintable()):
         raise CannotVerify(f"The variable {variable} holds no key.", "Set it to the model's API key.")
     return key
+
+
+def usable_cores() -> int:
+    """A container may be held to some of the machine's."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

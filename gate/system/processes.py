@@ -5,7 +5,6 @@ import select
 import signal
 import subprocess
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self
@@ -15,12 +14,33 @@ from gate.core.words import heading
 from gate.system import reaper
 from gate.system.watchdog import Watchdog
 
-_POLL_SECONDS = 0.1
-_GRACE_SECONDS = 2
-# A suite that is stopped early is not hung, and may have containers or a database to take down.
-_TEARDOWN_SECONDS = 10
-_INTERRUPTED = 128 + signal.SIGINT
+GRACE_SECONDS = 2
 _CHUNK = 1 << 16
+
+
+class Process:
+    def __init__(self, child: subprocess.Popen[bytes]) -> None:
+        self._child = child
+        # `Popen.wait(timeout)` polls, and would add up to 50 ms to every command.
+        self._waiter = threading.Thread(target=child.wait, daemon=True)
+        self._waiter.start()
+
+    @property
+    def status(self) -> int | None:
+        """None while it runs."""
+        return self._child.returncode
+
+    def wait(self, seconds: float) -> None:
+        self._waiter.join(seconds)
+
+    def interrupt(self, grace: float) -> None:
+        """As Ctrl-C would, which lets fixtures tidy up and pytest say where it was. After `grace` it is killed."""
+        if self.status is None:
+            try:
+                reaper.signal_group(self._child.pid, signal.SIGINT)
+                self.wait(grace)
+            finally:
+                reaper.signal_group(self._child.pid, signal.SIGKILL)
 
 
 class Supervisor:
@@ -52,19 +72,20 @@ class Supervisor:
             raise self._sink_error
 
     def run(
-        self,
-        command: Sequence[str],
-        folder: Path,
-        env: Mapping[str, str],
-        timeout: float,
-        *,
-        label: str,
-        should_stop: Callable[[], bool] = bool,
+        self, command: Sequence[str], folder: Path, env: Mapping[str, str], timeout: float, *, label: str
     ) -> int | None:
-        """The exit status, or None when the time ran out. `should_stop` is asked all along, and can interrupt it."""
+        """The exit status, or None when the time ran out."""
+        process = self.start(command, folder, env, label=label)
+        try:
+            process.wait(timeout)
+            return process.status
+        finally:
+            process.interrupt(GRACE_SECONDS)
+
+    def start(self, command: Sequence[str], folder: Path, env: Mapping[str, str], *, label: str) -> Process:
         os.write(self._input, heading(label).encode(errors="replace"))
         try:
-            process = subprocess.Popen(
+            child = subprocess.Popen(
                 command,
                 cwd=folder,
                 env={**env, "PWD": str(folder), reaper.MARKER: self._token},
@@ -75,26 +96,9 @@ class Supervisor:
             )
         except OSError as error:
             raise CannotVerify(f"Cannot start {command[0]}: {error.strerror}.", "Install it.", "no-runner") from error
-        self._groups.append(process.pid)
-        self._watchdog.watch(process.pid)
-        # `wait(timeout)` polls, and would add up to 50 ms to every command.
-        waiter = threading.Thread(target=process.wait, daemon=True)
-        waiter.start()
-        deadline = time.monotonic() + timeout
-        grace = _GRACE_SECONDS
-        try:
-            while True:
-                waiter.join(min(_POLL_SECONDS, deadline - time.monotonic()))
-                if not waiter.is_alive() or time.monotonic() >= deadline:
-                    return process.returncode
-                if should_stop():
-                    grace = _TEARDOWN_SECONDS
-                    return _INTERRUPTED
-        finally:
-            if process.returncode is None:
-                reaper.signal_group(process.pid, signal.SIGINT)  # Lets fixtures tidy up and pytest say where it was.
-                waiter.join(grace)
-                reaper.signal_group(process.pid, signal.SIGKILL)
+        self._groups.append(child.pid)
+        self._watchdog.watch(child.pid)
+        return Process(child)
 
     def _copy_output(self) -> None:
         last_reads = 64  # More than a pipe holds; a process that escaped must not keep the gate here.

@@ -33,7 +33,7 @@ def test_failures_are_fed_back_until_the_change_is_verified(broken):
 
     assert (status, loop["ending"], loop["tokens"], loop["cost"]) == (0, "verified", 200, 0.75)
     assert [(turn["verdict"], turn["rules"], turn["cost"]) for turn in loop["attempts"]] == [
-        ("blocked", ["forbidden-path", "secret", "suite-failed"], 0.25),
+        ("blocked", ["forbidden-path", "secret"], 0.25),
         ("passed", [], 0.5),
     ]
     assert all(text in player.prompt(1) for text in ("Mend $(the) `total`.", "`deploy/`", "`grep -q sum cart.py`"))
@@ -106,7 +106,7 @@ def test_the_agent_cannot_move_the_base_the_policy_or_the_waivers(broken):
 
     status, loop = Player(broken, loosen, "true").loop("--config", outside)
 
-    assert (status, loop["attempts"][0]["rules"]) == (4, ["policy-changed", "suite-failed"])
+    assert (status, loop["attempts"][0]["rules"]) == (4, ["policy-changed"])
 
 
 @pytest.mark.parametrize("options", [[], ["--best-of=2"]])

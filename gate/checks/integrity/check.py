@@ -8,6 +8,7 @@ from gate.core.digest import digest
 from gate.core.findings import CheckResult
 from gate.core.policy import IntegrityPolicy
 from gate.core.rules import BUILT_IN_RULES
+from gate.projects.protocol import Suite
 
 
 class Integrity(Check[IntegrityPolicy]):
@@ -17,6 +18,16 @@ class Integrity(Check[IntegrityPolicy]):
     after = ("tests",)
     runs_project_code = True
     runs_suite = True
+
+    def prepare(self, given: CheckInput[IntegrityPolicy]) -> None:
+        runner = given.context.suites
+
+        def trees_to_come(suite: Suite) -> list[str]:
+            from gate.checks.integrity.traced import foresight
+
+            return foresight.trees_to_come(runner, suite) if given.change.files else []
+
+        runner.trees_to_come = trees_to_come
 
     def cache_key(self, given: CheckInput[IntegrityPolicy]) -> str | None:
         key = comparison_key(given.context)

@@ -1,6 +1,7 @@
 """Names each failure while the suite still runs, and knows when one makes a block certain."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from gate.checks.context import RunContext
 from gate.core.findings import Finding
@@ -32,6 +33,13 @@ class EarlyFailures:
                 self._name(_as_finding("test-failed", test))
                 is_certain |= bool(test.message)  # Rust gives the reason only after the crate's last test.
         return is_certain and self._context.fail_fast
+
+    def name_ahead(self, result: SuiteResult) -> None:
+        """For the scout's failures, which are not yet the suite's."""
+        for test in filter(self.is_fatal, result.with_outcome("failed")):
+            message = f"{test.id} fails when it is run ahead of its turn\n{test.message}"
+            finding = Finding.of("test-failed", message, path=test.path, line=test.line, content=f"{test.id} ahead")
+            self._name(replace(finding, severity="warning"))
 
     def is_fatal(self, test: TestResult) -> bool:
         """Whether its failure blocks, whatever the cause turns out to be."""

@@ -8,6 +8,7 @@ from gate.checks.tests.blame import place_blame
 from gate.checks.tests.early_failures import EarlyFailures, would_block
 from gate.checks.tests.findings import judge_suite
 from gate.checks.tests.known_failures import excuse_known_failures
+from gate.checks.tests.scout import Scout
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.text import decode
@@ -53,7 +54,17 @@ def check_suites(context: RunContext) -> CheckResult:
 
 
 def _run_and_judge(context: RunContext, suite: Suite) -> tuple[SuiteRun, list[Finding]]:
-    run = context.suites.full_run(suite, EarlyFailures(context).hear)
+    failures = EarlyFailures(context)
+    run = None
+    with Scout(context, suite, failures) as scout:
+        scout.set_out()
+        if scout.proof is None:
+            run = context.suites.full_run(suite, lambda so_far: failures.hear(so_far) or scout.keep_up(so_far))
+    # The suite has the last word, unless it was stopped for the scout's failure alone.
+    if scout.proof and (run is None or (run.was_stopped and not run.obstacle)):
+        return scout.proof, scout.conclude()
+    assert run is not None
+
     findings = _judge(context, run)
     if run.was_stopped and not would_block(context, findings):
         # The failure was the machine's, say. The remaining tests may still show a fault of the change.

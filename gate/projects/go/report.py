@@ -27,6 +27,7 @@ class GoReport:
         self._outcomes: dict[str, dict[str, Outcome | None]] = {}
         """For each package that has not ended, its tests; None while one runs."""
         self._output: dict[tuple[str, str], str] = defaultdict(str)
+        self._seconds: dict[tuple[str, str], float] = {}
 
     def read(self) -> SuiteResult:
         for line in self._invocation.lines():
@@ -35,6 +36,8 @@ class GoReport:
             except ValueError:
                 event = None
             if isinstance(event, dict):
+                if isinstance(event.get("Elapsed"), int | float):
+                    self._seconds[str(event.get("Package")), str(event.get("Test"))] = event["Elapsed"]
                 self._take(*(str(event.get(key, "")) for key in ("Action", "Package", "Test", "Output", "ImportPath")))
             else:
                 self._note("", "", line + "\n")  # Before Go 1.24, the compiler's errors are not events.
@@ -101,13 +104,14 @@ class GoReport:
     def _result(self, package: str, name: str, outcome: Outcome) -> TestResult:
         folder, function = self._folder(package), name.partition("/")[0]
         path, line = self._functions.get((folder, function), (None, None))
+        seconds = self._seconds.get((package, name), 0)
         if outcome == "passed":
-            return TestResult(self._id(package, name), outcome, path, line)
+            return TestResult(self._id(package, name), outcome, path, line, seconds=seconds)
         text = self._output[package, name] or self._output[package, function] or self._output[package, ""]
         # `t.Error` names its file without the folder.
         whole = re.sub(r"^\s+(?=[\w.-]+\.go:\d)", lambda _: f" {self._invocation.top / folder}/", text, flags=re.M)
         file, row = self._invocation.place(whole, path)
-        return TestResult(self._id(package, name), outcome, file, row or line, self._invocation.message(text))
+        return TestResult(self._id(package, name), outcome, file, row or line, self._invocation.message(text), seconds)
 
     def _id(self, package: str, name: str) -> str:
         function, _, case = name.partition("/")

@@ -32,7 +32,7 @@ def read_jest(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
                 # jest counts the tries, and vitest keeps the errors of the earlier ones.
                 was_retried = case.get("invocations", 1) > 1 or bool(text)
                 line = (case.get("location") or {}).get("line")
-                tests.add(path, titles, outcomes[-1], text, line, was_retried=was_retried)
+                tests.add(path, titles, outcomes[-1], text, line, case.get("duration"), was_retried=was_retried)
             if file["status"] == "failed" and "failed" not in outcomes:
                 tests.add_load_error(path, file.get("message") or "A hook of this file failed.")
     except _MALFORMED as error:
@@ -62,7 +62,7 @@ def read_node(invocation: Invocation, report: Path, suite: SuiteResult) -> bool:
                 )
             elif outcome := _node_outcome(event):
                 names = [*titles[: event["nesting"]], event["name"]]
-                tests.add(path, names, outcome, event.get("error", ""), event.get("line"))
+                tests.add(path, names, outcome, event.get("error", ""), event.get("line"), event.get("duration"))
     except _MALFORMED as error:
         raise _unreadable(error) from error
     suite.add_distinct(tests.found)
@@ -82,7 +82,8 @@ def read_mocha(invocation: Invocation, report: Path, suite: SuiteResult) -> bool
                 tests.add_load_error(path, event["error"])
             else:
                 outcome = _OUTCOMES.get(event["outcome"], "skipped")
-                tests.add(path, event["titles"], outcome, event["error"], None, was_retried=event["wasRetried"])
+                titles, duration = event["titles"], event.get("duration")
+                tests.add(path, titles, outcome, event["error"], None, duration, was_retried=event["wasRetried"])
     except _MALFORMED as error:
         raise _unreadable(error) from error
     suite.add_distinct(tests.found)
@@ -173,16 +174,25 @@ class _Tests:
         self.found: list[TestResult] = []
 
     def add(
-        self, path: str, titles: list[str], outcome: Outcome, text: str, line: int | None, *, was_retried: bool = False
+        self,
+        path: str,
+        titles: list[str],
+        outcome: Outcome,
+        text: str,
+        line: int | None,
+        milliseconds: float | None = None,
+        *,
+        was_retried: bool = False,
     ) -> None:
         name = "::".join([path, *(" ".join(title.split()) for title in titles)])
+        seconds = (milliseconds or 0) / 1000
         is_flaky = was_retried and outcome == "passed"
         if outcome != "failed" and not is_flaky:
-            self.found.append(TestResult(name, outcome, path, line))
+            self.found.append(TestResult(name, outcome, path, line, seconds=seconds))
             return
         file, row = self._invocation.place(text, path)
         message = self._invocation.message(text, file, row)
-        self.found.append(TestResult(name, outcome, file, row or line, message, is_flaky=is_flaky))
+        self.found.append(TestResult(name, outcome, file, row or line, message, seconds, is_flaky=is_flaky))
 
     def add_load_error(self, path: str, text: str) -> None:
         # The cause can follow a screen of advice.

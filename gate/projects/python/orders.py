@@ -19,6 +19,9 @@ def write_orders(invocation: Invocation, events: Path, *, is_wrapped: bool) -> s
         "functions": invocation.watch.functions if is_traced and invocation.watch else None,
         "is_wrapped": is_wrapped,
     }
+    if turn := invocation.turn:
+        own_folders = [str(folder) for folder in (*turn.own_folders, events)]
+        orders["turn"] = {"file": turn.file and str(turn.file), "own_folders": own_folders}
     if is_traced and invocation.watch and invocation.watch.lines:
         from gate.projects.python.measuring import watch_orders
 

@@ -30,7 +30,8 @@ def choose(project: Project, suite: Suite, tree: str) -> Runner:
     settings = suite.settings
     folder_tree(project.repo, tree, suite)
     if settings.command:
-        return Runner(settings.command, tuple(shell(settings.command)), is_wrapper=not is_plain_pytest(settings))
+        is_plain = is_plain_pytest(settings)
+        return Runner(settings.command, tuple(shell(settings.command)), is_wrapper=not is_plain, takes_turns=is_plain)
     if settings.args:
         return _plain_runner(project, suite, tree)
 
@@ -63,12 +64,12 @@ def _plain_runner(project: Project, suite: Suite, tree: str) -> Runner:
     if django:
         command = f"{os.path.basename(python.executable)} manage.py test --noinput"
         command = command if django == "." else f"cd {django} && {command}"
-        return Runner(command, tuple(shell(command)), is_wrapper=True)
+        return Runner(command, tuple(shell(command)), is_wrapper=True, takes_turns=True)
 
     pytest_can_run_them = python.has_pytest and style.pytest_finds_all
     if style.unittest_searches and not pytest_can_run_them:
         words = (python.executable, _UNITTEST_MAIN, *chain(*style.unittest_searches))
-        return Runner(f"{_shown(python, project)} -m unittest discover", words)
+        return Runner(f"{_shown(python, project)} -m unittest discover", words, takes_turns=True)
     return _pytest(project, suite, tree, python)
 
 
@@ -86,7 +87,8 @@ def _pytest(project: Project, suite: Suite, tree: str, python: Interpreter) -> R
     if suite.folder == "." and not (policy.suites or policy.args or policy.python):
         arguments += [f"--ignore={member}" for member in project_folders(project.repo, tree) if member != "."]
     shown = _shown(python, project)
-    return Runner(f"{shown} {shlex.join(arguments)}", (python.executable, *arguments), f"{shown} -m pytest")
+    command = (python.executable, *arguments)
+    return Runner(f"{shown} {shlex.join(arguments)}", command, f"{shown} -m pytest", takes_turns=True)
 
 
 def _shown(python: Interpreter, project: Project) -> str:

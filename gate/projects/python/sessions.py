@@ -45,6 +45,7 @@ class SessionObserver:
         self._record.touch()
         orders = {
             "orders": write_orders(invocation, self._record, is_wrapped=True),
+            "takes_turns": invocation.turn is not None,
             "watches_lines": bool(watch and (watch.lines or watch.functions or watch.mapmaking)),
         }
         startup = write_startup(invocation, "verify_gate_sessions", orders)

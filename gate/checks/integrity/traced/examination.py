@@ -16,8 +16,12 @@ from gate.core.words import count
 _PROSE = (".md", ".rst")
 
 
+def changes_only_prose(change: SuiteChange) -> bool:
+    return not change.changed_tests and all(path.endswith(_PROSE) for path in change.changed)
+
+
 def examine_traced(change: SuiteChange, standards: Standards) -> Report:
-    if not change.changed_tests and all(path.endswith(_PROSE) for path in change.changed):
+    if changes_only_prose(change):
         return Report(tried=["only prose changed"])
     versions = Versions(change)
     if not change.old:

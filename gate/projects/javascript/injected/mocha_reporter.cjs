@@ -91,7 +91,8 @@ class Recording {
     const file = test.file || (test.parent && test.parent.file);
     if (!this.numbers.has(test)) this.numbers.set(test, this.numbers.size);
     const number = this.numbers.get(test);
-    this.write({ type: "test", number, file, titles: titles(test), outcome, wasRetried, error: describe(error) });
+    const facts = { outcome, wasRetried, duration: test.duration, error: describe(error) };
+    this.write({ type: "test", number, file, titles: titles(test), ...facts });
   }
 
   write(event) {

@@ -26,6 +26,7 @@ export default async function* report(events) {
       todo: data.todo !== undefined && data.todo !== false,
       expectFailure: data.expectFailure !== undefined && data.expectFailure !== false,
       isSuite: details?.type === "suite",
+      duration: details?.duration_ms,
       failureType: details?.error?.failureType,
       error: describe(details?.error),
     }) + "\n";

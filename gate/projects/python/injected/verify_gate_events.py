@@ -42,14 +42,29 @@ class Events:
         self._reach_orders = orders.get("reach")
         self.is_whole_suite = orders["selection"] is None
         selection = orders["selection"] or {"files": None, "only": None, "without": ()}
-        self.files, self._only = (None if selection[key] is None else set(selection[key]) for key in ("files", "only"))
-        self._without = set(selection["without"])
-        self.should_plant: bool = selection.get("plant", False)
-        if self.should_plant:  # Now, while this folder is still on the path.
+        self._choose(selection)
+        self.is_standby = bool(orders.get("turn") and orders["turn"]["file"])
+        """It collects every test, and is then told which to run."""
+        if self.should_plant or self.is_standby:  # Now, while this folder is still on the path.
             self._planter = __import__("verify_gate_plant")
+        if orders.get("turn"):
+            self._guard = __import__("verify_gate_turns").guard(orders["turn"])
         test_files = selection.get("usage_by")
         self._usage = test_files and __import__("verify_gate_usage").Usage(self._top, test_files)
         self._test_began = _CLOCK["now"]()
+
+    def _choose(self, selection: dict[str, Any]) -> None:
+        self.files = None if selection["files"] is None else set(selection["files"])
+        only = selection["only"]
+        self._ranks = None if only is None else {name: rank for rank, name in reversed(list(enumerate(only)))}
+        self._without = set(selection["without"])
+        self.should_plant: bool = selection.get("plant", False)
+        self.is_ordered: bool = selection.get("is_ordered", False)
+
+    def wait_for_choice(self) -> None:
+        """Call it once the tests are collected."""
+        if self.is_standby:
+            self._choose(self._guard.wait_for_turn())
 
     def seconds_of_test(self) -> float:
         """So far, with its set-up."""
@@ -131,11 +146,15 @@ class Events:
         return file[len(self._top) + 1 :] if file.startswith(self._top + os.sep) else file
 
     def wants(self, test_id: str) -> bool:
-        file, separator, rest = test_id.partition("::")
-        names = {test_id, file, file + separator + rest.partition("[")[0]}
-        if (self.files is not None and file not in self.files) or names & self._without:
+        names = _names_of(test_id)
+        if (self.files is not None and test_id.partition("::")[0] not in self.files) or names & self._without:
             return False
-        return self._only is None or bool(names & self._only)
+        return self._ranks is None or not names.isdisjoint(self._ranks)
+
+    def rank(self, test_id: str) -> int:
+        """Its place among the chosen tests."""
+        ranks: dict[str, int] = self._ranks or {}
+        return min(ranks.get(name, len(ranks)) for name in _names_of(test_id))
 
     def plant(self, test_id: str, function: object) -> bool:
         if not self._planter.plant(function, lambda toothless: self.emit("planted", id=test_id, toothless=toothless)):
@@ -156,6 +175,13 @@ class Events:
             if isinstance(file, str):
                 files[str(name)] = os.path.join(_START, file)
         self.emit("modules", files=files)
+
+
+def _names_of(test_id: str) -> set[str]:
+    """Its own id, and those of its function, its classes and its file."""
+    file, separator, rest = test_id.partition("::")
+    parts = [file, *rest.partition("[")[0].split("::")] if separator else [file]
+    return {test_id, *("::".join(parts[:length]) for length in range(1, len(parts) + 1))}
 
 
 def shorten(text: str) -> str:

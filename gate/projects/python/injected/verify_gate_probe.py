@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 import pytest
@@ -60,17 +60,17 @@ def pytest_cmdline_main(config: Any) -> None:
     if events.reach:
         config.pluginmanager.register(__import__("verify_gate_reach_plugin").ReachPlugin(events.reach, recorder.id_of))
     if not events.is_whole_suite:
-        _override(config.option, _CHOSEN_TESTS if events.files is None else {**_CHOSEN_TESTS, **_WITHOUT_WORKERS})
+        runs_every_file = events.files is None and not events.is_standby
+        _override(config.option, _CHOSEN_TESTS if runs_every_file else {**_CHOSEN_TESTS, **_WITHOUT_WORKERS})
         config.pluginmanager.register(Chooser(events, recorder), "verify-gate-selection")
 
 
 class Chooser:
     def __init__(self, events: Events, recorder: Recorder) -> None:
         self._events = events
+        self._recorder = recorder
         self._id_of = recorder.id_of
-        self._paths = {
-            path.rsplit("/", depth)[0] for path in events.files or () for depth in range(path.count("/") + 1)
-        }
+        self._paths = _with_folders(events.files)
         # The argument was renamed in pytest 7.
         self.pytest_ignore_collect = self._ignore if hasattr(pytest, "Stash") else self._ignore_before_pytest_7
 
@@ -89,9 +89,19 @@ class Chooser:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, None, None]:
         yield
+        if self._events.is_standby:
+            self._events.wait_for_choice()
+            self._paths = _with_folders(self._events.files)
+            self._recorder.report_collection(lambda file: not self._ignore(file))
         items[:] = [item for item in items if self._events.wants(self._id_of(item.nodeid))]
+        if self._events.is_ordered:
+            items.sort(key=lambda item: self._events.rank(self._id_of(item.nodeid)))
         if self._events.should_plant:
             items[:] = [item for item in items if self._events.plant(self._id_of(item.nodeid), _defined(item))]
+
+
+def _with_folders(files: Iterable[str] | None) -> set[str]:
+    return {path.rsplit("/", depth)[0] for path in files or () for depth in range(path.count("/") + 1)}
 
 
 def _defined(item: Any) -> object:
@@ -107,6 +117,7 @@ class Recorder:
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
         self._options = config.option
         self._reruns: dict[str, str] = {}
+        self._held_back: list[Any] = []
         self._setup_seconds: dict[str, float] = {}
         self._emit("start", settings=str(getattr(config, "inipath", None) or getattr(config, "inifile", None) or ""))
 
@@ -128,6 +139,18 @@ class Recorder:
         yield
 
     def pytest_collectreport(self, report: Any) -> None:
+        if not self._events.is_standby:
+            self._record_collection(report)
+        elif not report.passed:
+            self._held_back.append(report)
+
+    def report_collection(self, is_chosen: Callable[[str], bool]) -> None:
+        """A standby has loaded every file, and tells only of those that a run of the chosen tests would have loaded."""
+        for report in self._held_back:
+            if report.nodeid in ("", ".") or is_chosen(self._file_of(report)):
+                self._record_collection(report)
+
+    def _record_collection(self, report: Any) -> None:
         if report.failed:
             text = str(report.longrepr)
             text = text if len(text) < MAX_TEXT else text[-MAX_TEXT:].partition(" ")[2]

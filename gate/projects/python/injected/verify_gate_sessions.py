@@ -18,6 +18,8 @@ _is_in_tests = False
 
 def on_startup(orders: dict[str, str]) -> None:
     _orders.update(orders)
+    if orders["takes_turns"]:
+        _events()  # Its guard must stand before the project's settings are loaded.
     sys.meta_path.insert(0, _RunnerSpotter())
 
 

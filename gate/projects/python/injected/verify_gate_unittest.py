@@ -141,7 +141,11 @@ def run_recorded(runner: Any, run: Callable[[Any, Any], Any], suite: Any, record
 
 def _run(runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
     if not events.is_whole_suite:
-        suite = unittest.TestSuite(filter(_is_chosen, _cases(suite)))
+        events.wait_for_choice()
+        chosen = list(filter(_is_chosen, _cases(suite)))
+        if events.is_ordered:
+            chosen.sort(key=lambda test: events.rank(_id_of(test)))
+        suite = unittest.TestSuite(chosen)
     total = sum(1 for _ in _cases(suite))
     events.emit("planned", count=total)
     make_result = runner._makeResult
