@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from gate.system import reaper
@@ -29,8 +30,7 @@ PLAIN_INDEX = tuple(
 # The objects last only as long as the run. One uncompressed pack is far quicker to write and read than a file each.
 _UNCOMPRESSED = ("-c", "core.compression=0", "-c", "core.fsync=none")
 _IN_ONE_PACK = ("-c", "core.bigFileThreshold=1")
-# Most snapshots are over by then, and never pay for a second look at the folders.
-_USUAL_SECONDS = 0.03
+_MANY_BYTES = 256 << 10
 _MANY_FILES = 500
 
 
@@ -73,22 +73,32 @@ def working_tree(repo: Repository, temp: Path, *, reveal_hidden_edits: bool = Fa
 
 def _add_all(repo: Repository, env: dict[str, str], options: list[str]) -> None:
     add = (*PLAIN_INDEX, *_UNCOMPRESSED, "add", "--all", *options)
-    untracked: list[bytes] = []
+    objects = Path(repo.env["GIT_OBJECT_DIRECTORY"])
+
+    @cache
+    def untracked() -> list[bytes]:
+        return repo.run(*PLAIN_INDEX, "ls-files", "-z", "--others", "--exclude-standard", env=env).split(b"\0")[:-1]
 
     def are_many_new() -> bool:
-        listing = repo.run(*PLAIN_INDEX, "ls-files", "-z", "--others", "--exclude-standard", env=env)
-        untracked.extend(listing.split(b"\0")[:-1])
-        return len(untracked) >= _MANY_FILES
+        # Most snapshots have little to store, and do not pay for a second look at the folders.
+        return _bytes_being_packed(objects) >= _MANY_BYTES and len(untracked()) >= _MANY_FILES
 
-    if repo.run_unless(*_IN_ONE_PACK, *add, env=env, after=_USUAL_SECONDS, has_better_way=are_many_new):
+    if repo.run_unless(*_IN_ONE_PACK, *add, env=env, has_better_way=are_many_new):
         return
     from gate.repo.packing import LARGEST_FILE, pack_files
 
     Path(env["GIT_INDEX_FILE"] + ".lock").unlink(missing_ok=True)
     algorithm = repo.text("rev-parse", "--show-object-format")
-    pack_files(repo.root, untracked, Path(repo.env["GIT_OBJECT_DIRECTORY"]), algorithm)
+    pack_files(repo.root, untracked(), objects, algorithm)
     # Git writes a file above this size into a pack before it looks whether it already has it.
     repo.run("-c", f"core.bigFileThreshold={LARGEST_FILE}", *add, env=env)
+
+
+def _bytes_being_packed(objects: Path) -> int:
+    try:
+        return sum(file.stat().st_size for file in objects.glob("pack/tmp_pack_*"))
+    except FileNotFoundError:  # Git has just finished.
+        return 0
 
 
 def _index_copy(repo: Repository, temp: Path) -> dict[str, str]:

@@ -41,6 +41,7 @@ _PATH_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR
 # Replace refs change what git shows but not what it pushes.
 _FIXED_VARIABLES = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
 _UNWANTED_VARIABLES = ("GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS")
+_POLL_SECONDS = 0.01
 
 RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 """`diff-tree` options that no setting of the user's can alter."""
@@ -99,8 +100,8 @@ class Repository:
             raise _failure(args, done.stderr)
         return done.stdout
 
-    def run_unless(self, *args: str, env: Mapping[str, str], after: float, has_better_way: Callable[[], bool]) -> bool:
-        """Whether it ran to its end. If it takes over `after` seconds, `has_better_way` is asked while it goes on."""
+    def run_unless(self, *args: str, env: Mapping[str, str], has_better_way: Callable[[], bool]) -> bool:
+        """Whether it ran to its end. While it goes on, `has_better_way` is asked now and then, and can stop it."""
         nothing = subprocess.DEVNULL
         with subprocess.Popen(
             ["git", *args],
@@ -112,9 +113,9 @@ class Repository:
         ) as process:
             try:
                 assert process.stderr is not None
-                has_spoken = select.select([process.stderr], [], [], after)[0]  # Its end counts as that too.
-                if not has_spoken and has_better_way():
-                    return False
+                while not select.select([process.stderr], [], [], _POLL_SECONDS)[0]:  # Until it complains or ends.
+                    if has_better_way():
+                        return False
                 errors = process.communicate()[1]
             finally:
                 process.terminate()  # Unlike a kill, this lets git remove its lock files.

@@ -31,7 +31,7 @@ def test_git_finds_the_packs_sound_and_has_only_the_top_tree_left_to_write(tmp_p
 
 
 def test_the_tree_of_many_new_files_is_the_one_that_git_would_commit(project):
-    # The filter also keeps git busy for long enough that the gate looks for a better way.
+    # The filter also keeps git busy, with d/huge packed, for long enough that the gate takes over.
     project.git("config", "filter.upper.clean", "sleep 0.2; tr a-z A-Z")
     attributes = "*.upper filter=upper\n*.crlf text\n"
     converted = {".gitattributes": attributes, "d/x.upper": "shout", "d/x.crlf": "a\r\nb\r\n"}
@@ -46,3 +46,14 @@ def test_the_tree_of_many_new_files_is_the_one_that_git_would_commit(project):
     assert fake_aws_key().encode() not in project.stored_bytes()
     project.git("add", "--all")
     assert outcome.run["tree"] == project.git("write-tree")
+
+
+def test_a_secret_among_many_files_is_put_down_to_its_commit_also_once_it_is_deleted(project):
+    commit = project.commit(MANY | {"many/0/key": fake_aws_key()})
+    committed = project.run("--only", "secrets", "--base", "HEAD~")
+    project.write({"many/0/key": None})
+    deleted = project.run("--only", "secrets", "--base", "HEAD~")
+
+    for outcome in (committed, deleted):
+        (finding,) = outcome.errors
+        assert (finding["path"], commit[:7] in finding["message"]) == ("many/0/key", True)
