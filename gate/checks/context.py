@@ -52,6 +52,8 @@ class RunContext:
     """The gate itself runs in a sandbox with no network and no secret."""
     fail_fast: bool = False
     """Stop as soon as a block is certain."""
+    quick: bool = False
+    """Run only the tests that the change can affect. Such a run verifies nothing."""
     is_detached: bool = False
     """It runs in the background, while the working tree is being edited."""
 

@@ -73,6 +73,7 @@ _origin_options = option_group(
 @click.option("--profile", type=PROFILE, help="whose change this is; any sign of an agent overrides `person`")
 @_origin_options
 @click.option("--fail-fast", is_flag=True, help="stop as soon as a block is certain, as the hooks do")
+@click.option("--quick", is_flag=True, help="run only the tests that the change can affect; it satisfies no push")
 @click.option("--detach", is_flag=True, help="run in the background and exit with 3; `wait` gives the verdict")
 @click.option("--no-cache", is_flag=True, help="reuse no earlier pass")
 @click.option("--verbose", is_flag=True, help="say on standard error what runs, what is reused, and any traceback")
@@ -89,6 +90,7 @@ def run(
     profile: Profile | None,
     origin: Origin,
     fail_fast: bool,
+    quick: bool,
     detach: bool,
     no_cache: bool,
     verbose: bool,
@@ -108,6 +110,8 @@ def run(
             return without_pushed(repo, change, head or "HEAD")
         return without_inherited(repo, change, head or "HEAD")
 
+    if quick and detach:
+        raise UsageError("--quick is not allowed with --detach, whose run is to serve a push.", "Drop one of them.")
     options = Options(
         only=split_names(*only),
         skip=split_names(*skip),
@@ -119,6 +123,7 @@ def run(
         origin=origin,
         verbose=verbose,
         fail_fast=fail_fast,
+        quick=quick,
     )
     try:
         repo = Repository.find(Path.cwd())

@@ -22,6 +22,7 @@ from gate.results.reports.text import headline
 
 _EARLY_FINDINGS = 5
 _ALREADY_BLOCKED = CheckResult.skipped("already blocked; a plain `verify-gate run` runs it all the same")
+_NOT_QUICK = CheckResult.skipped("it needs the whole suite or further runs, and this run is quick")
 
 
 def validated_plan(context: RunContext) -> list[PlannedCheck]:
@@ -39,11 +40,14 @@ def run_checks(
 ) -> list[CheckResult]:
     """One result for each planned check. `carried` are findings of a replayed run that no check could make again."""
     selected = [planned for planned in plan if context.chosen.includes(planned.check.name)]
+    results: dict[str, CheckResult] = {}
+    if context.quick:
+        results = {check.name: replace(_NOT_QUICK, name=check.name) for check, _ in selected if _builds_on_suite(check)}
+        selected = [planned for planned in selected if planned.check.name not in results]
     for planned in selected:
         planned.check.prepare(_input_for(planned, context, {}))
 
     ungraded: dict[str, CheckResult] = {}
-    results: dict[str, CheckResult] = {}
     for planned in selected:
         check = planned.check
         if context.fail_fast and check.runs_project_code and _is_block_certain(context, results):
@@ -70,6 +74,10 @@ def _validate(chosen: Chosen, names: list[str]) -> None:
             raise UsageError(f"There is no check named `{name}`.", f"{suggest(name, names)} {hint}")
     if not any(map(chosen.includes, names)):
         raise UsageError("--only and --skip leave no check to run.", "Drop one of them.")
+
+
+def _builds_on_suite(check: Check[Any]) -> bool:
+    return "tests" in check.after
 
 
 def _is_block_certain(context: RunContext, results: dict[str, CheckResult]) -> bool:

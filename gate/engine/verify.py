@@ -35,6 +35,8 @@ from gate.system.environment import in_ci
 from gate.system.git import Repository
 from gate.system.progress import Progress
 
+_QUICK_NOTICE = "A quick run is partial, and satisfies no push. `verify-gate run` verifies the change."
+
 
 class Replaying(NamedTuple):
     run_id: str
@@ -67,6 +69,8 @@ class Options:
     """The gate itself runs in a sandbox with no network and no secret, so a task's example needs no other."""
     fail_fast: bool = False
     """Stop as soon as a block is certain."""
+    quick: bool = False
+    """Run only the tests that the change can affect. The run is then partial."""
     in_background: Callable[[Run], AbstractContextManager[None]] | None = None
     """For a detached run. It surrounds the checks, and is given what is known before them."""
 
@@ -106,6 +110,7 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
                 options.earlier_edits,
                 options.is_confined,
                 fail_fast=options.fail_fast,
+                quick=options.quick,
                 is_detached=options.in_background is not None,
             )
             cleanup.enter_context(context.commands)
@@ -166,7 +171,7 @@ def _judge(context: RunContext, journal: Journal, options: Options, cache: Cache
     with options.in_background(described) if options.in_background else nullcontext():
         get_patch = order_patch(context, cache)
         results = run_checks(context, plan, cache, carried, journal.add)
-    partial = not all(context.chosen.includes(result.name) for result in results)
+    partial = context.quick or not all(context.chosen.includes(result.name) for result in results)
     opinion = next((result.opinion for result in results if result.opinion), None)
     journal.finish(replace(described, checks=tuple(results), partial=partial, opinion=opinion))
 
@@ -190,7 +195,7 @@ def _described(run: Run, context: RunContext) -> Run:
         profile=effective.profile,
         profile_reason=effective.profile_reason,
         policy_source=effective.source,
-        notices=(*effective.notices, *change.notices),
+        notices=(*effective.notices, *change.notices, *([_QUICK_NOTICE] if context.quick else [])),
         branch=_branch(context),
         origin=_presentable_origin(context),
         how_to_waive=ci.how_to_waive() if run.in_ci else "run `verify-gate waive` at a terminal",

@@ -19,7 +19,7 @@ class Tests(Check[TestsPolicy]):
     runs_suite = True
 
     def cache_key(self, given: CheckInput[TestsPolicy]) -> str | None:
-        if why_no_tests(given.context):
+        if why_no_tests(given.context) or given.context.quick:
             return None
         change = given.change
         inputs: list[object] = [change.tree, given.context.suites.fingerprint]
@@ -34,6 +34,10 @@ class Tests(Check[TestsPolicy]):
             return CheckResult.skipped(reason)
         from gate.checks.tests.suites import check_suites
 
+        if given.context.quick:
+            from gate.checks.tests.quick import run_affected
+
+            return check_suites(given.context, run_affected)
         result = check_suites(given.context)
         if not _has_target_moved(given.change):
             return result

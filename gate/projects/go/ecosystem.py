@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from gate.core.policy import SuitePolicy
+    from gate.projects.affected.question import Affected, Question
     from gate.projects.invocation import Invocation, Launch
     from gate.projects.layout import Layout
     from gate.projects.linters import Linter
@@ -65,6 +66,11 @@ class Go(Ecosystem):
         from gate.projects.go.observer import GoObserver
 
         return None if asks_for_junit(invocation.suite) else GoObserver(invocation, _WHOLE_SUITE)
+
+    def affected_tests(self, question: Question) -> Affected:
+        from gate.projects.go.affected import affected_tests
+
+        return affected_tests(question)
 
     def loaded_by_runner(self, layout: Layout) -> set[str]:
         return wrapper_files(layout, "go")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from gate.core.policy import SuitePolicy
+    from gate.projects.affected.question import Affected, Question
     from gate.projects.calls.replayer import Replayer
     from gate.projects.examples import ExampleRunner
     from gate.projects.invocation import Invocation, Launch
@@ -98,6 +99,11 @@ class JavaScript(Ecosystem):
         from gate.projects.javascript.observer import RunnerObserver
 
         return None if asks_for_junit(invocation.suite) else RunnerObserver(invocation)
+
+    def affected_tests(self, question: Question) -> Affected:
+        from gate.projects.javascript.affected import affected_tests
+
+        return affected_tests(question)
 
     def examples(self, layout: Layout) -> ExampleRunner:
         from gate.projects.javascript.examples import JavaScriptExamples

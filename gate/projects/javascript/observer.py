@@ -58,11 +58,13 @@ class RunnerObserver:
         path = write_stand_in(invocation, "node", _NODE.format(option=shlex.quote(option)), path)
         path = write_stand_in(invocation, "bun", _BUN.format(reports=shlex.quote(str(self._reports))), path)
         stand_ins = [stand_in_folder(invocation, program) for program in ("node", "bun")]
+        selection = invocation.selection
         settings = {
             "reports": str(self._reports),
             "option": option,
             "standIns": [str(folder) for folder in stand_ins if folder.exists()],
             "chosen": [str(invocation.folder / file) for file in invocation.chosen],
+            "related": [str(invocation.top / path) for path in selection.related_to] if selection else [],
             "isComparison": invocation.selection is not None,
         }
         start.write_text(f"require({json.dumps(str(_PRELOAD))})({json.dumps(settings)});\n")

@@ -20,6 +20,7 @@ const TYPE_CHECKER = /\/(tsc|tsgo|vue-tsc)(\.js)?$/;
 // Options that would keep the run from ending, end it early, or take its report elsewhere.
 const OVERRIDDEN = /^--(watch|watchAll|ui|run|ci|json|allowOnly|bail)(=|$)/;
 const OVERRIDDEN_WITH_VALUE = /^--(outputFile(\.json)?|test-reporter(-destination)?)(=|$)/;
+const TAKES_VALUE = /^(-c|-w|--(config|env|environment|maxWorkers|project|reporter|pool|mode|testTimeout))$/;
 const PLAIN_FILE = /^\w[\w./-]*$/;
 const NODE_FINDS = /^\w[\w./-]*[._-]test\.[cm]?js$/;
 const LIVE_REPORTER = path.join(__dirname, "live_reporter.cjs");
@@ -79,6 +80,8 @@ function askJest(loaded) {
     stopWatching();
     const rest = withoutOverridden(own);
     const options = ["--ci", "--watchAll=false", "--json", "--testLocationInResults"];
+    const related = relatedFiles(rest);
+    if (related.length) options.push("--passWithNoTests", "--findRelatedTests", ...related);
     return run([...options, `--outputFile=${newReport("jest")}`, ...chosenFiles(rest, PLAIN_FILE), ...rest], ...others);
   }
   loaded.exports = Object.create(loaded.exports, { run: { value: reportingRun, enumerable: true } });
@@ -102,7 +105,9 @@ function askVitest(main, args) {
   stopWatching();
   const rest = withoutOverridden(/^(run|watch|dev)$/.test(args[0]) ? args.slice(1) : args);
   // With `.only` allowed, `integrity` can tell whether it hides a failure.
-  const options = ["run", "--allowOnly", "--reporter=default", "--reporter=json"];
+  const options = ["--allowOnly", "--reporter=default", "--reporter=json"];
+  const related = relatedFiles(rest);
+  options.unshift(...(related.length ? ["related", ...related, "--run", "--passWithNoTests"] : ["run"]));
   const report = `--outputFile.json=${newReport("vitest")}`;
   process.argv.splice(2, Infinity, ...options, report, ...chosenFiles(rest, PLAIN_FILE), ...rest);
   process.env.CI = "true"; // Its only switch against writing the snapshots that are missing.
@@ -168,9 +173,18 @@ function withoutOverridden(args) {
 
 // Runners add files to the command's own choice, which would bring in tests that it leaves out.
 function chosenFiles(args, canBeNamed) {
-  const choosesItself = args.some((word) => !word.startsWith("-") || /attern|^--(dir|root)/.test(word));
   const files = settings.chosen.map((file) => path.relative(process.cwd(), file));
-  return !choosesItself && files.every((file) => canBeNamed.test(file)) ? files : [];
+  return !choosesItself(args) && files.every((file) => canBeNamed.test(file)) ? files : [];
+}
+
+// The changed files, from which jest and vitest find the tests that import them.
+function relatedFiles(args) {
+  const withoutValues = args.filter((_, index) => !TAKES_VALUE.test(args[index - 1]));
+  return choosesItself(withoutValues) ? [] : settings.related;
+}
+
+function choosesItself(args) {
+  return args.some((word) => !word.startsWith("-") || /attern|^--(dir|root)/.test(word));
 }
 
 function newReport(runner) {

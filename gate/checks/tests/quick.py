@@ -1,0 +1,75 @@
+"""For `run --quick`: the tests of one suite that the change can affect, or all of them where that is in doubt."""
+
+from gate.checks.context import RunContext
+from gate.checks.tests.early_failures import EarlyFailures, would_block
+from gate.checks.tests.suites import Tried, judge, outcome_of, run_whole
+from gate.core.regex import regex
+from gate.core.words import count
+from gate.projects.affected.finding import affected_tests
+from gate.projects.history import History, add_to_history, read_history
+from gate.projects.protocol import Suite
+from gate.projects.results import SuiteResult, SuiteRun, file_of
+
+_NOTHING_COLLECTED = 5  # The status by which pytest says so.
+_TOO_LITTLE_COVERAGE = regex(r"(?i)coverage.*(?:threshold|fail.under|not met|not reached)")
+_NOT_THE_CHANGES = ("test-already-failing", "test-flaky")
+
+
+def run_affected(context: RunContext, suite: Suite) -> Tried:
+    runner = context.suites
+    history = read_history(context.repo, suite)
+    affected = affected_tests(runner, suite)
+    if affected.doubt:
+        return _all_tests(context, suite, affected.doubt)
+    if affected.selection is None:
+        return Tried(None, [], _none_affected(history))
+
+    listener = EarlyFailures(context).hear
+    run = runner.run(suite, context.change.tree, affected.selection, "tests", runner.time_limit, listener)
+    run = _without_complaints_about_the_rest(run)
+    if run.result is None or (run.fails_outside_tests and not run.was_stopped):
+        return _all_tests(context, suite, "the affected tests could not be run on their own")
+    if run.status and suite.ecosystem.missing_builds(context.commands.project(suite), run):
+        return _all_tests(context, suite, "they may need a build")
+
+    findings = [finding for finding in judge(context, run) if finding.rule != "no-tests"]
+    blocking = [finding for finding in findings if would_block(context, [finding])]
+    has_new_failure = any(test.id not in history.failed for test in run.result.with_outcome("failed"))
+    if blocking and history.tests and has_new_failure and all(each.rule in _NOT_THE_CHANGES for each in blocking):
+        return _all_tests(context, suite, "a test that failed may depend on those that were left out")
+    if run.was_stopped and not blocking:
+        return _all_tests(context, suite, "the affected tests were stopped at a failure that does not block")
+
+    add_to_history(context.repo, run, context.redactor.text, is_whole=False)
+    if not (run.result.tests or findings):
+        return Tried(run, [], _none_affected(history))
+    return Tried(run, findings, f"{outcome_of(runner, run)}; {_share(context, run.result, history)}")
+
+
+def _all_tests(context: RunContext, suite: Suite, reason: str) -> Tried:
+    """This leaves a map, so the next run is quick."""
+    context.progress.announce(context.redactor.text(f"Running every test, as {reason}."))
+    tried = run_whole(context, suite)
+    return tried._replace(outcome=f"{tried.outcome}; none left out, as {reason}")
+
+
+def _without_complaints_about_the_rest(run: SuiteRun) -> SuiteRun:
+    """A part of the suite may hold no test, and cannot meet the project's figure for coverage."""
+    if not (run.result and run.result.finished and run.fails_outside_tests):
+        return run
+    is_empty = run.status == _NOTHING_COLLECTED and not run.result.collected
+    return run._replace(status=0) if is_empty or _TOO_LITTLE_COVERAGE.search(run.recent_output) else run
+
+
+def _none_affected(history: History) -> str:
+    left_out = f"{count(len(history.tests), 'test')} left out" if history.tests else "all left out"
+    return f"no test is affected; {left_out}"
+
+
+def _share(context: RunContext, result: SuiteResult, history: History) -> str:
+    ran = f"ran {count(len(result.tests), 'test')}"
+    if not history.tests:
+        return f"{ran} and left out the rest"
+    files = context.repo.entries(context.change.tree)
+    left_out = [test for test in history.tests if test not in result.tests and file_of(test) in files]
+    return f"{ran} and left out {len(left_out):,}"
