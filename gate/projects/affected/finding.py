@@ -53,5 +53,6 @@ def _question(runner: SuiteRunner, suite: Suite, known: SuiteMap | None) -> Ques
         seconds=history.tests,
         reach=known.reach if known else None,
         other_suites=[other for other in runner.suites if other != suite],
+        has_setup=bool(runner.policy.setup),
         output_of=partial(runner.output_of, suite),
     )

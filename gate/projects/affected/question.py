@@ -32,6 +32,8 @@ class Question(NamedTuple):
     other_suites: Sequence[Suite]
     output_of: Callable[[list[str]], str | None]
     """Runs a command in the suite's folder. None if it fails."""
+    has_setup: bool = False
+    """The policy runs commands before the suite, which may build from any file."""
     deadline: float | None = None
     """When to give up with a doubt, by `time.monotonic`."""
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import tomllib
+from itertools import product
 from collections.abc import Iterable, Iterator
 
 from gate.core.errors import CannotVerify
@@ -17,7 +18,12 @@ from gate.projects.python.reach.outline import Unit, outline
 from gate.projects.python.reach.record import LARGEST_SOURCE, PROCESS, Reach
 from gate.projects.results import Selection, file_of, function_of
 
-_LINTERS = ("ruff", "black", "isort", "mypy", "pyright", "pylint", "codespell", "flake8", "towncrier")
+# By table, the keys of pyproject.toml that no test runner reads.
+_NOT_FOR_TESTS = {
+    "tool": ("ruff", "black", "isort", "mypy", "pyright", "pylint", "codespell", "flake8", "towncrier", "bumpversion"),
+    "project": ("version", "description", "readme", "license", "authors", "maintainers", "classifiers", "urls"),
+}
+_TASK_FILES = ("Makefile", "justfile", "MANIFEST.in")
 # Above this, the project's own workers save more than it costs to start them and to collect every file.
 _SECONDS_FOR_WORKERS = 10
 
@@ -99,11 +105,14 @@ class _Choice:
         return None
 
     def _is_imported(self, path: str) -> bool:
-        name = module_name(path)
-        for other in self._modules.mentioning(name):
-            for code in self._modules.outline(other):
-                if code.unit.kind == "import" and other != path and name in ".".join(code.imported).split("."):
-                    return True
+        """By a module that the suite loads, directly or through other new ones."""
+        chain = [path]
+        for name in map(module_name, chain):  # The list grows as it is read.
+            for other in self._modules.mentioning(name):
+                if other not in chain and self._modules.imports(other, name):
+                    if other in self._reach.importers or other in self._test_files:
+                        return True
+                    chain.append(other)
         return False
 
     def _old_units(self, path: str) -> list[Unit] | None:
@@ -127,7 +136,7 @@ class _Choice:
         is_elsewhere = home is not None
         if home and home.ecosystem is self._layout.suite.ecosystem:
             is_elsewhere = not any(module.startswith(home.prefix) for module in self._reach.importers)
-        is_harmless = is_inert(path) or is_elsewhere or self._changes_only_linters(path)
+        is_harmless = is_inert(path) or is_elsewhere or self._is_for_other_tools(path)
         # What one test has read, a cache may hand to the others.
         return None if is_harmless and not self._may_be_opened(path) else changed_data(path)
 
@@ -140,15 +149,17 @@ class _Choice:
         kind = posixpath.dirname(path), posixpath.splitext(path)[1]
         return any((posixpath.dirname(file), posixpath.splitext(file)[1]) == kind for file in opened)
 
-    def _changes_only_linters(self, path: str) -> bool:
+    def _is_for_other_tools(self, path: str) -> bool:
+        if posixpath.basename(path) in _TASK_FILES:
+            return not (self._question.runner.is_wrapper or self._question.has_setup)
         if posixpath.basename(path) != "pyproject.toml":
             return False
         versions = [self._old_content(path), self._layout.read(self._layout.new, path)]
         try:
             old, new = (tomllib.loads(decode(version or b"?")) for version in versions)
-            for name in _LINTERS:
-                old.setdefault("tool", {}).pop(name, None)
-                new.setdefault("tool", {}).pop(name, None)
+            for table, keys in _NOT_FOR_TESTS.items():
+                for document, key in product((old, new), keys):
+                    document.setdefault(table, {}).pop(key, None)
         except (ValueError, AttributeError, TypeError):
             return False
         return old == new

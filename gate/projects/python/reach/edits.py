@@ -1,15 +1,13 @@
 """What it means to add, edit or remove each kind of unit, beyond what it does when it runs."""
 
+import ast
+
 from gate.projects.python.reach.differences import Difference
 from gate.projects.python.reach.impact import Impact
 from gate.projects.python.reach.outline import Code, Unit
 
-# These wrap a function or a class, and register it nowhere.
-_PLAIN_DECORATORS = {
-    *("property", "cached_property", "setter", "getter", "deleter", "staticmethod", "classmethod", "abstractmethod"),
-    *("cache", "lru_cache", "wraps", "contextmanager", "asynccontextmanager", "total_ordering", "dataclass"),
-    *("overload", "override", "final", "runtime_checkable", "no_type_check", "deprecated", "unique", "fixture"),
-}
+_PLAIN_BASES = ("object", "ABC", "Generic", "Protocol")
+
 
 
 def follow_edits(impact: Impact, path: str, difference: Difference) -> None:
@@ -32,7 +30,7 @@ def _docstring(impact: Impact, path: str, unit: Unit) -> None:
         impact.then(impact.name, path, "__doc__")
     for code in impact.modules.outline(path):
         is_its_header = code.unit.kind in ("class", "signature") and code.unit.qualified_name == unit.qualified_name
-        if is_its_header and _registering(code):
+        if is_its_header and code.registering_decorators:
             impact.then(impact.unit, path, code)
     impact.then(impact.test_side_users, "__doc__")
     impact.then(impact.test_side_users, "getdoc")
@@ -45,13 +43,13 @@ def _definition(impact: Impact, path: str, code: Code, is_new: bool) -> None:
         return
     if unit.owner:
         if is_new or code.decorators:
-            _member(impact, path, unit, is_registered=bool(_registering(code)))
+            _member(impact, path, unit, is_registered=bool(code.registering_decorators))
         return
     if is_new:
         impact.then(impact.name, path, unit.names[0])
     if impact.is_test_side(path):
         return
-    for receiver, *attributes in _registering(code):
+    for receiver, *attributes in code.registering_decorators:
         impact.then(impact.altered, path, receiver if attributes else "")
     if is_class and code.nodes:
         _subclass(impact, path, unit)
@@ -70,12 +68,28 @@ def _subclass(impact: Impact, path: str, unit: Unit) -> None:
 def _member(impact: Impact, path: str, unit: Unit, *, is_registered: bool = False) -> None:
     """A method that comes or goes may hide another, or be looked up by a computed name."""
     name, owner = unit.names[0], unit.owner.partition(".")[0]
-    has_bases = any(code.nodes for code in impact.modules.binders(path, owner))
-    is_looked_up = b"getattr(self" in impact.modules.sources.get(path, b"")
-    if has_bases or is_looked_up or is_registered or name.startswith("__"):
+    family = _with_bases(impact, path, owner)
+    is_named = any(not impact.is_test_side(other) for other, _ in impact.modules.users(name))
+    is_looked_up = family is None or (not is_named and any(b"getattr(" in impact.modules.sources[f] for f in family))
+    if is_looked_up or is_registered or name.startswith("__"):
         impact.then(impact.whole_class, path, owner)
     if not name.startswith("__"):
         impact.then(impact.word, name)
+
+
+def _with_bases(impact: Impact, path: str, name: str) -> set[str] | None:
+    """The modules of a class and its bases. None if one is a library's, which may call any method of it."""
+    classes = [(path, name)]
+    for module, each in classes:  # The list grows as it is read.
+        for code in impact.modules.binders(module, each):
+            if not isinstance(code.definition, ast.ClassDef) or code.definition.keywords:
+                return None
+            for base in (ast.unparse(node).partition("[")[0] for node in code.definition.bases):
+                origins = impact.origins(module, base)
+                if not origins and base.rpartition(".")[2] not in _PLAIN_BASES:
+                    return None
+                classes += [origin for origin in origins if origin not in classes]
+    return {module for module, _ in classes if module in impact.modules.sources}
 
 
 def _import(impact: Impact, path: str, code: Code) -> None:
@@ -87,6 +101,8 @@ def _import(impact: Impact, path: str, code: Code) -> None:
 
 def _removal(impact: Impact, path: str, unit: Unit) -> None:
     impact.reloaded.add(path)
+    if unit.kind == "annotations":
+        return
     if unit.kind == "docstring":
         _docstring(impact, path, unit)
     elif unit.kind == "body":
@@ -109,7 +125,3 @@ def _unbound(impact: Impact, path: str, unit: Unit) -> None:
         was_for_its_effect = unit.kind == "import" and impact.modules.has_module(name) and not impact.is_test_side(path)
         if was_for_its_effect or impact.is_setting(path, name):
             impact.then(impact.altered, path, "")
-
-
-def _registering(code: Code) -> list[list[str]]:
-    return [parts for parts in code.decorators if parts[-1] not in _PLAIN_DECORATORS]

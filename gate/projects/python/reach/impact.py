@@ -19,6 +19,8 @@ from gate.projects.results import function_of
 
 # pytest and unittest call these for tests that do not name them.
 _APPLIES_UNASKED = regex(r"(?i)pytest_?\w+|(?:setup|teardown)(?:_?(?:module|function))?|load_tests|collect_ignore\w*")
+# Such as `urlpatterns`. A private name or a type's alias is not.
+_MAY_BE_LOOKED_UP = regex(r"[a-z]\w*|[A-Z][A-Z\d_]+")
 _SETTINGS = regex(r"(?:^|/|_)(?:settings|config|conf)(?:\.py$|/|_)")
 
 
@@ -73,6 +75,8 @@ class Impact:
             self.reloaded.add(path)
         if unit.kind in ("body", "signature"):
             self._function(path, code)
+        elif unit.kind == "annotations":
+            self._annotations(path, code)
         elif unit.kind == "condition":
             for inner in self.modules.outline(path):
                 if unit.lines[0] <= inner.unit.lines[0] <= unit.lines[1]:
@@ -94,7 +98,7 @@ class Impact:
             is_new = path in self._differences and self._differences[path].is_new(unit)
             if self.is_setting(path, name):
                 self.doubts.append(f"the setting {name} in {path} may have changed")
-            elif not is_new and not self.is_read(path, name):
+            elif not is_new and _MAY_BE_LOOKED_UP.fullmatch(name) and not self.is_read(path, name):
                 self.doubts.append(f"{name} in {path} may have changed, and only a framework can be reading it")
 
     def _function(self, path: str, code: Code) -> None:
@@ -115,13 +119,27 @@ class Impact:
         """A call may now be refused, or no longer be, before the function is entered."""
         unit = code.unit
         name = unit.owner if unit.names[0] in ("__init__", "__new__") else unit.names[0]
-        for other, reader in self.modules.users(name):
-            if reader.unit.kind != "body" and reader.unit.kind != "import" and not unit.owner:
-                self.then(self.unit, other, reader)
+        if not unit.owner:
+            self.then(self._handed_over, name)
         self.then(self.test_side_users, name)
         for receiver, *attributes in code.decorators:  # As in `@app.get("/")`.
             if attributes and not unit.owner and self.origins(path, receiver):
                 self.then(self.altered, path, receiver)
+
+    def _annotations(self, path: str, code: Code) -> None:
+        """They matter only to what is handed the function and looks at them, as FastAPI does."""
+        if code.registering_decorators:
+            self._function(path, Code(code.unit._replace(kind="signature"), code.nodes, code.definition))
+        elif not code.unit.owner:
+            self.then(self._handed_over, code.unit.names[0])
+        for word in ("__annotations__", "get_type_hints", "get_annotations", "signature"):
+            self.then(self.test_side_users, word)
+
+    def _handed_over(self, name: str) -> None:
+        """To a module-level table, a decorator or a default, such as `Depends(name)`."""
+        for path, reader in self.modules.users(name):
+            if reader.unit.kind != "body":
+                self.then(self.unit, path, reader)
 
     def callers(self, path: str, code: Code) -> None:
         """For a function whose callers the map does not show."""
@@ -168,11 +186,11 @@ class Impact:
         path = key.partition("::")[0]
         for code in self.modules.bodies(key):
             for name, *attributes in code.stores:
-                if name in ("cls", "self"):
+                if name == "cls":
                     self.then(self.word, attributes[0])
-                    continue
-                for origin, original in self.origins(path, name) or [(path, name)]:
-                    self.then(self.name, origin, original)
+                elif name != "self":  # An object's own cache is read through the method that fills it.
+                    for origin, original in self.origins(path, name) or [(path, name)]:
+                        self.then(self.name, origin, original)
 
     def _line_at_import(self, path: str, line: int) -> None:
         """A changed function ran for this module-level line. The number is that of the map's tree."""
@@ -181,7 +199,7 @@ class Impact:
             units = {unit: difference.kept.get(unit) for unit in difference.old}
         else:
             units = {code.unit: code for code in self.modules.outline(path)}
-        around = [unit for unit in units if unit.kind != "body" and unit.lines[0] <= line <= unit.lines[1]]
+        around = [unit for unit in units if unit.kind not in ("body", "docstring") and unit.lines[0] <= line <= unit.lines[1]]
         for unit in [unit for unit in around if unit.kind != "condition"] or around:
             if code := units[unit]:  # Otherwise it has changed, and is followed already.
                 self.then(self.unit, path, code)

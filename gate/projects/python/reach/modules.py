@@ -1,6 +1,7 @@
 """The modules that a suite loads, and who in them reads a name. A module is parsed only if its text has that name."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 
 from gate.projects.affected.guesses import module_name
@@ -49,6 +50,11 @@ class Modules:
         for _ in module:
             package = posixpath.dirname(package)
         return [posixpath.join(package, "__init__.py")]
+
+    def imports(self, path: str, name: str) -> bool:
+        """Whether an import anywhere in the module has that name in it, as a package, a module or a member."""
+        statement = rb"(?m)^[ \t]*(?:from|import)\b[^\n(]*(?:\([^)]*)?\b%s\b" % re.escape(name.encode(errors="replace"))
+        return bool(re.search(statement, self.sources[path]))
 
     def is_module(self, code: Code) -> bool:
         """Whether an import binds one of the project's modules, and not something in one."""

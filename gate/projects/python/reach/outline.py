@@ -5,18 +5,24 @@ import hashlib
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from gate.core.regex import regex
 
-Kind = Literal["import", "variable", "effect", "condition", "class", "signature", "body", "docstring"]
-"""A function is a signature, with its decorators, and a body. An effect is a statement that binds no name."""
+Kind = Literal["import", "variable", "effect", "condition", "class", "signature", "annotations", "body", "docstring"]
+"""A function is a signature with its decorators, its annotations, and a body. An effect is any other statement."""
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+_DEFINITIONS = {ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef}
 _DOTTED_NAME = regex(r"[A-Za-z_][\w.:]{0,200}")
 _CACHE = regex(r"(?i)cache|memo|lazy|once|singleton")
 _MUTATORS = {"append", "add", "update", "setdefault", "extend", "insert", "register"}
+_PLAIN_DECORATORS = {
+    *("property", "cached_property", "setter", "getter", "deleter", "staticmethod", "classmethod", "abstractmethod"),
+    *("cache", "lru_cache", "wraps", "contextmanager", "asynccontextmanager", "total_ordering", "dataclass"),
+    *("overload", "override", "final", "runtime_checkable", "no_type_check", "deprecated", "unique", "fixture"),
+}
 
 
 class Unit(NamedTuple):
@@ -44,12 +50,22 @@ class Code:
     definition: _Function | ast.ClassDef | None = None
 
     def with_digest(self) -> Unit:
-        text = "\n".join(map(ast.dump, self.nodes))
+        text = repr([_facts(node) for node in self._walked])
         return self.unit._replace(digest=hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest())
 
     @cached_property
     def _walked(self) -> list[ast.AST]:
-        return [part for node in self.nodes for part in ast.walk(node)]
+        nodes = list(self.nodes)
+        are_annotations_kept = self.unit.kind != "body"  # A local variable's is never evaluated, but a field's is.
+        for node in nodes:  # The list grows as it is read. This is several times quicker than `ast.walk`.
+            are_annotations_kept |= type(node) in _DEFINITIONS
+            for field in _child_fields(type(node)):
+                value = getattr(node, field, None) if are_annotations_kept or field != "annotation" else None
+                if isinstance(value, list):
+                    nodes += [child for child in value if isinstance(child, ast.AST)]
+                elif isinstance(value, ast.AST):
+                    nodes.append(value)
+        return nodes
 
     @cached_property
     def names_read(self) -> set[str]:
@@ -65,7 +81,7 @@ class Code:
         found = set()
         for node in self._walked:
             if isinstance(node, ast.Attribute):
-                found.add(node.attr)
+                found.update(() if isinstance(node.ctx, ast.Store) and self.unit.kind == "body" else [node.attr])
             elif isinstance(node, ast.alias) and self.unit.kind == "body":
                 found.add(node.name)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str) and _DOTTED_NAME.fullmatch(node.value):
@@ -84,6 +100,11 @@ class Code:
     def decorators(self) -> list[list[str]]:
         """Each as the parts of its dotted name."""
         return [_parts(node) for node in self.definition.decorator_list] if self.definition else []
+
+    @property
+    def registering_decorators(self) -> list[list[str]]:
+        """Those that may do more than wrap it: enter it in a table, or act on its docstring or annotations."""
+        return [parts for parts in self.decorators if parts[-1] not in _PLAIN_DECORATORS]
 
     @property
     def fixture_names(self) -> list[str]:
@@ -116,7 +137,8 @@ class Code:
         local = bound | parameters | self.parameters | {""}
         stores = [[name] for name in declared]
         for parts in map(_parts, _filled(self._walked)):
-            is_kept_by_object = parts[0] == "self" and len(parts) > 1 and _CACHE.search(parts[1])
+            is_own_cache = parts[0] == "self" and len(parts) > 1 and _CACHE.search(parts[1])
+            is_kept_by_object = is_own_cache and self.unit.names != ("__init__",)
             if parts[0] not in local or is_kept_by_object or (parts[0] == "cls" and len(parts) > 1):
                 stores.append(parts)
         return stores
@@ -166,8 +188,14 @@ def _block(body: list[ast.stmt], owner: str, *, has_docstring: bool = False) -> 
 
 def _function(node: _Function, owner: str) -> Iterator[Code]:
     docstring = node.body[:1] if _is_text(node.body[0]) else []
-    header = [*node.decorator_list, node.args, *filter(None, [node.returns]), ast.Constant(type(node).__name__)]
+    taken, annotations = node.args, [node.returns]
+    for parameter in filter(None, [*taken.posonlyargs, *taken.args, taken.vararg, *taken.kwonlyargs, taken.kwarg]):
+        annotations.append(parameter.annotation)
+        parameter.annotation = None
+    header = [*node.decorator_list, node.args, ast.Constant(type(node).__name__)]
     yield Code(Unit("signature", owner, (node.name,), _header_lines(node)), header, node)
+    hints = [each or ast.Constant(None) for each in annotations]
+    yield Code(Unit("annotations", owner, (node.name,), _header_lines(node)), hints, node)
     if docstring:
         yield Code(Unit("docstring", owner, (node.name,), _lines(docstring[0])), docstring, node)
     yield Code(Unit("body", owner, (node.name,), _lines(node)), node.body[len(docstring) :], node)
@@ -193,6 +221,24 @@ def _branches(node: ast.If | ast.Try, owner: str) -> Iterator[Code]:
     for number, block in enumerate(blocks):
         for code in _block(block, owner):  # A statement that moves to another branch has changed.
             yield Code(code.unit, [*code.nodes, ast.Constant(number)], code.definition)
+
+
+@cache
+def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
+    is_leaf = kind in (ast.Name, ast.Constant)
+    return () if is_leaf else tuple(field for field in kind._fields if field != "ctx")
+
+
+def _facts(node: ast.AST) -> list[object]:
+    """All that it holds besides its children and its place. Those of a whole walk describe the code exactly."""
+    facts: list[object] = [type(node).__name__]
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if isinstance(value, list):
+            facts.append([isinstance(each, ast.AST) or each for each in value])
+        else:
+            facts.append(isinstance(value, ast.AST) or value)
+    return facts
 
 
 def _bound_names(node: ast.stmt) -> tuple[str, ...]:
