@@ -395,3 +395,48 @@ def test_missing_node_modules_is_said_by_run_and_doctor(shop):
 
     assert (outcome.status, outcome.rules, doctor.returncode) == (3, ["no-runner"], 3), outcome
     assert "jest is not in the node_modules" in doctor.stdout
+
+
+def files_tested_quickly(shop):
+    outcome = shop.run("--quick")
+    junit = Path(outcome.run["artifacts"], "junit.xml")
+    return outcome, set(re.findall(r"case_(\w+)", junit.read_text())) if junit.exists() else set()
+
+
+@pytest.mark.parametrize("runner", ["node", "jest", "vitest", "mocha"])
+def test_quick_runs_the_javascript_tests_that_import_a_change(shop, runner):
+    language = JavaScript(runner)
+    files = language.files([language.test("direct")])
+    through = "export * from './cart.js';\n" if runner == "vitest" else "module.exports = require('./cart.js');\n"
+    files |= {"order.js": through, "tax.js": files["cart.js"], "rates.json": "[]"}
+    for name in ("order", "tax"):
+        files[f"{name}.test.js"] = IMPORTS[runner].replace("cart.js", f"{name}.js") + language.test(name)
+    shop.commit(files | language.manifest(devDependencies={"vitest": "*"} if runner == "vitest" else {}))
+    shop.write({"cart.js": files["cart.js"].replace("a + b", "b + a")})
+
+    outcome, ran = files_tested_quickly(shop)
+
+    assert (outcome.status, ran) == (0, {"direct", "order"}), outcome
+    if runner == "node":
+        shop.write({"rates.json": "[1]"})
+        assert files_tested_quickly(shop)[1] == {"direct", "order", "tax"}
+
+
+def test_quick_runs_the_go_packages_that_are_built_from_a_change_and_no_other_suite(shop):
+    def package(name, imports="", value="1"):
+        test = f'package {name}\n\nimport "testing"\n{imports}\nfunc Test_case_{name}(t *testing.T) {{ _ = {value} }}\n'
+        return {f"api/{name}/{name}.go": f"package {name}\n", f"api/{name}/{name}_test.go": test}
+
+    embeds = 'package rates\n\nimport _ "embed"\n\n//go:embed table.md\nvar Table string\n'
+    files = package("rates") | package("cart", 'import "example.test/cart/rates"', "rates.Table") | package("tax")
+    files |= {"api/rates/rates.go": embeds, "api/rates/table.md": "1", "api/tax/testdata/in.txt": "1"}
+    web = JavaScript("node")
+    shop.commit(files | under("api", Go().manifest()) | under("web", web.manifest() | web.files([web.test("web")])))
+
+    for path, expected in {"api/rates/table.md": {"rates", "cart"}, "api/tax/testdata/in.txt": {"tax"}}.items():
+        shop.git("checkout", "-q", ".")
+        shop.write({path: "2"})
+
+        outcome, ran = files_tested_quickly(shop)
+
+        assert (outcome.status, ran) == (0, expected), outcome

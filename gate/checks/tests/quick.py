@@ -9,6 +9,7 @@ from gate.projects.affected.finding import affected_tests
 from gate.projects.history import History, add_to_history, read_history
 from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, SuiteRun, file_of
+from gate.results.reports.wording import printable
 
 _NOTHING_COLLECTED = 5  # The status by which pytest says so.
 _TOO_LITTLE_COVERAGE = regex(r"(?i)coverage.*(?:threshold|fail.under|not met|not reached)")
@@ -48,7 +49,7 @@ def run_affected(context: RunContext, suite: Suite) -> Tried:
 
 def _all_tests(context: RunContext, suite: Suite, reason: str) -> Tried:
     """This leaves a map, so the next run is quick."""
-    context.progress.announce(context.redactor.text(f"Running every test, as {reason}."))
+    context.progress.announce(printable(context.redactor.text(f"Running every test, as {reason}.")), reason)
     tried = run_whole(context, suite)
     return tried._replace(outcome=f"{tried.outcome}; none left out, as {reason}")
 

@@ -1,6 +1,7 @@
 """Runs each suite, and gathers all that went wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from gate.checks.commands import withheld_hint
 from gate.checks.context import RunContext
@@ -24,7 +25,20 @@ from gate.repo.ignored import holds_packages
 from gate.system.environment import withheld_secrets
 
 
-def check_suites(context: RunContext) -> CheckResult:
+class Tried(NamedTuple):
+    """What came of one suite."""
+
+    run: SuiteRun | None
+    findings: list[Finding]
+    outcome: str
+
+
+def run_whole(context: RunContext, suite: Suite) -> Tried:
+    run, findings = _run_and_judge(context, suite)
+    return Tried(run, findings, outcome_of(context.suites, run))
+
+
+def check_suites(context: RunContext, try_suite: Callable[[RunContext, Suite], Tried] = run_whole) -> CheckResult:
     findings: list[Finding] = []
     outcomes: dict[Suite, str] = {}
     everything = SuiteResult()
@@ -33,14 +47,13 @@ def check_suites(context: RunContext) -> CheckResult:
             outcomes[suite] = "not run"
             continue
         try:
-            run, judged = _run_and_judge(context, suite)
+            run, judged, outcomes[suite] = try_suite(context, suite)
         except CannotVerify as error:
             findings.append(Finding.from_error(_with_branch_hint(error, context)))
             outcomes[suite] = "not run"
             continue
         findings += judged
-        outcomes[suite] = _outcome(context.suites, run)
-        if run.result:
+        if run and run.result:
             everything.tests |= run.result.tests
             everything.collection_errors |= run.result.collection_errors
 
@@ -65,15 +78,15 @@ def _run_and_judge(context: RunContext, suite: Suite) -> tuple[SuiteRun, list[Fi
         return scout.proof, scout.conclude()
     assert run is not None
 
-    findings = _judge(context, run)
+    findings = judge(context, run)
     if run.was_stopped and not would_block(context, findings):
         # The failure was the machine's, say. The remaining tests may still show a fault of the change.
         run = context.suites.full_run(suite)
-        findings = _judge(context, run)
+        findings = judge(context, run)
     return run, findings
 
 
-def _outcome(runner: SuiteRunner, run: SuiteRun) -> str:
+def outcome_of(runner: SuiteRunner, run: SuiteRun) -> str:
     if run.status is None and not (run.result and run.result.tests):  # It was stopped, so it has no exit status.
         parts = [f"`{run.runner.display}` had reported no test"]
     elif run.result is None:
@@ -104,7 +117,7 @@ def _summary(outcomes: dict[Suite, str], commands: CommandRunner) -> str:
     return "; ".join(parts)
 
 
-def _judge(context: RunContext, run: SuiteRun) -> list[Finding]:
+def judge(context: RunContext, run: SuiteRun) -> list[Finding]:
     findings = [Finding.from_error(run.obstacle)] if run.obstacle else []
     causes = triage(context.suites, run)
     judged = excuse_known_failures(context, run, judge_suite(run, causes, context.policy.tests.timeout))

@@ -82,7 +82,12 @@ def _print_page(archive: Archive, chosen: Filter, limit: int) -> None:
 
 def _line(row: Summary) -> str:
     facts = [row["id"], f"{row['verdict']:7}", (row["tree"] or "-")[:7], row["branch"] or row["subject"] or "-"]
-    facts += [row["agent"], ", ".join(row["rules"]), row["label"] and f"[{row['label']}]"]
+    facts += [
+        row["partial"] and "(partial)",
+        row["agent"],
+        ", ".join(row["rules"]),
+        row["label"] and f"[{row['label']}]",
+    ]
     return "  ".join(filter(None, facts))
 
 

@@ -30,7 +30,9 @@ def affected_tests(question: Question) -> Affected:
     relevant = [path for path in question.changed if not _is_for_another_language(path, question)]
     if not (relevant or question.failed):
         return Affected()
-    listing = question.output_of(["go", "list", "-e", "-test", "-deps", *_tags(suite.settings.args), "-f", _FORMAT, "./..."])
+    listing = question.output_of(
+        ["go", "list", "-e", "-test", "-deps", *_tags(suite.settings.args), "-f", _FORMAT, "./..."]
+    )
     if listing is None:
         return Affected(doubt="`go list` failed")
 

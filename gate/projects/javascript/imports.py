@@ -7,7 +7,9 @@ from typing import NamedTuple
 from gate.core.regex import regex
 from gate.projects.javascript.ecosystem import SCRIPTS
 
-_SPECIFIER = regex(r"""(?:\bfrom|\bimport|\brequire(?:\.resolve|Actual)?|\b(?:mock|importActual))\s*\(?\s*(["'])([^"'\s]+)\1""")
+_SPECIFIER = regex(
+    r"""(?:\bfrom|\bimport|\brequire(?:\.resolve|Actual)?|\b(?:mock|importActual))\s*\(?\s*(["'])([^"'\s]+)\1"""
+)
 _COMMENT = regex(r"(?m)^\s*(?://.*|/\*[\s\S]*?\*/)")
 # A name that is computed, a file that is read as text, or code that runs in another process.
 _HIDDEN_USE = regex(

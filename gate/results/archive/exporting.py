@@ -53,7 +53,7 @@ def write_tasks(archive: Archive, summaries: Iterable[Summary], output: IO[str],
     """In SWE-bench's shape: one instance a task, whose `patch` is the attempt that passed, if one did."""
     for attempts in tasks_in(archive, summaries):
         first, failed = attempts[0], [run for run in attempts if run.verdict != "passed"]
-        passed = next((run for run in reversed(attempts) if run.verdict == "passed"), None)
+        passed = next((run for run in reversed(attempts) if run.verdict == "passed" and not run.partial), None)
         findings = [finding for run in failed for finding in run.findings if finding.rule in _FAILING_RULES]
         tests = {
             is_red: {

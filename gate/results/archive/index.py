@@ -111,7 +111,8 @@ class Index:
 
     def _put(self, summary: Summary) -> None:
         facts = [_storable(summary[name]) for name in _COLUMNS]
-        counts = not summary["empty"]  # Nothing was at stake, so it is left out of the statistics.
+        # The statistics leave out a run in which nothing was at stake, and a pass that verified only a part.
+        counts = not (summary["empty"] or (summary["partial"] and summary["verdict"] == "passed"))
         row = (*facts, _storable(f" {' '.join(summary['rules'])} "), counts)
         self._database.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(row))})", row)
         self._database.execute("INSERT OR REPLACE INTO summaries VALUES (?, ?)", (summary["id"], json.dumps(summary)))

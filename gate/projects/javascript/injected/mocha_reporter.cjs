@@ -41,7 +41,9 @@ module.exports = function instrument(Mocha, chosen, begin) {
     if (!recording) return run.apply(this, args);
     // Every file is loaded, since any of them may set up the others.
     if (chosen.length && chosen.every((file) => this.files.includes(file))) {
-      this.suite.suites = this.suite.suites.filter((suite) => !suite.file || chosen.includes(suite.file));
+      const isChosen = (each) => !each.file || chosen.includes(each.file);
+      this.suite.suites = this.suite.suites.filter(isChosen);
+      this.suite.tests = this.suite.tests.filter(isChosen);
     }
     const runner = run.apply(this, args);
     recording.follow(runner);

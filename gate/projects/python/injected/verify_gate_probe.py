@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import pytest
@@ -30,6 +32,9 @@ def _override(options: object, values: dict[str, Any]) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> None:
+    if ORDERS in os.environ and True in (getattr(early_config.known_args_namespace, "cov_source", None) or ()):
+        with suppress(ImportError):  # A bare `--cov` measures every file.
+            __import__("verify_gate_unmeasured").hide_from(import_module("coverage.inorout"))
     if ORDERS in os.environ and not Events().is_whole_suite:
         _override(early_config.known_args_namespace, _CHOSEN_TESTS)
 

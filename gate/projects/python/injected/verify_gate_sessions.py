@@ -38,6 +38,7 @@ class _RunnerSpotter:
             ("unittest.runner", "TextTestRunner"): _join_unittest,
             # Django imports the project's models long before it loads unittest.
             ("django", "__file__"): _watch_lines,
+            ("coverage.inorout", "InOrOut"): lambda module: _load("verify_gate_unmeasured").hide_from(module),
             ("subprocess", "Popen"): _reach_cleared_environments,
         }
 

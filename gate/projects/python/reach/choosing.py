@@ -1,9 +1,10 @@
 """From the changed files and the map to the tests that are to run."""
 
+import gc
 import posixpath
 import tomllib
-from itertools import product
 from collections.abc import Iterable, Iterator
+from itertools import product
 
 from gate.core.errors import CannotVerify
 from gate.core.stored import from_stored
@@ -35,7 +36,11 @@ def affected_tests(question: Question) -> Affected:
         return Affected(doubt="no whole run has left a map of the tests yet")
     if any(file_of(test) not in question.layout.new and file_of(test) not in question.changed for test in reach.ids):
         return Affected(doubt="the runner does not tell the file of every test")
-    return _Choice(question, reach).make()
+    gc.disable()  # It would search the growing syntax trees again and again, which takes as long as to parse them.
+    try:
+        return _Choice(question, reach).make()
+    finally:
+        gc.enable()
 
 
 class _Choice:

@@ -9,7 +9,6 @@ from gate.projects.python.reach.outline import Code, Unit
 _PLAIN_BASES = ("object", "ABC", "Generic", "Protocol")
 
 
-
 def follow_edits(impact: Impact, path: str, difference: Difference) -> None:
     for code in difference.changed:
         if code.unit.kind == "docstring":

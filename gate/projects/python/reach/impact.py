@@ -199,7 +199,9 @@ class Impact:
             units = {unit: difference.kept.get(unit) for unit in difference.old}
         else:
             units = {code.unit: code for code in self.modules.outline(path)}
-        around = [unit for unit in units if unit.kind not in ("body", "docstring") and unit.lines[0] <= line <= unit.lines[1]]
+        around = [
+            unit for unit in units if unit.kind not in ("body", "docstring") and unit.lines[0] <= line <= unit.lines[1]
+        ]
         for unit in [unit for unit in around if unit.kind != "condition"] or around:
             if code := units[unit]:  # Otherwise it has changed, and is followed already.
                 self.then(self.unit, path, code)

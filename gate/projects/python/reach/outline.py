@@ -59,7 +59,7 @@ class Code:
         are_annotations_kept = self.unit.kind != "body"  # A local variable's is never evaluated, but a field's is.
         for node in nodes:  # The list grows as it is read. This is several times quicker than `ast.walk`.
             are_annotations_kept |= type(node) in _DEFINITIONS
-            for field in _child_fields(type(node)):
+            for field in _child_fields(node.__class__.__name__):
                 value = getattr(node, field, None) if are_annotations_kept or field != "annotation" else None
                 if isinstance(value, list):
                     nodes += [child for child in value if isinstance(child, ast.AST)]
@@ -78,7 +78,7 @@ class Code:
     @cached_property
     def attributes(self) -> set[str]:
         """Also what a function imports, and the names in a text such as "shop.cart.LIMIT"."""
-        found = set()
+        found: set[str] = set()
         for node in self._walked:
             if isinstance(node, ast.Attribute):
                 found.update(() if isinstance(node.ctx, ast.Store) and self.unit.kind == "body" else [node.attr])
@@ -224,9 +224,9 @@ def _branches(node: ast.If | ast.Try, owner: str) -> Iterator[Code]:
 
 
 @cache
-def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    is_leaf = kind in (ast.Name, ast.Constant)
-    return () if is_leaf else tuple(field for field in kind._fields if field != "ctx")
+def _child_fields(kind: str) -> tuple[str, ...]:
+    is_leaf = kind in ("Name", "Constant")
+    return () if is_leaf else tuple(field for field in getattr(ast, kind)._fields if field != "ctx")
 
 
 def _facts(node: ast.AST) -> list[object]:

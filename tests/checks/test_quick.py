@@ -1,0 +1,367 @@
+"""`run --quick` on Python projects: which tests it runs, and that it never counts as a verified run."""
+
+import json
+import zlib
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.python_projects import python_tools
+from tests.support.repo import Repo, fake_aws_key, need_python
+
+SHOP = {
+    ".gitignore": "__pycache__/\n",
+    "README.md": "A shop.\n",
+    "rates.json": "[1]\n",
+    "shop/__init__.py": "",
+    "shop/cart.py": """\
+from functools import lru_cache
+
+LIMIT = 10
+FEES = {}
+
+
+def total(prices):
+    return sum(prices)
+
+
+def is_large(prices):
+    return len(prices) > LIMIT
+
+
+def load_rate():
+    return 20
+
+
+@lru_cache
+def rate():
+    return load_rate()
+
+
+def default_fee():
+    return 3
+
+
+FEE = default_fee()
+
+
+def connect():
+    return "open"
+
+
+def unused():
+    return 0
+""",
+    "shop/items.py": """\
+class Item:
+    def price(self):
+        return 5
+
+
+class Gift(Item):
+    is_wrapped = True
+""",
+    "tests/conftest.py": """\
+import pytest
+
+from shop import cart
+
+
+@pytest.fixture(scope="session")
+def database():
+    return cart.connect()
+
+
+@pytest.fixture
+def prices():
+    return [2, 3]
+""",
+    "tests/test_cart.py": """\
+from threading import Thread
+
+from shop import cart
+
+
+def test_total(prices):
+    assert cart.total(prices) == 5
+
+
+def test_thread():
+    thread = Thread(target=cart.total, args=([1],))
+    thread.start()
+    thread.join()
+
+
+def test_large():
+    assert not cart.is_large([])
+
+
+def test_rate_first():
+    assert cart.rate()
+
+
+def test_rate_again():
+    assert cart.rate()
+
+
+def test_fee():
+    assert cart.FEE
+
+
+def test_database_first(database):
+    assert database
+
+
+def test_database_again(request):
+    assert request.getfixturevalue("database")
+""",
+    "tests/test_items.py": """\
+from shop.items import Gift, Item
+
+
+def test_item():
+    assert Item().price()
+
+
+def test_gift():
+    assert Gift().price()
+""",
+}
+CASES = """\
+import unittest
+
+import cart
+
+
+class Shared(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.rate = cart.rate()
+
+    def test_first(self):
+        self.assertTrue(self.rate)
+
+    def test_again(self):
+        self.assertTrue(self.rate)
+"""
+TWO_FUNCTIONS = {
+    ".gitignore": "__pycache__/\n.coverage\n",
+    "cart.py": "def total(prices):\n    return sum(prices)\n\n\ndef rate():\n    return 20\n",
+    "test_rate.py": CASES,
+    "test_total.py": "import unittest\n\nimport cart\n\n\nclass Total(unittest.TestCase):\n"
+    "    def test_total(self):\n        self.assertEqual(cart.total([2, 3]), 5)\n",
+}
+
+
+def edit(repo, path, old, new):
+    text = (repo.path / path).read_text()
+    assert old in text
+    repo.write({path: text.replace(old, new, 1)})
+
+
+def mapped(repo, files):
+    repo.commit(files)
+    done = repo.run("--only", "tests")
+    assert done.status == 0, done
+    return repo
+
+
+def quick(repo):
+    """The run, and the names of the tests that it ran."""
+    done = repo.run("--quick")
+    junit = Path(done.run["artifacts"], "junit.xml")
+    cases = ElementTree.parse(junit).iter("testcase") if junit.exists() else ()
+    return done, {case.get("name").rpartition("::")[2].removeprefix("test_") for case in cases}
+
+
+@pytest.fixture(scope="module")
+def mapped_shop(tmp_path_factory):
+    return mapped(Repo.create(tmp_path_factory.mktemp("shop") / "project"), SHOP)
+
+
+@pytest.fixture
+def shop(mapped_shop):
+    """For tests that leave the map as it is."""
+    yield mapped_shop
+    mapped_shop.git("checkout", "-q", ".")
+    mapped_shop.git("clean", "-qfd")
+
+
+EDITS = {
+    "a body, also in a thread": ("shop/cart.py", "sum(prices)", "sum(prices, 0)", {"total", "thread"}),
+    "a constant": ("shop/cart.py", "LIMIT = 10", "LIMIT = 11", {"large"}),
+    "behind a cache": ("shop/cart.py", "return 20", "return 21", {"rate_first", "rate_again"}),
+    "called on import": ("shop/cart.py", "return 3", "return 4", {"fee"}),
+    "in a shared fixture": ("shop/cart.py", '"open"', '"ready"', {"database_first", "database_again"}),
+    "a fixture": ("tests/conftest.py", "[2, 3]", "[3, 2]", {"total"}),
+    "a class's attribute": ("shop/items.py", "= True", "= False", {"gift"}),
+    "an override": ("shop/items.py", "True\n", "True\n\n    def price(self):\n        return 1\n", {"gift", "item"}),
+    "a new test": (
+        "tests/test_items.py",
+        "def test_gift",
+        "def test_new():\n    assert Item\n\ndef test_gift",
+        {"new"},
+    ),
+    "a comment": ("shop/cart.py", "def total", "# The sum.\ndef total", set()),
+    "prose": ("README.md", "A shop", "The shop", set()),
+}
+
+
+@pytest.mark.parametrize(("path", "old", "new", "expected"), EDITS.values(), ids=EDITS)
+def test_only_the_tests_that_an_edit_can_affect_run(shop, path, old, new, expected):
+    edit(shop, path, old, new)
+
+    done, ran = quick(shop)
+
+    assert (done.status, done.run["partial"], ran) == (0, True, expected), done
+    left_out = 10 - len(expected - {"new"})
+    assert (f"left out {left_out}" if ran else "no test is affected; 10 tests left out") in done.stdout
+
+
+def test_a_module_that_no_longer_loads_is_found_though_no_test_uses_the_line(shop):
+    edit(shop, "shop/items.py", "class Item", "SPARE = 1 / 0\n\n\nclass Item")
+
+    assert quick(shop)[0].rules == ["collection-error"]
+
+
+def test_a_quick_run_says_that_it_is_partial_and_satisfies_no_push(clone):
+    clone.gate("install")
+    clone.commit({"test_other.py": "import os\n\n\ndef test_other():\n    assert not os.path.exists('../broken')\n"})
+    first = clone.gate("run", "--quick")
+    (clone.path.parent / "broken").touch()
+
+    assert first.returncode == 0
+    assert "partial run" in first.stdout
+    assert "none left out, as no whole run has left a map" in first.stdout
+    assert "integrity  skipped  it needs the whole suite" in first.stdout
+    assert "no test is affected" in clone.gate("run", "--quick").stdout
+    assert json.loads(clone.gate("archive", "stats", "--format", "json").stdout)["runs"] == 0
+    assert clone.push().returncode != 0
+
+
+def test_the_change_is_taken_from_the_last_whole_run_and_a_failure_runs_until_it_passes(repo):
+    repo.commit(TWO_FUNCTIONS)
+    edit(repo, "cart.py", "return 20", f"return 21  # {fake_aws_key()}")
+    repo.run("--only", "tests")  # Git keeps no copy of this tree.
+    repo.commit({"cart.py": TWO_FUNCTIONS["cart.py"].replace("20", "0")})
+
+    done, ran = quick(repo)
+
+    assert (done.status, done.run["empty"]) == (1, True), done
+    assert ran >= {"first", "again"}
+    (stored,) = repo.path.glob(".git/verify-gate/maps/*.map")
+    assert fake_aws_key().encode() not in repo.stored_bytes() + zlib.decompress(stored.read_bytes())
+
+
+@pytest.mark.slow
+def test_in_doubt_every_test_runs_and_the_reason_is_given(repo):
+    mapped(repo, SHOP)
+    (stored,) = repo.path.glob(".git/verify-gate/maps/*.map")
+    autouse = "\n\n@pytest.fixture(autouse=True)\ndef clean():\n    pass\n"
+    doubts = {
+        "rates.json changed": lambda: repo.write({"rates.json": "[2]\n"}),
+        "what tests/conftest.py does": lambda: edit(repo, "tests/conftest.py", "[2, 3]\n", f"[2, 3]\n{autouse}"),
+        "something else on import": lambda: edit(repo, "shop/items.py", "class Item", "print()\nclass Item"),
+        "nothing imports the new shop/admin.py": lambda: repo.write({"shop/admin.py": "x = 1\n"}),
+        "variables or ignored files have changed": lambda: repo.env.update(SHOP_MODE="live"),
+        "no whole run has left a map": lambda: stored.write_bytes(stored.read_bytes()[:-40]),
+    }
+    for reason, cause in doubts.items():
+        cause()
+
+        done, ran = quick(repo)
+
+        assert (done.status, len(ran)) == (0, 10), done
+        assert reason in done.checks["tests"]["summary"]
+
+
+@pytest.mark.slow
+def test_subprocesses_doctests_and_prose_that_a_test_reads(repo):
+    tests = (
+        "import subprocess\nimport sys\nfrom pathlib import Path\n\n\n"
+        "def test_program():\n    subprocess.run([sys.executable, 'tool.py'], check=True)\n\n\n"
+        "def test_readme():\n    assert Path('README.md').read_text()\n"
+    )
+    files = {"test_tool.py": tests, "tool.py": "print(1)\n", "README.md": "Hello\n", ".gitignore": "__pycache__/\n"}
+    doctest = {"limits.py": 'MOST = 3\n\n\ndef most():\n    """\n    >>> MOST > 1\n    True\n    """\n'}
+    mapped(repo, files | doctest | {"pytest.ini": "[pytest]\naddopts = --doctest-modules --ignore=tool.py\n"})
+
+    edit(repo, "tool.py", "1", "2")
+    assert quick(repo)[1] == {"program"}
+    edit(repo, "limits.py", "3", "4")
+    assert "limits.most" in quick(repo)[1]
+    edit(repo, "README.md", "Hello", "Goodbye")
+    assert "README.md changed" in quick(repo)[0].stdout
+
+
+RUNNERS = {
+    "unittest": 'command = "python -m unittest"',
+    "xdist": 'args = ["-p", "xdist.plugin", "-n", "2"]',
+    "coverage": 'command = "coverage run --branch -m pytest && coverage report --fail-under=100"',
+    "pytest-cov": 'args = ["-p", "pytest_cov", "--cov", "--cov-branch", "--cov-fail-under=100"]',
+    "VERIFY_GATE_TEST_PYTHON38": "",
+    "VERIFY_GATE_TEST_PYTHON312": "",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_each_runner_leaves_a_map(repo, runner):
+    setting = RUNNERS[runner] or f'python = "{need_python(runner)}"'
+    mapped(repo, TWO_FUNCTIONS | {".verify-gate.toml": f"[tests]\n{setting}\n"})
+    edit(repo, "cart.py", "sum(prices)", "sum(prices, 0)")
+
+    done, ran = quick(repo)
+
+    assert (done.status, ran) == (0, {"total"}), done
+
+
+@pytest.mark.slow
+def test_django_runs_the_tests_of_a_method_and_all_for_a_setting(repo):
+    repo.env["VIRTUAL_ENV"] = str(python_tools())
+    repo.call(python_tools() / "bin/django-admin", "startproject", "config", ".")
+    tests = {name: text.replace("unittest.TestCase", "test.TestCase") for name, text in TWO_FUNCTIONS.items()}
+    mapped(repo, {name: text.replace("import unittest", "from django import test") for name, text in tests.items()})
+
+    edit(repo, "cart.py", "return 20", "return 21")
+    assert quick(repo)[1] >= {"first", "again"}
+    repo.git("checkout", "-q", ".")
+    edit(repo, "config/settings.py", "USE_TZ = True", "USE_TZ = False")
+    assert "the setting USE_TZ" in quick(repo)[0].stdout
+
+
+def test_the_marks_are_not_seen_by_tracers_inspect_or_another_process(repo):
+    source = 'def depth(n=0):\n    """Deep."""\n    try:\n        return depth(n + 1)\n    except RecursionError:\n'
+    source += "        return n\n\n\ndef double(n):\n    return 2 * n\n"
+    tests = """\
+import inspect, marshal, sys, types
+import cart
+
+def lines_of(function):
+    seen = []
+    def trace(frame, event, _):
+        seen.append((event, frame.f_lineno))
+        return trace
+    sys.settrace(trace)
+    function(1)
+    sys.settrace(None)
+    return seen
+
+def test_same_as_plain_code():
+    plain = {}
+    exec(compile(inspect.getsource(cart), "plain", "exec"), plain)
+    assert cart.double.__code__.co_code != plain["double"].__code__.co_code
+    assert (cart.depth(), cart.depth.__doc__) == (plain["depth"](), "Deep.")
+    assert lines_of(cart.double) == lines_of(plain["double"])
+    sent = marshal.loads(marshal.dumps(cart.double.__code__))
+    assert types.FunctionType(sent, {"__builtins__": {"NameError": NameError}})(2) == 4
+"""
+    mapped(repo, {".gitignore": "__pycache__/\n", "cart.py": source, "test_cart.py": tests})
+
+
+def test_quick_cannot_be_detached(project):
+    done = project.gate("run", "--quick", "--detach")
+
+    assert (done.returncode, "--quick is not allowed with --detach" in done.stderr) == (2, True)
