@@ -103,9 +103,9 @@ class _Choice:
         old = [] if is_new else self._old_units(path)
         if old is None or (path in layout.new and path not in self._modules.sources):
             return changed_data(path)
-        self._differences[path] = compare(old, self._modules.outline(path, is_checked=True))
-        may_have_doctests = b">>>" in self._modules.sources.get(path, b"") and self._runs_doctests
-        if path in self._new_tests or may_have_doctests:
+        difference = self._differences[path] = compare(old, self._modules.outline(path, is_checked=True))
+        has_new_docstring = any(code.unit.kind == "docstring" for code in difference.changed)
+        if path in self._new_tests or (has_new_docstring and self._runs_doctests and self._modules.examples(path)):
             impact.found.append(path)
         return None
 

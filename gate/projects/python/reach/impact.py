@@ -248,7 +248,7 @@ class Impact:
     def _tests_in_text(self, word: str) -> None:
         """A doctest's names are in no syntax tree."""
         for path in self.modules.mentioning(word):
-            if path in self._test_files and b">>>" in self.modules.sources[path]:
+            if path in self._test_files and word.encode(errors="replace") in self.modules.examples(path):
                 self.found.append(path)
 
     def is_read(self, path: str, name: str) -> bool:

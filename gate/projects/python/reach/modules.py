@@ -32,6 +32,11 @@ class Modules:
         encoded = word.encode(errors="replace")
         return [path for path, source in self.sources.items() if encoded in source]
 
+    def examples(self, path: str) -> bytes:
+        """The lines of code in its doctests."""
+        source = self.sources.get(path, b"")
+        return b"\n".join(re.findall(rb"(?:>>>|\.\.\.) .*", source)) if b">>>" in source else b""
+
     def bodies(self, key: str) -> list[Code]:
         """Of the function `path::Class.name`. A property with a setter has two."""
         path, _, name = key.partition("::")
