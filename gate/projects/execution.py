@@ -1,5 +1,6 @@
 """One run of a suite, from its start to its report."""
 
+import math
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -83,10 +84,11 @@ class Execution:
         """It has ended, has run out of time, or is to be stopped."""
         return not self.is_running or time.monotonic() >= self._deadline or self._follower.should_stop()
 
-    def wait(self) -> None:
+    def wait(self, seconds: float = math.inf) -> None:
+        """Until it is over, or for that long."""
         self._commands.output.progress.watch(self._follower.progress)
-        self._process.wait(POLL_SECONDS)
-        while not self.is_over():
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not self.is_over():
             self._process.wait(POLL_SECONDS)
 
     def end(self) -> SuiteRun:

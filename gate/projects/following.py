@@ -26,8 +26,8 @@ class Follower:
         """The report as it stood at the stop. The interrupt itself may make further tests fail."""
 
     def should_stop(self) -> bool:
-        if time.monotonic() < self._next_look:
-            return False
+        if self.stopped_at or time.monotonic() < self._next_look:
+            return self.stopped_at is not None
         clock = time.thread_time()
         result = self._read() or SuiteResult()
         self._next_look = time.monotonic() + _PAUSE_PER_SECOND_OF_READING * (time.thread_time() - clock)

@@ -32,6 +32,11 @@ class History:
     stopped_ahead: str = ""
     """The last tree whose suite was stopped on the scout's word."""
 
+    @property
+    def start_up_seconds(self) -> float:
+        """What that run spent outside its tests. Parallel workers hide it."""
+        return max(0.0, self.seconds - sum(self.tests.values()))
+
 
 def read_history(repo: Repository, suite: Suite) -> History:
     """A blank one where there is none, or it is damaged or of another version."""

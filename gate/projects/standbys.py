@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 
 from gate.core.errors import CannotVerify
 from gate.projects.execution import Execution
+from gate.projects.history import History
 from gate.projects.launcher import Launcher
 from gate.projects.protocol import Suite
 from gate.projects.results import Selection
@@ -17,6 +18,11 @@ from gate.system.files import lock
 
 # Each holds the whole application in memory.
 _MOST_WAITING = 3
+
+
+def standby_delay(history: History) -> float:
+    """In seconds from the suite's start. They start in time to be ready, and leave the idle core to the scout first."""
+    return min(history.seconds / 2, max(0.0, history.seconds - _MOST_WAITING * history.start_up_seconds - 2))
 
 
 class _Standby(NamedTuple):

@@ -175,6 +175,8 @@ class SuiteRunner:
     def _run_subject(self, suite: Suite, listener: Listener | None) -> SuiteRun:
         attempt = partial(self._run_whole_subject, suite)
         run = attempt(listener)
+        if run.was_stopped and run.result and not (run.result.with_outcome("failed") or run.result.collection_errors):
+            return run  # It was stopped for a failure elsewhere.
         if run.was_stopped and suite.ecosystem.missing_builds(self.commands.project(suite), run):
             run = attempt()  # Only a whole run shows every build that the tests need.
         return self.rebuilds.after_failure(run, partial(attempt, listener)) if run.status else run
@@ -228,7 +230,9 @@ class SuiteRunner:
 
     def _run_whole_subject(self, suite: Suite, listener: Listener | None = None) -> SuiteRun:
         from gate.projects.affected.maps import keep_map, plan_map
+        from gate.projects.history import read_history
         from gate.projects.results import Watch
+        from gate.projects.standbys import standby_delay
 
         mapmaking = plan_map(self.commands, suite)
         watch = Watch(self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite), mapmaking)
@@ -237,7 +241,9 @@ class SuiteRunner:
             execution.follow("tests", self.time_limit, listener)
             # With one core, a standby would only slow the suite down.
             if execution.invocation.runner.takes_turns and self.policy.run_ahead and usable_cores() > 1:
-                self._standbys.start(suite, self.trees_to_come(suite))
+                execution.wait(standby_delay(read_history(self.repo, suite)))
+                if not execution.is_over():
+                    self._standbys.start(suite, self.trees_to_come(suite))
             execution.wait()
             run = execution.end()
         if mapmaking:

@@ -32,6 +32,7 @@ _SHORTEST_BESIDE = 3
 _SHORTEST_BEFORE = 10
 # Before the suite, the scout's time adds to every pass. It may add this share.
 _AFFORDABLE_SHARE = 0.1
+_SECONDS_TO_CHOOSE = 0.3
 _MOST_STARTS = 3
 _SECONDS_PER_RUN = 60
 _RAN_AHEAD = "It ran ahead of its turn. If it needs an earlier test, run the gate again, which then keeps the order."
@@ -97,7 +98,7 @@ class Scout:
     def _scout(self) -> Generator[None, None, None]:
         """It yields whenever it waits for a process, so that the caller can go on following the suite."""
         with suppress(CannotVerify):  # The suite will meet the same obstacle, and report it.
-            affected = likeliest_tests(self._runner, self._suite)
+            affected = likeliest_tests(self._runner, self._suite, _SECONDS_TO_CHOOSE)
             by_file = not self._suite.ecosystem.is_traced
             plan = ScoutPlan(affected, self._history, is_beside=self._is_beside, by_file=by_file)
             failure = yield from self._search(plan)
@@ -109,7 +110,7 @@ class Scout:
 
         def suspect(result: SuiteResult) -> TestResult | None:
             failed = filter(self._failures.is_fatal, result.with_outcome("failed"))
-            return next((test for test in failed if self._may_stop_for(plan, test)), None)
+            return next((test for test in failed if self._may_stop_for(test)), None)
 
         def hear(result: SuiteResult) -> bool:
             self._failures.name_ahead(result)
@@ -154,12 +155,12 @@ class Scout:
         failure = SuiteResult({test.id: again.result.tests[test.id]}, started=True)
         return again._replace(result=failure, status=1, was_stopped=True)
 
-    def _may_stop_for(self, plan: ScoutPlan, test: TestResult) -> bool:
+    def _may_stop_for(self, test: TestResult) -> bool:
         """A new or edited test may rightly need an earlier one, and the base could not tell."""
         context = self._context
         # Whoever tries the same tree again gets the suite's own word on it.
         is_first_try = self._history.stopped_ahead != context.change.tree
-        if not (context.fail_fast and is_first_try and plan.can_confirm and test.id in self._history.tests):
+        if not (context.fail_fast and is_first_try and test.id in self._history.tests):
             return False
         layout = suite_layout(context.repo, context.change, self._suite, set())
         path = file_of(test.id)

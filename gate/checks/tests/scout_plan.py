@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from itertools import takewhile
 
 from gate.projects.affected.question import Affected
@@ -13,7 +12,7 @@ from gate.projects.results import Selection, file_of, function_of
 # Shares of the time that the suite's tests took. Beside the suite, the scout's time is free while a core is idle.
 _SHARE_BESIDE = 0.15
 _SHARE_BEFORE = 0.04
-_SHARE_OF_QUICK_TESTS = 0.02
+_SHARE_OF_PREDECESSORS = 0.03
 _LEAST_SECONDS = 0.5
 _LEAST_FILES = 2
 
@@ -45,30 +44,40 @@ class ScoutPlan:
         return replace(chosen, without=tuple(sorted(slow)), is_ordered=self._is_beside)
 
     def leading_up_to(self, test_id: str) -> Selection:
-        """The test in the suite's own order, after the earlier ones that are quick or that the change can affect."""
+        """The test in the suite's own order, after the earlier ones that might set something up for it.
+
+        Those are the new tests, the slow ones that the change can affect, and as many others as are quickly run.
+        """
         if self._by_file:
             return Selection.of([test_id])
-        earlier = list(takewhile(lambda name: name != test_id, self._history.tests))
-        later = self._history.tests.keys() - earlier
-        affected = [name for name in self._affected.tests if name not in later]
-        budget = max(_LEAST_SECONDS, _SHARE_OF_QUICK_TESTS * self._test_seconds)
-        by_speed = sorted(earlier, key=self._history.tests.__getitem__)
-        quick = _within(budget, by_speed, self._history.tests)
-        return Selection.of([*quick, *affected, test_id])
+        seconds = self._history.tests
+        earlier = list(takewhile(lambda name: name != test_id, seconds))
+        budget = max(_LEAST_SECONDS, _SHARE_OF_PREDECESSORS * self._test_seconds)
 
-    @cached_property
-    def can_confirm(self) -> bool:
-        """Where any test may be affected, nothing short of the suite itself confirms a failure."""
-        return bool(self._history.tests) and (self._by_file or not self._affected.doubt)
+        listed = set(self._affected.tests)
+        affected = {name for name in earlier if not listed.isdisjoint(_names_of(name))}
+        slow = [name for name in affected if seconds[name] > budget / 2]
+        by_speed = sorted(earlier, key=seconds.__getitem__)
+        quick = _within(budget / 2, by_speed, seconds)
+        quick += _within(budget / 2, filter(affected.__contains__, by_speed), seconds)
+        known = self._costs(leaving_out=set())
+        new = [name for name in self._affected.tests if name not in known]
+        return Selection.of([*new, *slow, *quick, test_id])
 
     def _costs(self, leaving_out: set[str]) -> dict[str, float]:
         """In seconds: of each test, of all its cases together, of each class and of each file."""
         costs: dict[str, float] = defaultdict(float)
         for name, seconds in self._history.tests.items():
             if name not in leaving_out:
-                for part in {name, function_of(name), function_of(name).rpartition("::")[0], file_of(name)}:
+                for part in _names_of(name):
                     costs[part] += seconds
         return costs
+
+
+def _names_of(test_id: str) -> set[str]:
+    """Its own id, and those of its function, its class and its file."""
+    function = function_of(test_id)
+    return {test_id, function, function.rpartition("::")[0], file_of(test_id)}
 
 
 def _within(budget: float, names: Iterable[str], costs: dict[str, float]) -> list[str]:

@@ -10,10 +10,11 @@ import fcntl
 import json
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 GAVE_WAY = 75
-# The suite keeps a core to itself, and this process does not starve once it has its turn.
+# The suite keeps a core to itself, and a standby does not starve once it has its turn.
 _NICENESS = 3
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # By event, which of its arguments are paths that it changes.
@@ -47,9 +48,17 @@ def guard(orders: dict[str, Any]) -> Guard:
     global _guard
     if _guard is None:
         _guard = Guard(orders)
-        os.nice(_NICENESS)
+        if orders["file"]:
+            _lower_priority()
         sys.addaudithook(_guard.hear)
     return _guard
+
+
+def _lower_priority() -> None:
+    os.nice(_NICENESS)
+    # Linux may share the cores out by session first. This process has a session of its own.
+    with suppress(OSError), open("/proc/self/autogroup", "w") as group:
+        group.write(str(_NICENESS))
 
 
 class Guard:
