@@ -25,11 +25,11 @@ class Stopwatch:
         self.clone = clone
         self.seconds: dict[str, list[float]] = defaultdict(list)
 
-    def time(self, name: str, *command: str | Path, stdin: str = "", status: int = 0) -> None:
+    def time(self, name: str, *command: str | Path, stdin: str = "") -> None:
         start = time.perf_counter()
         done = self.clone.call(*command, stdin=stdin)
         self.seconds[name].append(time.perf_counter() - start)
-        if done.returncode != status:
+        if done.returncode:
             raise SystemExit(f"{name} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
 
     def median(self, name: str) -> float:
@@ -44,7 +44,7 @@ def commit_and_push(watch: Stopwatch, gate: Path, start: str, push: str, branch:
         watch.time("git commit, with the hook", "git", *commit)
     else:
         watch.time("git commit, without", "git", "-c", "core.hooksPath=/dev/null", *commit)
-        watch.time("run --detach returns", gate, "run", "--detach", status=3)
+        watch.time("run --detach returns", gate, "run", "--detach")
     succeeded(clone.call(gate, "wait"))
 
     old = clone.git("rev-parse", f"origin/{branch}") if push == "later push" else "0" * 40

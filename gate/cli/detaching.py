@@ -39,7 +39,8 @@ def verify_detached(
         if not worker.is_detached:
             cause = f"Tree {(run.tree or '')[:7]} is being verified in the background. There is no verdict yet."
             next_step = "Run `verify-gate wait` for it. Edits from now on are no part of this run."
-            worker.detach(run, NO_VERDICT, lambda: print_unfinished(run, "STARTED", cause, next_step, format_name))
+            status = NO_VERDICT if run.in_ci else 0  # A job must not turn green for having started a run.
+            worker.detach(run, status, lambda: print_unfinished(run, "STARTED", cause, next_step, format_name))
         with worker.cancellable(run):
             yield
 

@@ -131,25 +131,14 @@ def test_django_stops_in_the_middle_of_a_slow_test(site):  # noqa: F811
 
 @pytest.mark.parametrize("language", [NODE, JEST, VITEST, MOCHA, GO], ids=lambda item: item.runner)
 def test_other_runners_stop_at_the_first_failure(shop, language):  # noqa: F811
-    if language is GO:
-        files = language.files([language.test("sum")])
-        held = (
-            'package cart\n\nimport (\n"testing"\n"time"\n)\n\nfunc TestHeld(t *testing.T) { time.Sleep(time.Hour) }\n'
-        )
-        name = "held/held_test.go"
-    else:
-        files = language.files([language.test("sum")])
-        wait = "() => new Promise((done) => setTimeout(done, 1e6))"
-        endless = {
-            NODE: f"test('held', {wait});",
-            MOCHA: f"describe('slow', () => {{ test('held', {wait}).timeout(1e6); }});",
-        }
-        held = language.files([endless.get(language, f"test('held', {wait}, 1e6);")])[language.tests]
-        name = "held.test.js"
-        files[language.tests] += "//" + " the larger file starts first" * 10
-    shop.commit(language.manifest(*["mocha"] * (language is MOCHA)) | files | {name: held})
-    if language is MOCHA:
-        shop.commit({".mocharc.json": '{"spec": "*.test.js"}'})
+    wait = "() => new Promise((done) => setTimeout(done, 1e6))"
+    endless = {
+        GO: "func TestHeld(t *testing.T) { select {} }\n",
+        NODE: f"test('held', {wait});",
+        MOCHA: f"test('held', {wait}).timeout(1e6);",
+    }
+    held = endless.get(language, f"test('held', {wait}, 1e6);")
+    shop.commit(language.manifest() | language.files([language.test("sum"), held]))
     shop.write({language.source: language.files([], "*")[language.source]})
 
     outcome = shop.run("--fail-fast")

@@ -33,7 +33,7 @@ class Held(Repo):
         """Returns once the suite has started."""
         before = len(self.suites())
         done = self.gate("run", "--detach", *args)
-        assert done.returncode == 3, done
+        assert done.returncode == 0, done
         wait_until(lambda: len(self.suites()) > before)
         return done
 
