@@ -1,6 +1,6 @@
 """What `run --quick` skips on real commits, and what it misses of planted faults, beside pytest-testmon.
 
-    python benchmarks/quick.py --commits 30 --faults 30 CLONE...
+    python -m benchmarks.quick --commits 30 --faults 30 CLONE...
 
 Each clone is clean, and has an ignored .venv with pytest, pytest-cov, pytest-testmon and the project in editable mode.
 The benchmark checks out its last commits that edit Python, the oldest first, and ends on the one that it began on.
