@@ -11,7 +11,6 @@ import time
 from pathlib import Path
 
 from benchmarks.quick import suite_runner
-
 from gate.projects.affected.maps import keep_map, plan_map
 from gate.projects.results import Selection, Watch
 

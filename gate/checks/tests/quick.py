@@ -42,6 +42,8 @@ def run_affected(context: RunContext, suite: Suite) -> Tried:
         return _all_tests(context, suite, "the affected tests were stopped at a failure that does not block")
 
     add_to_history(context.repo, run, context.redactor.text, is_whole=False)
+    if run.was_stopped:
+        return Tried(run, findings, f"{outcome_of(runner, run)} among the affected tests")
     if not (run.result.tests or findings):
         return Tried(run, [], _none_affected(history))
     return Tried(run, findings, f"{outcome_of(runner, run)}; {_share(context, run.result, history)}")
