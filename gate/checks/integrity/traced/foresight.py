@@ -10,6 +10,10 @@ from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, TestResult
 from gate.projects.suite_runner import SuiteRunner
 
+# A standby collects every test. In a larger suite, a fresh start with only the chosen files is quicker.
+_MOST_TESTS = 3000
+_MOST_FILES = 300
+
 
 def trees_to_come(runner: SuiteRunner, suite: Suite) -> list[str]:
     """A wrong guess costs only time."""
@@ -21,9 +25,12 @@ def trees_to_come(runner: SuiteRunner, suite: Suite) -> list[str]:
 
 def _foresee(runner: SuiteRunner, suite: Suite) -> list[str]:
     history = read_history(runner.repo, suite)
+    if len(history.tests) > _MOST_TESTS:
+        return []
     last_time = SuiteResult({name: TestResult(name, "passed") for name in history.tests})
     change = SuiteChange(runner, suite, last_time)
-    if changes_only_prose(change):
+    looks_large = not history.tests and sum(map(change.layout.is_test_side, change.new)) > _MOST_FILES
+    if looks_large or changes_only_prose(change):
         return []
 
     trees = [change.new_tree]  # For the planted failure.

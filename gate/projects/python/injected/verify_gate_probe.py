@@ -88,8 +88,9 @@ class Chooser:
         return self._ignore(path)
 
     def pytest_sessionstart(self, session: Any) -> None:
-        if session.config.pluginmanager.has_plugin("lfplugin"):  # The user's `--lf` is not to learn from this run.
-            session.config.pluginmanager.unregister(name="lfplugin")
+        for name in ("lfplugin", "nfplugin"):  # The user's `--lf` and `--nf` are not to learn from this run.
+            if session.config.pluginmanager.has_plugin(name):
+                session.config.pluginmanager.unregister(name=name)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, None, None]:

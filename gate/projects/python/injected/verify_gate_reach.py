@@ -6,6 +6,7 @@ Each of those is a key: `path::Class.function`, `path::` for a module's import, 
 from __future__ import annotations
 
 import builtins
+import re
 import sys
 from _io import FileIO
 from collections.abc import Iterable
@@ -22,6 +23,8 @@ _STARTS_A_PROCESS = ("subprocess.Popen", "os.system", "os.fork", "os.forkpty", "
 _CALLS_PER_IMPORT = 10_000
 # Bound now, since suites mock it.
 _getframe = sys._getframe
+
+_ZEROS = re.compile("0{8,}")
 
 
 class Reach:
@@ -106,7 +109,7 @@ class Reach:
                 self._tests[key] = self._tests.get(key, 0) | self._fixture_users.get(name, 0)
         record = {
             "ids": self._ids,
-            "tests": {key: f"{bits:x}" for key, bits in self._tests.items()},
+            "tests": {key: _packed(bits) for key, bits in self._tests.items()},
             "shared": list(self._shared),
             "at_import": {key: list(places) for key, places in list(self._at_import.items())},
             "importers": self._importers,
@@ -187,3 +190,8 @@ class Reach:
             real = realpath(file) if file.startswith(self._top) and "/site-packages/" not in file else ""
             self._paths[file] = real[len(self._top) :] if real.startswith(self._top) else None
         return self._paths[file]
+
+
+def _packed(bits: int) -> str:
+    """As `Reach.tests` in the gate holds them."""
+    return _ZEROS.sub(lambda zeros: f"({len(zeros[0])})", f"{bits:x}")

@@ -1,5 +1,6 @@
 """What the tests of one whole run reached, as `injected/verify_gate_reach.py` noted it."""
 
+import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +25,10 @@ class Reach:
     ids: list[str] = field(default_factory=list)
     """An id comes twice if the command ran the test twice."""
     tests: dict[str, str] = field(default_factory=dict)
-    """By key, the tests that reached it, in hexadecimal."""
+    """By key, the tests that reached it, in hexadecimal. A run of zeros is written as its length in brackets.
+
+    Most keys are reached by few tests, and written out, the map would grow with the square of the project.
+    """
     shared: set[str] = field(default_factory=set)
     """The keys that any test may depend on, such as what ran while the runner started."""
     at_import: dict[str, set[tuple[str, int]]] = field(default_factory=dict)
@@ -40,7 +44,7 @@ class Reach:
     """Of the modules whose content no commit holds."""
 
     def tests_of(self, key: str) -> int:
-        return int(self.tests.get(key, "0"), 16)
+        return _unpacked(self.tests.get(key, "0"))
 
     def ids_in(self, tests: int) -> Iterator[str]:
         bits = f"{tests:b}"[::-1]
@@ -88,8 +92,10 @@ def _add(reach: Reach, record: dict[str, Any], files: Container[str]) -> None:
         return key == PROCESS or key.partition("::")[0] in files
 
     for key, tests in record["tests"].items():
-        if is_kept(key):
-            reach.tests[key] = f"{reach.tests_of(key) | int(tests, 16) << len(reach.ids):x}"
+        if is_kept(key) and reach.ids:  # The tests of each further process come after those of the earlier ones.
+            reach.tests[key] = _packed(reach.tests_of(key) | _unpacked(tests) << len(reach.ids))
+        elif is_kept(key):
+            reach.tests[key] = tests
     for key, places in record["at_import"].items():
         reach.at_import.setdefault(key, set()).update((path, line) for path, line in places)
     reach.ids += record["ids"]
@@ -97,3 +103,11 @@ def _add(reach: Reach, record: dict[str, Any], files: Container[str]) -> None:
     reach.importers |= record["importers"]
     reach.marked.update(record["marked"])
     reach.processes += 1
+
+
+def _packed(bits: int) -> str:
+    return re.sub("0{8,}", lambda zeros: f"({len(zeros[0])})", f"{bits:x}")
+
+
+def _unpacked(text: str) -> int:
+    return int(re.sub(r"\((\d{1,7})\)", lambda length: "0" * int(length[1]), text), 16)
