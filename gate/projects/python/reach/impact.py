@@ -173,10 +173,14 @@ class Impact:
         """The functions that keep a result and may have called it in some test, itself too."""
         tests = self.reach.tests_of(key)
         chain = [key] if tests else []
+
+        def shares_a_test(path: str) -> bool:
+            return bool(self.reach.tests_in_file(path) & tests)
+
         for callee in chain:  # The list grows as it is read.
             yield from ((callee, code) for code in self.modules.bodies(callee) if code.is_cached or code.stores)
             owner, _, name = callee.partition("::")[2].rpartition(".")
-            for path, code in self.modules.users(owner if name.startswith("__") and owner else name):
+            for path, code in self.modules.users(owner if name.startswith("__") and owner else name, shares_a_test):
                 caller = f"{path}::{code.unit.qualified_name}"
                 if code.unit.kind == "body" and caller not in chain and self.reach.tests_of(caller) & tests:
                     chain.append(caller)

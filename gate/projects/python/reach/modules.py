@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from gate.projects.affected.guesses import module_name
 from gate.projects.python.reach.outline import Code, outline
@@ -90,9 +90,9 @@ class Modules:
             if any(path in self.imported_files(other, code) for code in self.binders(other, "*")):
                 yield other
 
-    def users(self, word: str) -> Iterator[Place]:
+    def users(self, word: str, is_worth_parsing: Callable[[str], bool] = bool) -> Iterator[Place]:
         """The units that have the word as a name or an attribute, whatever it means there."""
-        for path in self.mentioning(word):
+        for path in filter(is_worth_parsing, self.mentioning(word)):
             for code in self.outline(path):
                 if word in code.attributes or word in code.names_read:
                     yield path, code

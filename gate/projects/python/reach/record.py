@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,17 @@ class Reach:
 
     def tests_of(self, key: str) -> int:
         return _unpacked(self.tests.get(key, "0"))
+
+    def tests_in_file(self, path: str) -> int:
+        """Those that entered any of its functions."""
+        return reduce(or_, map(self.tests_of, self._keys_by_file.get(path, ())), 0)
+
+    @cached_property
+    def _keys_by_file(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key in self.tests:
+            keys.setdefault(file_of(key), []).append(key)
+        return keys
 
     def ids_in(self, tests: int) -> Iterator[str]:
         bits = f"{tests:b}"[::-1]
