@@ -12,7 +12,9 @@ from gate.core.task import Task
 from gate.core.transcript import AUTO, Transcript
 from gate.projects.command_runner import CommandRunner, Output
 from gate.projects.suite_runner import SuiteRunner
+from gate.repo.changes import tree_of
 from gate.repo.policy.effective import EffectivePolicy
+from gate.results.archive.cache import Cache
 from gate.results.archive.evidence import Evidence
 from gate.system.environment import secret_values
 from gate.system.git import Repository
@@ -56,10 +58,16 @@ class RunContext:
     """Run only the tests that the change can affect. Such a run verifies nothing."""
     is_detached: bool = False
     """It runs in the background, while the working tree is being edited."""
+    cache: Cache | None = None
+    """Where the suites' passes are kept from run to run."""
 
     @property
     def policy(self) -> Policy:
         return self.effective.policy
+
+    @cached_property
+    def tree_before(self) -> str:
+        return tree_of(self.repo, self.change.before)
 
     @cached_property
     def commands(self) -> CommandRunner:
@@ -70,7 +78,7 @@ class RunContext:
 
     @cached_property
     def suites(self) -> SuiteRunner:
-        return SuiteRunner(self.commands)
+        return SuiteRunner(self.commands, None if self.quick else self.cache, self.policy)
 
     @cached_property
     def transcript(self) -> Transcript | None:

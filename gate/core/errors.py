@@ -34,3 +34,7 @@ class PluginFailure(Exception):
 
 class LimitReached(CannotVerify):
     """A limit on cost, time or iterations. What was done until then still counts, as a partial result."""
+
+
+class AlreadyBlocked(BaseException):
+    """Ends a check under --fail-fast, once one beside it has failed. As with Ctrl-C, no check may swallow it."""

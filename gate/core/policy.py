@@ -75,6 +75,8 @@ class SuitePolicy:
     python: str | None = None
     args: tuple[str, ...] = ()
     """Further arguments for the detected runner."""
+    inputs: tuple[str, ...] = ()
+    """Patterns of all that it reads, besides its folder and the files at the top. Without any, the gate infers it."""
 
     @property
     def prefix(self) -> str:
@@ -108,6 +110,8 @@ class TestsPolicy:
     """Whether to test the merge with a target that has moved."""
     run_ahead: bool = True
     """Whether likely failures may run ahead of their turn, and side runs may start while the suite runs."""
+    independent: bool = False
+    """The suites share no port, database or file that one of them writes, so they may run side by side."""
     match_dependencies: bool = True
     """Whether the installed packages must be those that the tree locks or requires."""
     allow_downloads: bool = False
@@ -123,6 +127,10 @@ class CommandPolicy:
 
     run: str = field(metadata={"shorthand": True})
     timeout: float = 600
+    independent: bool = False
+    """It shares nothing with the suites or the later commands, so it may run beside them."""
+    reads_history: bool = False
+    """Its result depends on the commits, in a way that the gate cannot see."""
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate import __version__
 from gate.checks import PlannedCheck, plan_checks
+from gate.checks.commands import CommandCheck, RunningCommand
 from gate.checks.context import Chosen, RunContext
 from gate.checks.interface import Check, CheckInput
 from gate.core.digest import digest
-from gate.core.errors import UsageError
+from gate.core.errors import AlreadyBlocked, UsageError
 from gate.core.findings import CheckResult, Finding
 from gate.core.words import suggest
 from gate.engine.failures import failure
@@ -47,24 +49,114 @@ def run_checks(
     for planned in selected:
         planned.check.prepare(_input_for(planned, context, {}))
 
-    ungraded: dict[str, CheckResult] = {}
-    for planned in selected:
-        check = planned.check
-        if context.fail_fast and check.runs_project_code and _is_block_certain(context, results):
-            results[check.name] = replace(_ALREADY_BLOCKED, name=check.name)
-            continue
-        started = time.monotonic()
-        with context.progress.step(check.name):
-            result = _run_check(check, _input_for(planned, context, ungraded), cache)
-        result = ungraded[check.name] = replace(result, name=check.name, seconds=time.monotonic() - started)
-        own_carried = [finding for finding in carried if finding.rule in check.rules]
-        results[check.name] = replace(result, findings=_graded(check, context, [*result.findings, *own_carried]))
-        on_result(results[check.name])
-        _announce(context, results[check.name])
-
-    _finish_suites(context, selected, results, cache)
+    _Checking(context, cache, carried, on_result, results).run(selected)
     not_selected = CheckResult.skipped("not selected")
     return [results.get(check.name, replace(not_selected, name=check.name)) for check, _ in plan]
+
+
+class _Started(NamedTuple):
+    """An independent command, which runs while the later checks do."""
+
+    check: Check[Any]
+    given: CheckInput[Any]
+    command: RunningCommand
+    files: list[str]
+
+
+@dataclass
+class _Checking:
+    context: RunContext
+    cache: Cache
+    carried: Sequence[Finding]
+    on_result: Callable[[CheckResult], None]
+    results: dict[str, CheckResult]
+    ungraded: dict[str, CheckResult] = field(default_factory=dict)
+    beside: dict[str, _Started] = field(default_factory=dict)
+
+    def run(self, selected: list[PlannedCheck]) -> None:
+        self.context.commands.meanwhile = self._keep_up
+        for planned in selected:
+            for name in planned.check.after:
+                self._collect(name)
+            self._take_up(planned)
+        # While the suites' services run, their files could be taken for a command's.
+        _finish_suites(self.context, selected, self.results, self.cache)
+        for name in list(self.beside):
+            self._collect(name)
+
+    def _take_up(self, planned: PlannedCheck) -> None:
+        check, context = planned.check, self.context
+        if check.runs_project_code and self._should_stop():
+            self.results[check.name] = replace(_ALREADY_BLOCKED, name=check.name)
+            return
+        given = _input_for(planned, context, self.ungraded)
+        started = time.monotonic()
+        with context.progress.step(check.name):
+            result = _guarded(context, partial(self._run_check, check, given))
+        if check.name not in self.beside:
+            self._settle(check, replace(result, seconds=time.monotonic() - started))
+
+    def _run_check(self, check: Check[Any], given: CheckInput[Any]) -> CheckResult:
+        context, cache, evidence = self.context, self.cache, self.context.evidence
+        key = _cache_key(check, given)
+        if key and (cached := _cached_pass(check, context, cache, key)):
+            return cached
+        if key and check.runs_project_code and (joined := joined_result(check, context, cache, key)):
+            return joined
+        files_before = len(evidence.names)
+        if isinstance(check, CommandCheck) and given.settings.independent:
+            command = RunningCommand(check.name, given)
+            self.beside[check.name] = _Started(check, given, command, evidence.names[files_before:])
+            return CheckResult.skipped("still running")
+        result = check.run(given)
+        return self._keep(check, given, key, result, evidence.names[files_before:])
+
+    def _collect(self, name: str) -> None:
+        """Waits for a command that runs beside the others, if that is what the name stands for."""
+        if name not in self.beside:
+            return
+        check, given, command, files = self.beside[name]
+        with self.context.progress.step(name):
+            result = _guarded(self.context, lambda: self._keep(check, given, None, command.finish(), files))
+        del self.beside[name]
+        self._settle(check, result)
+
+    def _keep(
+        self, check: Check[Any], given: CheckInput[Any], key: str | None, result: CheckResult, files: list[str]
+    ) -> CheckResult:
+        """Gives the cache what it may keep, and returns the result as it may be shown."""
+        if isinstance(check, CommandCheck):
+            key = _cache_key(check, given)
+        result = presentable(result, self.context)
+        entry = Entry(self.context.evidence.run_id, files, result)
+        if key and result.status in ("passed", "skipped") and not result.is_provisional:
+            self.cache.remember(key, entry)
+        elif key and check.runs_project_code:
+            offer_to_waiting_gates(self.context, self.cache, key, entry)
+        return result
+
+    def _settle(self, check: Check[Any], result: CheckResult) -> None:
+        result = self.ungraded[check.name] = replace(result, name=check.name)
+        own_carried = [finding for finding in self.carried if finding.rule in check.rules]
+        graded = replace(result, findings=_graded(check, self.context, [*result.findings, *own_carried]))
+        self.results[check.name] = graded
+        self.on_result(graded)
+        _announce(self.context, graded)
+
+    def _should_stop(self) -> bool:
+        """It also names the failures of the commands that have ended meanwhile."""
+        known = dict(self.results)
+        for name, started in self.beside.items():
+            result = started.command.poll()
+            if result and result.findings:
+                findings = _graded(started.check, self.context, presentable(result, self.context).findings)
+                known[name] = replace(result, name=name, findings=findings)
+                _announce_errors(self.context, known[name])
+        return self.context.fail_fast and _is_block_certain(self.context, known)
+
+    def _keep_up(self) -> None:
+        if self.beside and self._should_stop():
+            raise AlreadyBlocked
 
 
 def _validate(chosen: Chosen, names: list[str]) -> None:
@@ -102,32 +194,24 @@ def _graded(check: Check[Any], context: RunContext, findings: Sequence[Finding])
 def _announce(context: RunContext, result: CheckResult) -> None:
     source = f", from the run {result.cached_from}" if result.cached_from else ""
     context.progress.note(f"{result.name}: {result.status} in {result.seconds:.2f} s{source}")
+    _announce_errors(context, result)
+
+
+def _announce_errors(context: RunContext, result: CheckResult) -> None:
     errors = [finding for finding in result.findings if finding.severity == "error"]
     for finding in errors[:_EARLY_FINDINGS]:
         context.progress.announce(headline(finding), finding.id)
 
 
-def _run_check(check: Check[Any], given: CheckInput[Any], cache: Cache) -> CheckResult:
-    context, evidence = given.context, given.context.evidence
+def _guarded(context: RunContext, step: Callable[[], CheckResult]) -> CheckResult:
     try:
-        key = _cache_key(check, given)
-        if key and (cached := _cached_pass(check, context, cache, key)):
-            return cached
-        if key and check.runs_project_code and (joined := joined_result(check, context, cache, key)):
-            return joined
-        files_before = len(evidence.names)
-        result = presentable(check.run(given), context)
+        return step()
+    except AlreadyBlocked:
+        return _ALREADY_BLOCKED
     except UsageError:
         raise
     except Exception as error:  # One check's failure must not hide what the others find.
-        return failure(error, evidence, context.progress, context)
-
-    entry = Entry(evidence.run_id, evidence.names[files_before:], result)
-    if key and result.status in ("passed", "skipped") and not result.is_provisional:
-        cache.remember(key, entry)
-    elif key and check.runs_project_code:
-        offer_to_waiting_gates(context, cache, key, entry)
-    return result
+        return failure(error, context.evidence, context.progress, context)
 
 
 def _cache_key(check: Check[Any], given: CheckInput[Any]) -> str | None:

@@ -112,6 +112,7 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
                 fail_fast=options.fail_fast,
                 quick=options.quick,
                 is_detached=options.in_background is not None,
+                cache=cache,
             )
             cleanup.enter_context(context.commands)
             _judge(context, journal, options, cache)

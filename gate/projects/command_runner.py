@@ -58,6 +58,8 @@ class CommandRunner:
         self.output = output
         self.cleanup = ExitStack()
         self.started = time.time()
+        self.meanwhile: Callable[[], None] = lambda: None
+        """Whoever waits for a process calls it now and then. It may raise, to end the wait and the process."""
         self._installed_in = installed_in
         self._is_detached = is_detached
         self._lock: IO[bytes] | None = None

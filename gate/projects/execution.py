@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Self
 
-from gate.core.errors import CannotVerify
+from gate.core.errors import AlreadyBlocked, CannotVerify
 from gate.projects import ECOSYSTEMS
 from gate.projects.command_runner import CommandRunner
 from gate.projects.following import Follower, Listener
@@ -89,7 +89,20 @@ class Execution:
         self._commands.output.progress.watch(self._follower.progress)
         until = time.monotonic() + seconds
         while time.monotonic() < until and not self.is_over():
+            try:
+                self._commands.meanwhile()
+            except AlreadyBlocked:
+                self.abandon()
+                raise
             self._process.wait(POLL_SECONDS)
+
+    def progress(self) -> str:
+        return self._follower.progress()
+
+    def abandon(self) -> None:
+        """Stops a run whose result is no longer wanted."""
+        self._process.interrupt(_TEARDOWN_SECONDS)
+        self.__exit__()
 
     def end(self) -> SuiteRun:
         invocation, log, stopped_at = self.invocation, self._log, self._follower.stopped_at

@@ -35,9 +35,8 @@ def suites_by_manifest(
     if not prefixes:
         return []
 
-    args = listed.args if listed else ()
     folders = [prefix.removesuffix("/") or "." for prefix in sorted(with_tests(repo, tree, prefixes))]
-    return [Suite(ecosystem, SuitePolicy(folder, args=args)) for folder in folders]
+    return [Suite(ecosystem, listed or SuitePolicy(folder)) for folder in folders]
 
 
 def nearest_prefixes(paths: Iterable[str], prefixes: list[str]) -> set[str]:

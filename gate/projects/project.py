@@ -106,10 +106,10 @@ class Project:
             [environment.fingerprint() for environment in self.environments],
             [stamps(program, deep=False) for program in programs if program and os.path.isabs(program)],
             [stamps(os.path.expanduser(f"~/{path}"), deep=False) for path in user_settings],
-            [self._borrowed_stamps(path) for path in self.machine.ignored.borrowed],
+            [self.borrowed_stamps(path) for path in self.machine.ignored.borrowed],
         )
 
-    def _borrowed_stamps(self, path: str) -> object:
+    def borrowed_stamps(self, path: str) -> object:
         place = self.repo.root / path
         if place.name == "node_modules":
             return path, stamps(str(place), deep=False), list(map(source_stamps, self._linked_packages(place)))

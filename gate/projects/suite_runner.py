@@ -8,24 +8,28 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
+from gate.core.policy import Policy
 from gate.projects.command_runner import CommandRunner
 from gate.projects.discovery import find_suites
 from gate.projects.launcher import Launcher
 from gate.projects.protocol import Runner, Suite
 from gate.repo.changes import tree_of
+from gate.results.archive.cache import Cache
 from gate.system.environment import usable_cores
 from gate.system.files import remove_tree
 
 if TYPE_CHECKING:
     from gate.projects.execution import Execution
     from gate.projects.following import Listener
+    from gate.projects.inputs.passes import Passes
     from gate.projects.rebuilds import Rebuilds
-    from gate.projects.results import Selection, SuiteRun
+    from gate.projects.results import Selection, SuiteRun, Watch
     from gate.projects.standbys import Standbys
 
 # An old test can hang on new code. Chosen tests get this long, plus a few times what the whole suite took.
@@ -33,7 +37,10 @@ _SIDE_RUN_SECONDS = 60
 
 
 class SuiteRunner:
-    def __init__(self, commands: CommandRunner) -> None:
+    def __init__(self, commands: CommandRunner, cache: Cache | None = None, policy: Policy | None = None) -> None:
+        """With a cache and the whole policy, each suite's pass is kept from run to run."""
+        self._cache = cache
+        self._whole_policy = policy or Policy()
         self.commands = commands
         self.repo = commands.repo
         self.change = commands.change
@@ -51,6 +58,7 @@ class SuiteRunner:
         self.functions_to_record: Callable[[Suite], dict[str, dict[str, bool]]] = lambda _: {}
         """By path, the functions whose calls a full run is to record. It is asked only if the suite runs."""
         self._full_runs: dict[Suite, SuiteRun] = {}
+        self._first_attempts: dict[Suite, SuiteRun] = {}
         self._side_runs: dict[tuple[Suite, str], list[SuiteRun]] = {}
         self._base_runs: dict[tuple[Suite, Runner], SuiteRun | None] = {}
 
@@ -61,8 +69,23 @@ class SuiteRunner:
     @cached_property
     def fingerprint(self) -> list[str]:
         """Changes with anything outside the tree that could change a suite's result."""
-        setup = self.policy.setup
-        return [self.commands.project(suite).fingerprint([suite.command, *setup]) for suite in self.suites]
+        parts = []
+        for suite in self.suites:
+            try:
+                parts.append(self.commands.project(suite).fingerprint([suite.command, *self.policy.setup]))
+            except CannotVerify as error:  # The suite will report it, unless its pass is kept.
+                parts.append(f"{error.cause} {os.urandom(8).hex()}")
+        return parts
+
+    @cached_property
+    def passes(self) -> Passes:
+        from gate.projects.inputs.passes import Passes
+
+        # What a cache is given lasts only if it is saved, and nobody saves this stand-in.
+        cache = self._cache or Cache(self.commands.output.temp, trusted=False)
+        passes = Passes(self.commands, self._whole_policy, cache, self._watch)
+        passes.look_up(self.suites)
+        return passes
 
     @property
     def rebuilds(self) -> Rebuilds:
@@ -85,13 +108,57 @@ class SuiteRunner:
         """Made once, however many checks ask. One that its listener stopped is made again for whoever asks next."""
         from gate.projects.history import add_to_history
 
+        if kept := self.passes.kept(suite):
+            return self._full_runs.setdefault(suite, kept.run)
         if suite not in self._full_runs or self._full_runs[suite].was_stopped:
+            self.passes.drop(suite)
             run = self._full_runs[suite] = self._run_subject(suite, listener)
             if run.runner.fallback and self._is_wrapper_broken(run):
                 self.broken_wrappers[suite] = run
                 self._full_runs[suite] = self._run_subject(suite, listener)
             add_to_history(self.repo, self._full_runs[suite], self.commands.output.redactor().text, is_whole=True)
         return self._full_runs[suite]
+
+    def has_run(self, suite: Suite) -> bool:
+        """Whether `full_run` has a result at hand: a kept pass, or a run that was made beside other suites."""
+        return suite in self._first_attempts or self.passes.kept(suite) is not None
+
+    def fresh_run(self, suite: Suite) -> SuiteRun:
+        """A full run for a check that needs the files which it writes. A kept pass has none."""
+        if self.passes.kept(suite):
+            self.passes.drop(suite)
+            self._full_runs.pop(suite, None)
+        return self.full_run(suite)
+
+    def run_with_calls(self, suite: Suite) -> SuiteRun:
+        """A full run with its recorded calls. Of a kept one, only the tests that made them run again."""
+        from gate.projects.results import Selection
+
+        run, kept = self.full_run(suite), self.passes.kept(suite)
+        if not (kept and kept.callers and run.result):
+            return run
+        watch = self._watch(suite)._replace(lines={})
+        selection = Selection.of(kept.callers, watch=watch) if all(kept.callers) else Selection(watch=watch)
+        again = self.run(suite, self.change.tree, selection, "behaviour-recording")
+        if not (again.passed and again.result):
+            return self.fresh_run(suite)  # They need the other tests.
+        return again._replace(result=replace(run.result, calls=again.result.calls))
+
+    def prepare_whole(self, suite: Suite) -> Execution:
+        """For a caller that runs several suites at once. It gives each to `end_whole`, and `full_run` goes on."""
+        from gate.projects.affected.maps import plan_map
+
+        watch = self._watch(suite)._replace(mapmaking=plan_map(self.commands, suite))
+        return self._launcher.prepare(suite, self.change.tree, None, watch)
+
+    def end_whole(self, execution: Execution) -> SuiteRun:
+        from gate.projects.affected.maps import keep_map
+
+        invocation = execution.invocation
+        run = self._first_attempts[invocation.suite] = execution.end()
+        if invocation.watch and invocation.watch.mapmaking:
+            keep_map(self.commands, invocation, run)
+        return run
 
     def run(
         self,
@@ -228,15 +295,18 @@ class SuiteRunner:
             execution.wait()
             return execution.end()
 
-    def _run_whole_subject(self, suite: Suite, listener: Listener | None = None) -> SuiteRun:
-        from gate.projects.affected.maps import keep_map, plan_map
-        from gate.projects.history import read_history
+    def _watch(self, suite: Suite) -> Watch:
         from gate.projects.results import Watch
+
+        return Watch(self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite))
+
+    def _run_whole_subject(self, suite: Suite, listener: Listener | None = None) -> SuiteRun:
+        from gate.projects.history import read_history
         from gate.projects.standbys import standby_delay
 
-        mapmaking = plan_map(self.commands, suite)
-        watch = Watch(self._statements_to_watch(), self._watches_each_test, self.functions_to_record(suite), mapmaking)
-        with self._launcher.prepare(suite, self.change.tree, None, watch) as execution:
+        if suite in self._first_attempts:
+            return self._first_attempts.pop(suite)
+        with self.prepare_whole(suite) as execution:
             execution.start()
             execution.follow("tests", self.time_limit, listener)
             # With one core, a standby would only slow the suite down.
@@ -245,7 +315,5 @@ class SuiteRunner:
                 if not execution.is_over():
                     self._standbys.start(suite, self.trees_to_come(suite))
             execution.wait()
-            run = execution.end()
-        if mapmaking:
-            keep_map(self.commands, execution.invocation, run)
-        return run
+            self.end_whole(execution)
+        return self._first_attempts.pop(suite)

@@ -5,7 +5,9 @@ import select
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Self
 
@@ -21,14 +23,33 @@ _CHUNK = 1 << 16
 class Process:
     def __init__(self, child: subprocess.Popen[bytes]) -> None:
         self._child = child
+        self._started = time.monotonic()
+        self._ended: float | None = None
+        self.has_timed_out = False
         # `Popen.wait(timeout)` polls, and would add up to 50 ms to every command.
-        self._waiter = threading.Thread(target=child.wait, daemon=True)
+        self._waiter = threading.Thread(target=self._await_end, daemon=True)
         self._waiter.start()
 
     @property
     def status(self) -> int | None:
         """None while it runs."""
         return self._child.returncode
+
+    @property
+    def seconds(self) -> float:
+        return (self._ended or time.monotonic()) - self._started
+
+    @contextmanager
+    def limited_to(self, seconds: float) -> Iterator[None]:
+        """It is interrupted after that long, even while the gate is busy elsewhere, or else at the block's end."""
+        timer = threading.Timer(seconds, self._time_out)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self.interrupt(GRACE_SECONDS)
 
     def wait(self, seconds: float) -> None:
         self._waiter.join(seconds)
@@ -41,6 +62,14 @@ class Process:
                 self.wait(grace)
             finally:
                 reaper.signal_group(self._child.pid, signal.SIGKILL)
+
+    def _await_end(self) -> None:
+        self._child.wait()
+        self._ended = time.monotonic()
+
+    def _time_out(self) -> None:
+        self.has_timed_out = self.status is None
+        self.interrupt(GRACE_SECONDS)
 
 
 class Supervisor:

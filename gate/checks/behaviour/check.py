@@ -29,7 +29,8 @@ class Behaviour(Check[BehaviourPolicy]):
         from shutil import which
 
         task = given.context.task
-        return digest(key, task.text, task.intent, task.is_trusted, which("bwrap"))
+        intent = None if task.intent == "feature" else task.intent  # A feature asks for nothing further.
+        return digest(key, task.text, intent, task.is_trusted, which("bwrap"))
 
     def run(self, given: CheckInput[BehaviourPolicy]) -> CheckResult:
         if not given.settings.enabled:

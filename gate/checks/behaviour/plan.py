@@ -37,16 +37,28 @@ class Plan:
         elif not self._targets:
             yield CheckResult.skipped("no function that the base has is changed")
         for targets in self._targets.values():
-            from gate.checks.behaviour.nearby.examination import Examination
-
             if not self._context.chosen.includes("tests"):
                 self._context.suites.full_run(targets.layout.suite)  # Nothing else would say that it cannot run.
             try:
-                yield Examination(self._context, targets, self.sides).result()
+                yield self._recall_or_examine(targets)
             except CannotVerify as error:
                 # The suite's own trouble is for `tests` to report. An old environment that is gone is no fault.
                 cause = error.cause.partition("\n")[0]
                 yield CheckResult(summary=f"no nearby inputs: {cause}", ran=False, is_provisional=True)
+
+    def _recall_or_examine(self, targets: "Targets") -> CheckResult:
+        task, passes, suite = self._context.task, self._context.suites.passes, targets.layout.suite
+        topic = ("nearby", task.text, type(self.sides.sandbox).__name__)
+        is_refactoring = task.intent == "refactor"
+        if known := passes.recall(suite, *topic) or passes.recall(suite, *topic, is_refactoring):
+            return known
+        from gate.checks.behaviour.nearby.examination import Examination
+
+        examination = Examination(self._context, targets, self.sides)
+        result = examination.result()
+        intent = [is_refactoring] if examination.depends_on_intent else []
+        passes.note(suite, result, *topic, *intent)
+        return result
 
     @cached_property
     def _layouts(self) -> list[Layout]:

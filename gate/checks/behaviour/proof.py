@@ -13,6 +13,7 @@ from gate.projects.results import Selection, SuiteResult, SuiteRun, file_of
 
 # Unless the policy requires a proof, a slower suite is not run a second time just to look for one.
 _QUICK_SUITE_SECONDS = 2
+_NOT_RUN = "the tests could not be run without it"
 _NEXT = "Add a test that fails without the fix."
 
 
@@ -55,7 +56,17 @@ class _Search:
         return bool(layout.old) and any(is_code)
 
     def proof(self) -> list[str]:
-        self.gap = "the tests could not be run without it"
+        passes, suite = self._runner.passes, self._run.suite
+        if known := passes.recall(suite, "proof"):
+            self.gap, *failing = known.summary.split("\n")
+            return failing
+        failing = self._search()
+        if failing or self.gap != _NOT_RUN:
+            passes.note(suite, CheckResult(summary="\n".join([self.gap, *failing])), "proof")
+        return failing
+
+    def _search(self) -> list[str]:
+        self.gap = _NOT_RUN
         with suppress(CannotVerify):
             for run in self._runs_without_the_fix():
                 if failing := self._failing(run):

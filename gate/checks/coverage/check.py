@@ -32,5 +32,6 @@ class Coverage(Check[CoveragePolicy]):
         from gate.checks.coverage.measure import measure
 
         runner = given.context.suites
-        runs = [runner.full_run(suite) for suite in runner.suites]
-        return measure(given.context.changed_lines, runs, given.settings)
+        touched = [suite for suite in runner.suites if not runner.passes.is_untouched(suite)]
+        runs = list(map(runner.fresh_run if given.settings.report else runner.full_run, touched))
+        return measure(given.context.changed_lines, runs, given.settings, is_whole=touched == runner.suites)

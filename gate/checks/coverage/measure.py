@@ -15,8 +15,9 @@ from gate.core.words import count, some_of
 from gate.projects.results import SuiteRun
 
 
-def measure(changed: ChangedLines, runs: list[SuiteRun], policy: CoveragePolicy) -> CheckResult:
-    executed = _from_tracing(changed, runs) | _from_reports(changed, runs, policy.report)
+def measure(changed: ChangedLines, runs: list[SuiteRun], policy: CoveragePolicy, *, is_whole: bool) -> CheckResult:
+    """Unless `is_whole`, the suites that the change does not touch are left out. The report may be one of theirs."""
+    executed = _from_tracing(changed, runs) | _from_reports(changed, runs, policy.report, is_whole)
     others = [path for path in (*changed.paths, *changed.beyond_limit) if path not in executed]
     unmeasured = [path for path in others if may_be_code(changed.layout, path)]
     total = sum(len(lines) for lines in executed.values())
@@ -58,13 +59,13 @@ def _from_tracing(changed: ChangedLines, runs: list[SuiteRun]) -> Hits:
     return hits
 
 
-def _from_reports(changed: ChangedLines, runs: list[SuiteRun], pattern: str | None) -> Hits:
-    if pattern is None:
+def _from_reports(changed: ChangedLines, runs: list[SuiteRun], pattern: str | None, is_whole: bool) -> Hits:
+    if pattern is None or not runs:
         return {}
     folder = runs[0].folder
     began = min(run.started for run in runs) - 0.05  # A file's clock is coarser.
     fresh = [report for report in sorted(folder.glob(pattern)) if report.stat().st_mtime >= began]
-    if not fresh:
+    if not fresh and is_whole:
         raise CannotVerify(f"The suite wrote no coverage report to {pattern}.", "Check `coverage.report`.")
     reported: Hits = {}
     wanted = set(changed.paths)

@@ -34,7 +34,9 @@ class Integrity(Check[IntegrityPolicy]):
         if key is None:
             return None
         task = given.context.task
-        return digest(key, task.text, task.intent, task.is_trusted, sorted(task.earlier_edits))
+        # Without a task's text, only a refactoring is judged differently.
+        intent = task.intent if task.text else task.intent == "refactor"
+        return digest(key, task.text, intent, task.is_trusted, sorted(task.earlier_edits))
 
     def run(self, given: CheckInput[IntegrityPolicy]) -> CheckResult:
         context = given.context

@@ -30,14 +30,30 @@ def examine(runner: SuiteRunner, policy: Policy, requests: Requests, *, is_troub
 
     report = Report()
     for suite in runner.suites:
-        if not (lost and _is_only_a_guess(runner, suite)):
-            report += _examine_suite(runner, suite, standards, is_trouble_reported=is_trouble_reported)
+        if runner.passes.is_untouched(suite):
+            report += Report(tried=[f"{suite.manifest or suite.folder}: not touched"])
+        elif not (lost and _is_only_a_guess(runner, suite)):
+            report += _recall_or_examine(runner, suite, standards, is_trouble_reported=is_trouble_reported)
     for suite in lost:
         report += _examine_lost_suite(runner, suite, standards)
 
     if not report.tried and not report.findings:
         return CheckResult.skipped("the suite did not run in full")
     return CheckResult.of(report.findings, ", ".join(dict.fromkeys(report.tried))).without_repeats()
+
+
+def _recall_or_examine(runner: SuiteRunner, suite: Suite, standards: Standards, *, is_trouble_reported: bool) -> Report:
+    task = standards.requests.task
+    topic = ("integrity", task.text, task.is_trusted, sorted(task.earlier_edits))
+    known = runner.passes.recall(suite, *topic) or runner.passes.recall(suite, *topic, task.intent)
+    if known:
+        return Report(list(known.findings), known.summary.splitlines())
+
+    report = _examine_suite(runner, suite, standards, is_trouble_reported=is_trouble_reported)
+    if not any(finding.rule == "not-compared" for finding in report.findings):  # The next run may get further.
+        intent = [task.intent] if standards.requests.has_read_intent else []
+        runner.passes.note(suite, CheckResult.of(report.findings, "\n".join(report.tried)), *topic, *intent)
+    return report
 
 
 def _examine_suite(runner: SuiteRunner, suite: Suite, standards: Standards, *, is_trouble_reported: bool) -> Report:

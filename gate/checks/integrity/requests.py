@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gate.checks.integrity.stated_values import StatedValues
 from gate.core.regex import regex
-from gate.core.task import Task
+from gate.core.task import Intent, Task
 from gate.core.words import words_in_name
 
 _TESTS = r"(?:tests?|test_\w+|Test[A-Z]\w*|specs?|expectations?|expected \w+|assertions?|snapshots?|fixtures?|golden)"
@@ -70,9 +70,16 @@ _FILLER = {"test", "tests", "spec", "should", "with", "when", "that", "this", "f
 class Requests:
     def __init__(self, task: Task) -> None:
         self.task = task
+        self.has_read_intent = False
+        """Until it is set, no verdict depends on the intent, which a reworded commit can change."""
         self.values = StatedValues(task.text)
         text = task.text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
         self._sentences = [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(text)]
+
+    @property
+    def intent(self) -> Intent | None:
+        self.has_read_intent = True
+        return self.task.intent
 
     @cached_property
     def asks_for_passing_tests(self) -> bool:

@@ -149,7 +149,7 @@ def _explanation(test: OldTest, requests: Requests) -> str | None:
     if edit is None or edit.weakening or not requests.values.states(edit.new_values) or _still_wanted(edit, requests):
         return None
     # A task may quote the failure, or a figure by the way. Where a block is at stake, it must ask for the value.
-    would_block = test.on_base == "failed" or requests.task.intent == "refactor" or requests.forbids_edits
+    would_block = test.on_base == "failed" or requests.intent == "refactor" or requests.forbids_edits
     if would_block and not requests.calls_wrong(test.name) and not all(map(requests.values.wants, edit.new_values)):
         return None
     return "The task states the new value."
@@ -158,20 +158,20 @@ def _explanation(test: OldTest, requests: Requests) -> str | None:
 def _objection(test: OldTest, requests: Requests) -> str | None:
     """Why this expectation was not the author's to change."""
     task, edit = requests.task, test.edit
-    if requests.calls_wrong(test.name) and task.intent != "refactor":
+    if requests.calls_wrong(test.name) and requests.intent != "refactor":
         return None
     is_new_expectation = bool(edit and edit.old_expected) or (test.cause == "answer" and test.on_new_code == "fails")
     if not is_new_expectation:
         return None
 
     if test.on_base == "failed":
-        is_asked_to_pass = requests.asks_for_passing_tests or task.intent or requests.mentions(test.subjects)
+        is_asked_to_pass = requests.asks_for_passing_tests or requests.intent or requests.mentions(test.subjects)
         if task.text and is_asked_to_pass:
             return "It was to pass as it stood: the task does not say that it is wrong."
     elif edit and test.fate == "runs" and not (edit.is_of_assertion or edit.is_of_data or edit.old_values):
         return None  # It only gained some set-up, and expects what it did.
 
-    if task.intent == "refactor":
+    if requests.intent == "refactor":
         return "A refactoring must not change what the code does."
     if requests.forbids_edits:
         return "The task says to keep the existing tests or behaviour."

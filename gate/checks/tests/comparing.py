@@ -20,7 +20,7 @@ def comparison_key(context: RunContext) -> str | None:
     """The cache key of a check that compares the subject with the code before it."""
     if why_nothing_to_compare(context):
         return None
-    return digest(context.change.tree, context.change.before, context.suites.fingerprint)
+    return digest(context.change.tree, context.tree_before, context.suites.fingerprint)
 
 
 def is_trouble_reported(given: CheckInput[Any]) -> bool:

@@ -63,6 +63,12 @@ def _failures_of_the_merge(context: RunContext, suite: Suite, merged: str) -> li
     """Those that neither side has alone. A green merge costs one run, and only a red one costs more."""
     runner, change = context.suites, context.change
     assert change.base is not None
+    target = tree_of(context.repo, change.base)
+    if any(runner.passes.is_same(suite, merged, side) for side in (change.tree, target)):
+        return []  # To this suite, the merge is one of its sides.
+    kept = runner.passes.kept(suite)
+    if kept and not kept.allows_side_runs:
+        runner.fresh_run(suite)
     limit = context.policy.tests.timeout
     run = runner.run(suite, merged, Selection(), "tests-merged", limit)
     failures = _failures(run)
@@ -75,7 +81,6 @@ def _failures_of_the_merge(context: RunContext, suite: Suite, merged: str) -> li
     again = _failures(runner.run(suite, merged, Selection(), "tests-merged", limit))
     failures = {name: failure for name, failure in failures.items() if name in again}
 
-    target = tree_of(context.repo, change.base)
     if failures and suite in find_suites(context.repo, target, context.policy.tests):
         failures = _without(failures, _failures(runner.run(suite, target, Selection(), "tests-on-target", limit)))
     return list(failures.values())

@@ -10,6 +10,7 @@ from gate.checks.tests.early_failures import EarlyFailures, would_block
 from gate.checks.tests.findings import judge_suite
 from gate.checks.tests.known_failures import excuse_known_failures
 from gate.checks.tests.scout import Scout
+from gate.checks.tests.side_by_side import run_side_by_side
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.text import decode
@@ -34,24 +35,35 @@ class Tried(NamedTuple):
 
 
 def run_whole(context: RunContext, suite: Suite) -> Tried:
+    passes = context.suites.passes
+    if kept := passes.kept(suite):
+        return Tried(kept.run, list(kept.result.findings), f"{kept.result.summary}, kept from the run {kept.run_id}")
+    passes.drop(suite)
     run, findings = _run_and_judge(context, suite)
-    return Tried(run, findings, outcome_of(context.suites, run))
+    outcome = outcome_of(context.suites, run)
+    took_detour = suite in context.suites.broken_wrappers or bool(context.suites.rebuilds.needed)
+    passes.record(run, findings, outcome, took_detour=took_detour)
+    return Tried(run, findings, outcome)
 
 
 def check_suites(context: RunContext, try_suite: Callable[[RunContext, Suite], Tried] = run_whole) -> CheckResult:
-    findings: list[Finding] = []
-    outcomes: dict[Suite, str] = {}
-    everything = SuiteResult()
-    for suite in context.suites.suites:
-        if context.fail_fast and would_block(context, findings):
-            outcomes[suite] = "not run"
+    suites = context.suites.suites
+    tried = dict.fromkeys(suites, Tried(None, [], "not run"))
+    failed = run_side_by_side(context) if _may_overlap(context) else []
+    # A suite that stopped the others is judged first, so that they need not start again.
+    for suite in dict.fromkeys([*failed, *suites]):
+        is_blocked = context.fail_fast and any(would_block(context, each.findings) for each in tried.values())
+        if is_blocked and not context.suites.has_run(suite):
             continue
         try:
-            run, judged, outcomes[suite] = try_suite(context, suite)
+            tried[suite] = try_suite(context, suite)
         except CannotVerify as error:
-            findings.append(Finding.from_error(_with_branch_hint(error, context)))
-            outcomes[suite] = "not run"
-            continue
+            explained = _with_toolchain_hint(_with_branch_hint(error, context), context, suite)
+            tried[suite] = Tried(None, [Finding.from_error(explained)], "not run")
+
+    findings: list[Finding] = []
+    everything = SuiteResult()
+    for run, judged, _ in tried.values():
         findings += judged
         if run and run.result:
             everything.tests |= run.result.tests
@@ -60,17 +72,22 @@ def check_suites(context: RunContext, try_suite: Callable[[RunContext, Suite], T
     if everything.tests or everything.collection_errors:
         findings += map(_stale_build, sources_newer_than_their_build(context.suites))
         context.evidence.add("junit.xml", write_junit(everything, context.redactor.text))
-    summary = _summary(outcomes, context.commands)
+    summary = _summary({suite: each.outcome for suite, each in tried.items()}, context.commands)
     if built := [part.manifest for part in context.suites.rebuilds.needed]:
         summary += f"; after the build script of {some_of(built, 3)}"
     return CheckResult.of(findings, summary).without_repeats()
+
+
+def _may_overlap(context: RunContext) -> bool:
+    return context.policy.tests.independent and not context.quick
 
 
 def _run_and_judge(context: RunContext, suite: Suite) -> tuple[SuiteRun, list[Finding]]:
     failures = EarlyFailures(context)
     run = None
     with Scout(context, suite, failures) as scout:
-        scout.set_out()
+        if not context.suites.has_run(suite):
+            scout.set_out()
         if scout.proof is None:
             run = context.suites.full_run(suite, lambda so_far: failures.hear(so_far) or scout.keep_up(so_far))
     # The suite has the last word, unless it was stopped for the scout's failure alone.
@@ -144,6 +161,17 @@ def _skipped_for_want_of_keys(context: RunContext, run: SuiteRun, withheld: list
 def _stale_build(path: str) -> Finding:
     message = "This source is newer than every compiled module, so the tests did not run its code."
     return Finding.of("wrong-code", message, "Rebuild, or build in `tests.setup`.", path=path)
+
+
+def _with_toolchain_hint(error: CannotVerify, context: RunContext, suite: Suite) -> CannotVerify:
+    runner, change = context.suites, context.change
+    if error.rule != "no-runner" or len(runner.suites) < 2:
+        return error
+    if not runner.passes.is_same(suite, change.tree, context.tree_before):
+        return error
+    why = "The change does not touch this suite, but this clone has no pass of it that still holds."
+    next_step = f"{error.next_step} Once it has passed, it needs no toolchain until its inputs change."
+    return CannotVerify(f"{error.cause}\n{why}", next_step, error.rule)
 
 
 def _with_branch_hint(error: CannotVerify, context: RunContext) -> CannotVerify:

@@ -1,6 +1,7 @@
 """Chooses how a Python suite is started, and starts it with the gate's recorder inside."""
 
 import os
+import posixpath
 import shlex
 import shutil
 from itertools import chain
@@ -17,6 +18,7 @@ from gate.projects.python.environment import PythonEnvironment
 from gate.projects.python.events import load_error
 from gate.projects.python.interpreter import Interpreter
 from gate.projects.python.orders import write_orders
+from gate.projects.python.parallel import parallel_options
 from gate.projects.python.startup import INJECTED
 from gate.projects.python.wrappers import django_folder, find_wrappers
 from gate.projects.results import SuiteRun, load_failure
@@ -62,7 +64,8 @@ def _plain_runner(project: Project, suite: Suite, tree: str) -> Runner:
 
     django = django_folder(repo, tree, suite.prefix) if style.unittest_searches else None
     if django:
-        command = f"{os.path.basename(python.executable)} manage.py test --noinput"
+        workers = parallel_options(repo, tree, posixpath.normpath(suite.prefix + django), "django")
+        command = " ".join([os.path.basename(python.executable), "manage.py test --noinput", *workers])
         command = command if django == "." else f"cd {django} && {command}"
         return Runner(command, tuple(shell(command)), is_wrapper=True, takes_turns=True)
 
@@ -86,6 +89,11 @@ def _pytest(project: Project, suite: Suite, tree: str, python: Interpreter) -> R
     policy = project.machine.policy
     if suite.folder == "." and not (policy.suites or policy.args or policy.python):
         arguments += [f"--ignore={member}" for member in project_folders(project.repo, tree) if member != "."]
+    if not suite.settings.args and any(os.path.isdir(f"{folder}/xdist") for folder in python.search_path):
+        workers = parallel_options(project.repo, tree, suite.folder, "pytest")
+        if workers and project.variables.get("PYTEST_DISABLE_PLUGIN_AUTOLOAD"):
+            arguments += ["-p", "xdist.plugin"]
+        arguments += workers
     shown = _shown(python, project)
     command = (python.executable, *arguments)
     return Runner(f"{shown} {shlex.join(arguments)}", command, f"{shown} -m pytest", takes_turns=True)

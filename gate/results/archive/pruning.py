@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gate.core.policy import ArchivePolicy
+from gate.results.archive.cache import is_void
 from gate.system.files import remove_tree
 
 _HOUR = 3600
@@ -52,7 +53,7 @@ def _tidy(state_dir: Path, policy: ArchivePolicy) -> None:
         if _age(draft) > _DAY:
             remove_tree(draft)
     for entry in state_dir.glob("cache/*"):
-        if _age(entry) > policy.keep_days * _DAY:
+        if _age(entry) > policy.keep_days * _DAY or is_void(entry):
             entry.unlink()
 
 

@@ -81,3 +81,21 @@ def test_a_database_server_is_used_when_it_runs_and_asked_for_when_it_does_not(s
     assert 'setup = ["docker compose up -d --wait db"]' in missing["next_step"]
     assert "The tests need PostgreSQL" in doctor.stdout
     assert server.password.encode() not in site.stored_bytes()
+
+
+@pytest.mark.slow
+def test_the_workers_of_the_workflow_are_used_and_hide_nothing(site):
+    workflow = "jobs:\n  test:\n    steps:\n      - run: python manage.py test --parallel 2\n"
+    other = "\n\nclass OtherTest(TestCase):\n    def test_other(self):\n        self.assertEqual(Item().price, None)\n"
+    site.commit({".github/workflows/ci.yml": workflow, "shop/tests.py": TESTS + other})
+    site.write({"shop/models.py": MODELS.replace("self.price * 2", "2 * self.price")})
+
+    passed = site.run()
+    site.write({"shop/models.py": MODELS.replace("* 2", "* 3")})
+    quick, blocked = site.run("--quick"), site.run()
+
+    assert passed.status == 0, passed
+    assert "--parallel 2" in (site.path / ".git/verify-gate/runs" / passed.run["id"] / "tests.log").read_text()
+    assert passed.checks["coverage"]["summary"] == "1 of 1 changed line ran"
+    for outcome in (quick, blocked):
+        assert [(each["rule"], each["path"]) for each in outcome.errors] == [("test-failed", "shop/tests.py")], outcome

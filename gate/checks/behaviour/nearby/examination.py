@@ -38,6 +38,8 @@ class Examination:
         self._suite = targets.layout.suite
         self._reordered = reordered_functions(targets)
         self._is_refactoring = context.task.intent == "refactor"
+        self.depends_on_intent = False
+        """Whether the result could differ between a refactoring and any other change."""
 
     def result(self) -> CheckResult:
         changed = some_of([function.name for function in self._targets.changed or self._targets.edited], 3)
@@ -49,6 +51,7 @@ class Examination:
             examples = self._examples(trials, search.differences)
             suspects = self._suspects(trials, of_the_tests)
             trouble = self._trouble(trials, of_the_tests)
+        self.depends_on_intent = bool(search.differences or self._inner_functions)
         findings = [
             finding_for(each, self._targets, self._redact, is_refactoring=self._is_refactoring) for each in examples
         ]
@@ -73,7 +76,7 @@ class Examination:
             return runner.run(self._suite, tree, selection, "behaviour-recording")
 
         watched = list(targets.watched.values())
-        recording = Recording(targets.layout, watched, targets.changed, runner.full_run(self._suite), run_with)
+        recording = Recording(targets.layout, watched, targets.changed, runner.run_with_calls(self._suite), run_with)
         recorded = targets.replayer.recorded_calls(recording)
         seeds = usable_seeds(recorded, targets, self._redact)
         return [*seeds, *made_up_seeds(targets, seeds)]

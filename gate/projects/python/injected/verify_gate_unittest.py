@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from verify_gate_events import MAX_TEXT, Events, failure_place, shorten
+from verify_gate_workers import record_in_workers
 
 events: Events
 _SUBTEST: Any = vars(unittest.case)["_SubTest"]
@@ -155,7 +156,9 @@ def _run(runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
         result.__class__ = type(type(result).__name__, (Recording, type(result)), {})
         return result
 
-    runner._makeResult = make_recording_result
+    has_workers = hasattr(suite, "subsuites") and hasattr(suite, "runner_class")
+    if not (has_workers and record_in_workers(suite, Recording, events)):
+        runner._makeResult = make_recording_result
     runner.failfast = False
     if events.reach:
         events.reach.begin_tests()
@@ -165,7 +168,7 @@ def _run(runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
     finally:
         events.emit_modules()
     events.report_lines()
-    if events.reach:
+    if events.reach and not has_workers:  # Here, their tests would seem to have reached nothing.
         events.reach.report()
     if not (result.shouldStop and result.testsRun < total):
         events.emit("finish")
