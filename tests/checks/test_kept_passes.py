@@ -128,6 +128,7 @@ def is_input(repo, path, folder, policy=None):
 GO = {
     "svc/go.mod": "module example.com/svc\n",
     "svc/a_test.go": "package svc\n",
+    "svc/Makefile": "test:\n\tgo test ./...\n",
     "lib/go.mod": "module example.com/lib\n",
     "lib/lib.go": "package lib\n",
     "lib/lib_test.go": "package lib\n",

@@ -18,7 +18,7 @@ _BATCH = 100
 _LOCK = regex(r"(?:\.lock|-lock\.(?:json|yaml)|go\.sum)$")
 # What stands between the pieces of `join("..", "api")` or `Path("..") / "api"`.
 _JOINT = regex(r"""["'`]\)?\s*[,/]\s*["'`]""")
-_RELATIVE_PATH = regex(r"""\.\.(?<![\w.]\.\.)(?=[/"'`]|(?<=cd \.\.)|(?<=-C \.\.)|(?<=/\.\.))(?:/[\w@.-]+)*""")
+_RELATIVE_PATH = regex(r"""\.\.(?<![\w.]\.\.)(?!\.)(?=[/"'`]|(?<=cd \.\.)|(?<=-C \.\.)|(?<=/\.\.))(?:/[\w@.-]+)*""")
 _OWN_PLACE = regex(r"__file__|__dirname|__filename|import\.meta|cwd\(\)|Getwd|current_dir|CARGO_MANIFEST_DIR")
 _STEP_UP = regex(r"\.parent\b|dirname\(|Dir\(|\.pardir\b|\.parents\[(\d{1,3})\]")
 _LEAVES_ITS_FOLDER = (
