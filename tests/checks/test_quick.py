@@ -50,8 +50,14 @@ def connect():
     return "open"
 
 
-def unused():
-    return 0
+def discount(function):
+    FEES[function.__name__] = function
+    return function
+
+
+@discount
+def student():
+    return 1
 """,
     "shop/items.py": """\
 class Item:
@@ -107,6 +113,7 @@ def test_rate_again():
 
 def test_fee():
     assert cart.FEE
+    assert cart.FEES
 
 
 def test_database_first(database):
@@ -204,6 +211,7 @@ EDITS = {
         "def test_new():\n    assert Item\n\ndef test_gift",
         {"new"},
     ),
+    "a registered function": ("shop/cart.py", "@discount", "@discount\ndef senior(): pass\n@discount", {"fee"}),
     "a comment": ("shop/cart.py", "def total", "# The sum.\ndef total", set()),
     "prose": ("README.md", "A shop", "The shop", set()),
 }
@@ -294,6 +302,21 @@ def test_subprocesses_doctests_and_prose_that_a_test_reads(repo):
     assert "limits.most" in quick(repo)[1]
     edit(repo, "README.md", "Hello", "Goodbye")
     assert "README.md changed" in quick(repo)[0].stdout
+
+
+@pytest.mark.slow
+def test_what_runs_while_a_file_is_collected_counts_for_that_file(repo):
+    generated = "def pytest_generate_tests(metafunc):\n    metafunc.parametrize('n', [cart.rate()])\n"
+    files = {
+        "test_rate.py": f"import cart\n{generated}def test_generated(n):\n    assert n\n",
+        "table.py": "import cart\nROWS = [cart.total([n]) for n in range(20_000)]\nRATE = cart.rate()\n",
+        "test_table.py": "import table\ndef test_table():\n    assert table.RATE\n",
+        "test_reader.py": "def test_reader():\n    from table import RATE\n    assert RATE\n",
+    }
+    mapped(repo, TWO_FUNCTIONS | files)
+    edit(repo, "cart.py", "return 20", "return 21")
+
+    assert quick(repo)[1] >= {"generated[21]", "table", "reader"}
 
 
 RUNNERS = {

@@ -13,7 +13,7 @@ _PROSE = regex(
     r"|(?:^|/)(?:README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CHANGES|CHANGELOG|HISTORY|NEWS)(?:\.txt)?$"
 )
 _FOR_OTHER_TOOLS = regex(
-    r"^\.(?:github|circleci|vscode|devcontainer)/|(?:^|/)(?:CODEOWNERS|mkdocs\.yml|\.(?:gitignore|editorconfig|mailmap"
+    r"^\.(?:github|circleci|vscode|devcontainer)/|(?:^|/)(?:CODEOWNERS|mkdocs\.ya?ml|\.(?:gitignore|editorconfig|mailmap"
     r"|git-blame-ignore-revs|(?:gitlab-ci|travis|readthedocs|pre-commit-config|codecov)\.ya?ml))$"
 )
 

@@ -9,7 +9,7 @@ import builtins
 import re
 import sys
 from _io import FileIO
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from json import dumps
 from os import getcwd
 from os.path import join, normpath, realpath
@@ -19,7 +19,7 @@ from verify_gate_entries import HITS, Marker
 
 PROCESS = "<process>"
 _STARTS_A_PROCESS = ("subprocess.Popen", "os.system", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn")
-# Each call at import is traced to its statement, which is slow. Further ones count for every test.
+# Each call at import is traced to its statement, which is slow. Further ones count for the whole module.
 _CALLS_PER_IMPORT = 10_000
 # Bound now, since suites mock it.
 _getframe = sys._getframe
@@ -48,7 +48,8 @@ class Reach:
         self._fixture_users: dict[str, int] = {}
         self._between: list[str] = []
         self._calls_left = 0
-        self._has_lost_track = False
+        self._busy_modules: set[str] = set()
+        """Those whose import made more calls than that, since the keys were last taken."""
         self._is_in_test = False
         self._processes_made = ""
 
@@ -93,11 +94,14 @@ class Reach:
         self._is_in_test = False
 
     def begin_fixture(self) -> list[str]:
-        """For one that several tests share. Give the result to `end_fixture`."""
+        """For one that several tests share, or the collection of a file. Give the result to `end_fixture`."""
         return self._take()
 
     def end_fixture(self, name: str, earlier: list[str]) -> None:
-        self._fixture_keys.setdefault(name, set()).update(self._hits)
+        keys = self._take()
+        self._fixture_keys.setdefault(name, set()).update(keys)
+        if self._is_in_test:  # Another fixture may have asked for this one.
+            earlier += keys
         self._hits.update(dict.fromkeys(earlier, True))
 
     def report(self) -> None:
@@ -125,37 +129,38 @@ class Reach:
     def __setitem__(self, key: str, _: bool) -> None:
         """While a module is being imported, the marks store here, and not in the plain dict."""
         self._calls_left -= 1
-        place = self._importing_line(_getframe(1))
+        place = next(self._importing_lines(_getframe(1)), None)
         if place:
             self._at_import.setdefault(key, set()).add(place)
         if self._is_in_test or not place:
             self._hits[key] = True
         if not place or self._calls_left < 0:
-            self._has_lost_track |= bool(place)
+            self._busy_modules.update(path for path, _ in self._importing_lines(_getframe(1)))
             setattr(builtins, HITS, self._hits)
 
     def _take(self) -> list[str]:
         keys = list(self._hits)
         self._hits.clear()
-        if self._has_lost_track:
-            self._shared.update(keys)
-            self._has_lost_track = False
+        while self._busy_modules:
+            place = self._busy_modules.pop(), 0
+            for key in keys:
+                self._at_import.setdefault(key, set()).add(place)
         return keys
 
-    def _importing_line(self, frame: Any) -> tuple[str, int] | None:
+    def _importing_lines(self, frame: Any) -> Iterator[tuple[str, int]]:
+        """Of the project's modules that are being imported, the innermost first."""
         while frame:
             if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__":
                 path = self._path_of(frame.f_code.co_filename)
                 if path:
-                    return path, frame.f_lineno or 0
+                    yield path, frame.f_lineno or 0
             frame = frame.f_back
-        return None
 
     def _on_exec(self, arguments: tuple[Any, ...]) -> None:
         path = self._path_of(arguments[0].co_filename)
         if path is None:
             return
-        outer = self._importing_line(_getframe(1))
+        outer = next(self._importing_lines(_getframe(1)), None)
         self._importers.setdefault(path, self._importers.get(outer[0], outer[0]) if outer else path)
         if self._is_in_test:
             self._hits[f"{path}::"] = True

@@ -16,6 +16,17 @@ class ReachPlugin:
         self._id_of = id_of
         self._fixtures: list[str] = []
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, None, None]:
+        """What runs while a file is collected, such as `pytest_generate_tests`, matters to that file's tests."""
+        file = self._id_of(collector.nodeid).partition("::")[0]
+        if not file.endswith(".py") or file.endswith("__init__.py"):
+            yield
+            return
+        earlier = self._reach.begin_fixture()
+        yield
+        self._reach.end_fixture(file, earlier)
+
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
         self._reach.begin_tests()

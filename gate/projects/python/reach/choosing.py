@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from gate.core.errors import CannotVerify
+from gate.core.regex import regex
 from gate.core.stored import from_stored
 from gate.core.text import decode
 from gate.projects.affected.guesses import module_name
@@ -24,6 +25,7 @@ _NOT_FOR_TESTS = {
     "tool": ("ruff", "black", "isort", "mypy", "pyright", "pylint", "codespell", "flake8", "towncrier", "bumpversion"),
     "project": ("version", "description", "readme", "license", "authors", "maintainers", "classifiers", "urls"),
 }
+_BESIDE_THE_PRODUCT = regex(r"(?:docs?|examples?|benchmarks?|scripts|tools)/")
 _TASK_FILES = ("Makefile", "justfile", "MANIFEST.in")
 # Above this, the project's own workers save more than it costs to start them and to collect every file.
 _SECONDS_FOR_WORKERS = 10
@@ -97,8 +99,7 @@ class _Choice:
             return f"{path} was deleted"
         is_new = self._question.changed[path] is None
         if is_new and path not in self._test_files and name != "conftest.py" and not self._is_imported(path):
-            is_apart = layout.is_tooling(path) or self._question.home_of(path) or not layout.owns(path)
-            return None if is_apart else f"nothing imports the new {path}, so a framework may find it"
+            return None if self._is_apart(path) else f"nothing imports the new {path}, so a framework may find it"
 
         old = [] if is_new else self._old_units(path)
         if old is None or (path in layout.new and path not in self._modules.sources):
@@ -108,6 +109,21 @@ class _Choice:
         if path in self._new_tests or (has_new_docstring and self._runs_doctests and self._modules.examples(path)):
             impact.found.append(path)
         return None
+
+    def _is_apart(self, path: str) -> bool:
+        """Whether it lies in a folder from which the suite loads nothing, such as `examples` or another suite's."""
+        home = self._question.home_of(path)
+        if home and home.ecosystem is not self._layout.suite.ecosystem:
+            return True
+        if home:
+            folder = home.prefix
+        elif beside := _BESIDE_THE_PRODUCT.match(self._layout.inner(path)):
+            folder = self._layout.suite.prefix + beside[0]
+        else:
+            return False
+        if not home and (self._question.runner.is_wrapper or self._question.has_setup) and not path.endswith(".py"):
+            return False  # The command may use it.
+        return not any(module.startswith(folder) for module in self._reach.importers)
 
     def _is_imported(self, path: str) -> bool:
         """By a module that the suite loads, directly or through other new ones."""
@@ -137,11 +153,7 @@ class _Choice:
         if path in self._test_files:
             self._impact.found.append(path)
             return None
-        home = self._question.home_of(path)
-        is_elsewhere = home is not None
-        if home and home.ecosystem is self._layout.suite.ecosystem:
-            is_elsewhere = not any(module.startswith(home.prefix) for module in self._reach.importers)
-        is_harmless = is_inert(path) or is_elsewhere or self._is_for_other_tools(path)
+        is_harmless = is_inert(path) or self._is_apart(path) or self._is_for_other_tools(path)
         # What one test has read, a cache may hand to the others.
         return None if is_harmless and not self._may_be_opened(path) else changed_data(path)
 

@@ -49,18 +49,31 @@ def _definition(impact: Impact, path: str, code: Code, is_new: bool) -> None:
     if impact.is_test_side(path):
         return
     for receiver, *attributes in code.registering_decorators:
-        impact.then(impact.altered, path, receiver if attributes else "")
+        if attributes or not _follow_own_decorator(impact, path, receiver):
+            impact.then(impact.altered, path, receiver if attributes else "")
     if is_class and code.nodes:
         _subclass(impact, path, unit)
 
 
+def _follow_own_decorator(impact: Impact, path: str, name: str) -> bool:
+    """The map shows all that ran where it was used before, and so what it fills. False if it shows no such use."""
+    at_import = impact.reach.at_import
+    keys = [f"{origin}::{original}" for origin, original in impact.origins(path, name)]
+    uses = {place for key in keys for place in at_import.get(key, ())}
+    for key, places in at_import.items():
+        if places & uses:
+            impact.then(impact.stored_by, key)
+    return bool(uses)
+
+
 def _subclass(impact: Impact, path: str, unit: Unit) -> None:
     """Its base may keep a list of its subclasses."""
-    impact.then(impact.word, "__subclasses__")
+    impact.then(impact.attribute, "__subclasses__")
     for key in impact.reach.at_import:
         if key.endswith(".__init_subclass__") or any(file == path for file, _ in impact.reach.at_import[key]):
             impact.then(impact.stored_by, key)
-    if not impact.is_read(path, unit.names[0]):
+    is_exported = any(unit.names[0] in code.literals for code in impact.modules.binders(path, "__all__"))
+    if not (is_exported or impact.is_read(path, unit.names[0])):
         impact.doubts.append(f"nothing names the class {unit.names[0]} of {path}, so a framework may find it")
 
 
@@ -73,7 +86,7 @@ def _member(impact: Impact, path: str, unit: Unit, *, is_registered: bool = Fals
     if is_looked_up or is_registered or name.startswith("__"):
         impact.then(impact.whole_class, path, owner)
     if not name.startswith("__"):
-        impact.then(impact.word, name)
+        impact.then(impact.attribute, name)
 
 
 def _with_bases(impact: Impact, path: str, name: str) -> set[str] | None:

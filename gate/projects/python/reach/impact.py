@@ -60,7 +60,7 @@ class Impact:
         return is_conftest or (path in self._test_files and "test" in path.lower())
 
     def is_setting(self, path: str, name: str) -> bool:
-        return name.isupper() and bool(_SETTINGS.search(path)) and not self.is_test_side(path)
+        return name.isupper() and len(name) > 1 and bool(_SETTINGS.search(path)) and not self.is_test_side(path)
 
     def is_test(self, path: str, unit: Unit) -> bool:
         is_named_so = path in self._test_files and unit.names[0].startswith("test")
@@ -190,10 +190,12 @@ class Impact:
         path = key.partition("::")[0]
         for code in self.modules.bodies(key):
             for name, *attributes in code.stores:
-                if name == "cls":
-                    self.then(self.word, attributes[0])
+                origins = self.origins(path, name) or [(path, name)]
+                if name == "cls" or all(self.modules.is_class(*origin) for origin in origins):
+                    for attribute in attributes[:1]:
+                        self.then(self.attribute, attribute)
                 elif name != "self":  # An object's own cache is read through the method that fills it.
-                    for origin, original in self.origins(path, name) or [(path, name)]:
+                    for origin, original in origins:
                         self.then(self.name, origin, original)
 
     def _line_at_import(self, path: str, line: int) -> None:
@@ -231,9 +233,11 @@ class Impact:
         if path in self._test_files:  # It may be a test, or a class of them, that was imported or generated.
             self.found.append(f"{path}::{name}")
 
-    def word(self, word: str) -> None:
+    def attribute(self, word: str) -> None:
+        """Of whatever object."""
         for path, code in self.modules.users(word):
-            self.then(self.unit, path, code)
+            if word in code.attributes:
+                self.then(self.unit, path, code)
         self.then(self._tests_in_text, word)
 
     def fixture(self, name: str) -> None:

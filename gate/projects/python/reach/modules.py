@@ -45,6 +45,9 @@ class Modules:
     def binders(self, path: str, name: str) -> list[Code]:
         return [code for code in self.outline(path) if not code.unit.owner and name in code.unit.names]
 
+    def is_class(self, path: str, name: str) -> bool:
+        return any(code.unit.kind == "class" for code in self.binders(path, name))
+
     def imported_files(self, path: str, code: Code) -> list[str]:
         """The project's modules that an import may take its name from. They are told by their last name alone."""
         module, _ = code.imported

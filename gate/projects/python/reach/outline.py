@@ -88,6 +88,10 @@ class Code:
                 found.update(node.value.replace(":", ".").split("."))
         return set() if self.unit.names == ("__all__",) else found
 
+    @property
+    def literals(self) -> list[object]:
+        return [node.value for node in self._walked if isinstance(node, ast.Constant)]
+
     @cached_property
     def imported(self) -> tuple[str, str]:
         """For an import: the module, with a dot for each level up, and the name that is taken from it, if any."""
@@ -236,6 +240,8 @@ def _facts(node: ast.AST) -> list[object]:
         value = getattr(node, field, None)
         if isinstance(value, list):
             facts.append([isinstance(each, ast.AST) or each for each in value])
+        elif type(value) is int:
+            facts.append([hex(value)])  # Python refuses to write a very long number in decimal.
         else:
             facts.append(isinstance(value, ast.AST) or value)
     return facts

@@ -15,6 +15,7 @@ from gate.projects.results import SuiteResult, file_of, function_of
 
 PROCESS = "<process>"
 LARGEST_SOURCE = 2_000_000
+_LARGEST_RECORD = 20_000_000
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Reach:
     shared: set[str] = field(default_factory=set)
     """The keys that any test may depend on, such as what ran while the runner started."""
     at_import: dict[str, set[tuple[str, int]]] = field(default_factory=dict)
-    """By key, the module-level lines that led to it."""
+    """By key, the module-level lines that led to it. Line 0 stands for any."""
     importers: dict[str, str] = field(default_factory=dict)
     """For each loaded module, the outermost one whose import brought it in."""
     marked: set[str] = field(default_factory=set)
@@ -71,10 +72,12 @@ def record_file(invocation: Invocation) -> Path:
 def read_reach(
     invocation: Invocation, result: SuiteResult, uncommitted: Iterable[str], redact: Callable[[str], str]
 ) -> Reach | None:
-    """Joins the records of all the run's processes. None if there is none, or one is damaged."""
+    """Joins the records of all the run's processes. None if there is none, or it is damaged or too large."""
     reach = Reach()
     unmarked: set[str] = set()
     try:
+        if record_file(invocation).stat().st_size > _LARGEST_RECORD:
+            return None
         with record_file(invocation).open("rb") as lines:
             for record in map(load_json, lines):
                 _add(reach, record, invocation.files)
@@ -110,7 +113,8 @@ def _add(reach: Reach, record: dict[str, Any], files: Container[str]) -> None:
         elif is_kept(key):
             reach.tests[key] = tests
     for key, places in record["at_import"].items():
-        reach.at_import.setdefault(key, set()).update((path, line) for path, line in places)
+        if "::" in key:
+            reach.at_import.setdefault(key, set()).update((path, line) for path, line in places)
     reach.ids += record["ids"]
     reach.shared.update(filter(is_kept, record["shared"]))
     reach.importers |= record["importers"]
