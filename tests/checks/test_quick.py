@@ -246,6 +246,7 @@ def test_a_quick_run_says_that_it_is_partial_and_satisfies_no_push(clone):
     assert "integrity  skipped  it needs the whole suite" in first.stdout
     assert "no test is affected" in clone.gate("run", "--quick").stdout
     assert json.loads(clone.gate("archive", "stats", "--format", "json").stdout)["runs"] == 0
+    assert clone.run("--only", "tests").rules == ["test-failed"]
     assert clone.push().returncode != 0
 
 
@@ -388,3 +389,14 @@ def test_quick_cannot_be_detached(project):
     done = project.gate("run", "--quick", "--detach")
 
     assert (done.returncode, "--quick is not allowed with --detach" in done.stderr) == (2, True)
+
+
+def test_a_quick_run_of_every_test_leaves_no_pass_for_a_later_run_and_takes_none(project):
+    project.run("--quick")
+
+    whole = project.run("--only", "tests").checks["tests"]
+    for stored in project.path.glob(".git/verify-gate/maps/*.map"):
+        stored.unlink()
+
+    assert (whole["summary"], whole["cached_from"]) == ("1 passed", None)
+    assert quick(project)[0].checks["tests"]["summary"].startswith("1 passed; none left out")
