@@ -249,3 +249,22 @@ def test_a_commit_that_becomes_a_fix_is_proven_without_the_suite_running_again(v
     logs = {path.name for path in (verified.path / ".git/verify-gate/runs" / outcome.run["id"]).glob("*.log")}
     assert "behaviour-without-the-fix.log" in logs
     assert "tests-2.log" not in logs
+
+
+def test_a_commit_that_becomes_a_refactoring_repeats_only_the_tests_that_call_it(repo):
+    other = COUNTING.format("other") + "\n\ndef test_other():\n    pass\n"
+    test = "from cart import fee\n\n\ndef test_fee():\n    assert fee(20) == 0\n"
+    source = "def fee(price):\n    return 0 if price > 10 else 5\n"
+    repo.commit({".gitignore": "__pycache__/\n", "cart.py": source, "test_cart.py": test, "test_other.py": other})
+    repo.set_policy("[behaviour]\nwithout_sandbox = true\ninputs = 200\n")
+    repo.add_origin()
+    repo.git("push", "-qu", "origin", "main")
+    repo.commit({"cart.py": source.replace(">", ">=")})
+    first = repo.run("--skip", "integrity")
+    starts(repo)
+
+    repo.git("commit", "-q", "--amend", "-m", "refactor: fee")
+    second = repo.run("--skip", "integrity")
+
+    assert (first.status, second.status, starts(repo)) == (0, 1, set()), second
+    assert "fee(10)" in second.errors[0]["message"]
