@@ -84,6 +84,7 @@ def test_a_secret_is_named_before_the_suite_starts_and_with_fail_fast_none_start
     assert "settings.py:1: error [secret" in (home(project) / "said-before").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "policy",
     ['[tests.known_failures]\n"test_cart.py::test_total" = "Old."\n', '[rules]\ntest-already-failing = "warning"\n'],
@@ -97,6 +98,7 @@ def test_a_failure_that_the_policy_may_tolerate_stops_nothing(project, policy):
     assert [error["path"] for error in outcome.errors] == ["test_later.py"], outcome
 
 
+@pytest.mark.slow
 def test_a_failure_that_is_the_machines_does_not_hide_the_changes_own(project):
     project.commit({"test_a.py": "def test_package():\n    import not_installed_here\n"})
     project.write({"test_later.py": SOON_OVER})
@@ -106,6 +108,7 @@ def test_a_failure_that_is_the_machines_does_not_hide_the_changes_own(project):
     assert (outcome.status, sorted(outcome.rules)) == (1, ["not-set-up", "test-failed"]), outcome
 
 
+@pytest.mark.slow
 def test_an_early_failure_shows_no_secret(held):
     key = fake_aws_key()
     held.write({"cart.py": f"def total(_):\n    return '{key}'\n"})

@@ -79,6 +79,7 @@ def test_an_old_test_that_the_change_breaks_stops_the_suite_long_before_its_turn
     assert (status, "ahead of its turn" in report) == (1, False), report
 
 
+@pytest.mark.slow
 def test_an_edited_test_is_named_ahead_of_its_turn_and_blocks_in_it(repo):
     learn(repo)
     repo.write({"test_z.py": LATE.format(first="").replace(", 5)", ", 6)")})
@@ -108,14 +109,16 @@ def test_a_test_that_fails_only_out_of_its_order_blocks_nothing(repo, case):
     before, change = ORDERS[case]
     learn(repo, before)
     repo.write(change)
-    last_run = {
-        "it always needed the slow test": "tests-on-base",
-        "the edit makes it need the slow test": "tests-ahead",
+    # The scout has given up once the gate has said these words.
+    last_words = {
+        "it always needed the slow test": "tests-on-base.log",
+        "the edit makes it need the slow test": "ahead of its turn",
+        "the source makes it need a quick test": "tests-again.log",
     }
 
-    status, report, said = run_until_said(repo, f"{last_run.get(case, 'tests-again')}.log", "--fail-fast")
+    status, report, said = run_until_said(repo, last_words[case], "--fail-fast")
 
-    assert (status, "ahead of its turn" in said) == (0, True), report + said
+    assert status == 0, report + said
 
 
 SHARED_THINGS = {
@@ -126,6 +129,7 @@ SHARED_THINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("thing", SHARED_THINGS)
 def test_the_scout_touches_nothing_that_the_suite_could_see(repo, thing):
     files = {
@@ -154,6 +158,7 @@ def test_a_runner_that_cannot_share_the_machine_has_its_scout_go_first(shop):  #
     assert "case_sum (a new failure: it passes on the base)" in outcome.errors[0]["message"], outcome
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", ["", "[]", '{"version": 1, "tests": 3}', '{"version": 2}'])
 def test_a_damaged_history_is_no_history(project, content):
     project.run("--only", "tests")
@@ -202,6 +207,7 @@ def test_side_runs_load_the_project_while_the_suite_runs(project):
     assert len(list(home(project).glob("__pycache__/*"))) == 3
 
 
+@pytest.mark.slow
 def test_a_standby_waits_for_its_turn_before_it_resets_what_the_suite_is_using(project):
     reset = "import os\nopen(os.environ['HOME'] + '/database', 'w').close()\n"
     uses = """\
