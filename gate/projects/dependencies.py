@@ -20,6 +20,8 @@ _COMPLETE = ".complete"
 _MOST_KEPT = 8
 _NETWORK_TROUBLE = regex(r"(?i)connection ?refused|ECONNREFUSED|ENOTCACHED|ProxyError|attempts to connect")
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
+# pnpm would try the refusing proxy again for over a minute.
+_AT_ONCE = {"npm_config_fetch_retries": "0", "pnpm_config_fetch_retries": "0"}
 
 
 class _Installer:
@@ -68,7 +70,7 @@ class _Installer:
         with socket.socket() as closed:
             closed.bind(("127.0.0.1", 0))  # It never listens, and holding it keeps others off the port.
             address = f"http://127.0.0.1:{closed.getsockname()[1]}"
-            yield dict.fromkeys(_PROXY_VARIABLES, address) | {"no_proxy": "", "NO_PROXY": ""}
+            yield dict.fromkeys(_PROXY_VARIABLES, address) | _AT_ONCE | {"no_proxy": "", "NO_PROXY": ""}
 
 
 def with_dependencies_of(commands: CommandRunner, project: Project, tree: str) -> Project:
