@@ -4,6 +4,7 @@ The suite itself always runs in its own order, and only it can give a pass. The 
 --fail-fast it can also stop the suite, once it has shown that the failure does not come from the order.
 """
 
+import math
 import time
 from collections.abc import Generator
 from contextlib import ExitStack, suppress
@@ -35,6 +36,7 @@ _AFFORDABLE_SHARE = 0.1
 _SECONDS_TO_CHOOSE = 0.3
 _MOST_STARTS = 3
 _SECONDS_PER_RUN = 60
+_SECONDS_WITHOUT_HISTORY = 3
 _RAN_AHEAD = "It ran ahead of its turn. If it needs an earlier test, run the gate again, which then keeps the order."
 
 
@@ -49,6 +51,7 @@ class Scout:
         self._steps: Generator[None, None, None] | None = None
         self._is_beside = False
         self._has_run_a_test = False
+        self._deadline = math.inf
         self.proof: SuiteRun | None = None
         """A run whose one failure passes on the base, and is certain enough to stop the suite."""
 
@@ -114,7 +117,9 @@ class Scout:
 
         def hear(result: SuiteResult) -> bool:
             self._failures.name_ahead(result)
-            return suspect(result) is not None
+            if result.last_begun and not self._history.tests:  # Nothing tells what the tests will take.
+                self._deadline = min(self._deadline, time.monotonic() + _SECONDS_WITHOUT_HISTORY)
+            return suspect(result) is not None or time.monotonic() > self._deadline
 
         selection = plan.likeliest()
         for _ in range(_MOST_STARTS):
