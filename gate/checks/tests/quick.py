@@ -2,7 +2,7 @@
 
 from gate.checks.context import RunContext
 from gate.checks.tests.early_failures import EarlyFailures, would_block
-from gate.checks.tests.suites import Tried, judge, outcome_of, run_and_judge
+from gate.checks.tests.suites import Tried, judge, outcome_of, run_whole
 from gate.core.regex import regex
 from gate.core.words import count
 from gate.projects.affected.finding import affected_tests
@@ -50,10 +50,10 @@ def run_affected(context: RunContext, suite: Suite) -> Tried:
 
 
 def _all_tests(context: RunContext, suite: Suite, reason: str) -> Tried:
-    """This leaves a map, so the next run is quick. It keeps no pass, which a push would accept."""
+    """This leaves a map, so the next run is quick."""
     context.progress.announce(printable(context.redactor.text(f"Running every test, as {reason}.")), reason)
-    run, findings = run_and_judge(context, suite)
-    return Tried(run, findings, f"{outcome_of(context.suites, run)}; none left out, as {reason}")
+    tried = run_whole(context, suite)
+    return tried._replace(outcome=f"{tried.outcome}; none left out, as {reason}")
 
 
 def _without_complaints_about_the_rest(run: SuiteRun) -> SuiteRun:

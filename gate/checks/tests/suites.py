@@ -39,7 +39,7 @@ def run_whole(context: RunContext, suite: Suite) -> Tried:
     if kept := passes.kept(suite):
         return Tried(kept.run, list(kept.result.findings), f"{kept.result.summary}, kept from the run {kept.run_id}")
     passes.drop(suite)
-    run, findings = run_and_judge(context, suite)
+    run, findings = _run_and_judge(context, suite)
     outcome = outcome_of(context.suites, run)
     took_detour = suite in context.suites.broken_wrappers or bool(context.suites.rebuilds.needed)
     passes.record(run, findings, outcome, took_detour=took_detour)
@@ -82,7 +82,7 @@ def _may_overlap(context: RunContext) -> bool:
     return context.policy.tests.independent and not context.quick
 
 
-def run_and_judge(context: RunContext, suite: Suite) -> tuple[SuiteRun, list[Finding]]:
+def _run_and_judge(context: RunContext, suite: Suite) -> tuple[SuiteRun, list[Finding]]:
     failures = EarlyFailures(context)
     run = None
     with Scout(context, suite, failures) as scout:
