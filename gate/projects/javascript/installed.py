@@ -34,7 +34,7 @@ class Comparison:
         self._checkout = checkout
         self._lock = lock_of(repo, tree, members)
         self._reached: set[str] = set()
-        self._seen: set[Path] = set()
+        self._seen: dict[str, Package] = {}
         self._waiting: list[tuple[Path, Package]] = []
 
     def differences(self, suite_prefix: str) -> Iterator[str]:
@@ -109,21 +109,32 @@ class Comparison:
 
     def _find(self, folder: Path, name: str) -> Package | None:
         """The package that code in that folder gets by that name. It is then compared in its turn."""
-        is_inside = folder.is_relative_to(self._checkout)
-        for around in (folder, *folder.parents):
-            if is_inside and not around.is_relative_to(self._checkout):
-                break
+        # This runs for every edge between two packages, and pathlib would take most of the time.
+        for around in self._folders_around(str(folder)):
+            place = f"{around}/node_modules/{name}"
+            if not os.path.isfile(f"{place}/package.json"):
+                continue
             with suppress(OSError):
-                place = around / "node_modules" / name
-                package = Package.parse((place / "package.json").read_bytes())
+                package = self._package_in(os.path.realpath(place))
                 self._reached.add(name)
-                real = place.resolve()
-                # A link out of every node_modules leads to a member, or to a project that the user has linked.
-                if real not in self._seen and "node_modules" in real.parts:
-                    self._seen.add(real)
-                    self._waiting.append((real, package))
                 return package
         return None
+
+    def _folders_around(self, folder: str) -> Iterator[str]:
+        """The nearest first. From inside the checkout, they end at its top."""
+        yield folder
+        while folder not in (str(self._checkout), "/"):
+            folder = os.path.dirname(folder)
+            yield folder
+
+    def _package_in(self, folder: str) -> Package:
+        if folder not in self._seen:
+            real = Path(folder)
+            self._seen[folder] = Package.parse((real / "package.json").read_bytes())
+            # A link out of every node_modules leads to a member, or to a project that the user has linked.
+            if "node_modules" in real.parts:
+                self._waiting.append((real, self._seen[folder]))
+        return self._seen[folder]
 
 
 def _names_in(node_modules: Path) -> list[str]:
