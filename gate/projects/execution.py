@@ -5,11 +5,12 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 from gate.core.errors import AlreadyBlocked, CannotVerify
 from gate.projects import ECOSYSTEMS
+from gate.projects.clean_up import has_lasting_clean_up
 from gate.projects.command_runner import CommandRunner
 from gate.projects.following import Follower, Listener
 from gate.projects.history import read_history
@@ -62,8 +63,6 @@ class Execution:
         supervisor = Supervisor(self._write_to_log, commands.output.temp, commands.take_turn())
         self._processes.enter_context(supervisor)
         self._process = supervisor.start(command, invocation.folder, variables, label=invocation.runner.display)
-        if invocation.turn is None:
-            self._processes.callback(self._process.interrupt, GRACE_SECONDS)
 
     @property
     def is_running(self) -> bool:
@@ -75,10 +74,20 @@ class Execution:
         self._log_name = output.evidence.unused_name(log_name, ".log") + ".log"
         self._log = self._logging.enter_context(output.evidence.log(self._log_name, output.redactor()))
         self._is_log_settled.set()
+        self._processes.callback(self._stop)  # Until now a standby has run no test, and is simply killed.
         self._started = time.time()
         self._deadline = time.monotonic() + limit
         usual_seconds = 0 if invocation.is_comparison else read_history(invocation.repo, invocation.suite).seconds
-        self._follower = Follower(partial(_report_so_far, invocation, self._observers), listener, usual_seconds)
+
+        def wants_stop(so_far: SuiteResult) -> bool:
+            is_enough = listener is not None and listener(so_far)
+            return is_enough and (so_far.can_wind_down or self._is_safe_to_interrupt)
+
+        self._follower = Follower(partial(_report_so_far, invocation, self._observers), wants_stop, usual_seconds)
+
+    @cached_property
+    def _is_safe_to_interrupt(self) -> bool:
+        return not has_lasting_clean_up(self.invocation)
 
     def is_over(self) -> bool:
         """It has ended, has run out of time, or is to be stopped."""
@@ -101,14 +110,15 @@ class Execution:
 
     def abandon(self) -> None:
         """Stops a run whose result is no longer wanted."""
-        self._process.interrupt(_TEARDOWN_SECONDS)
         self.__exit__()
 
     def end(self) -> SuiteRun:
         invocation, log, stopped_at = self.invocation, self._log, self._follower.stopped_at
         assert log is not None
         status = _INTERRUPTED if stopped_at else self._process.status
-        self._process.interrupt(_TEARDOWN_SECONDS if stopped_at else GRACE_SECONDS)
+        if status is None:  # It is out of time, and may be hung.
+            self._process.interrupt(GRACE_SECONDS)
+            self._process.wait(GRACE_SECONDS)
         self.__exit__()
 
         result, obstacle = _read_results(invocation, self._project, self._observers)
@@ -131,6 +141,16 @@ class Execution:
         where = f"`{run.runner.display}` on tree {invocation.tree[:7]}"
         self._commands.note(f"{run.log}: {where}: status {status}, {run.seconds:.2f} s")
         return run
+
+    def _stop(self) -> None:
+        if not self.is_running:
+            return
+        so_far = _report_so_far(self.invocation, self._observers)
+        if so_far and so_far.can_wind_down:
+            self._process.wind_down(_TEARDOWN_SECONDS)
+            self._process.interrupt(GRACE_SECONDS)
+        else:
+            self._process.interrupt(_TEARDOWN_SECONDS)
 
     def _write_to_log(self, chunk: bytes) -> None:
         """A standby has no log until it is used. Its output waits in the pipe."""

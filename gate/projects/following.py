@@ -16,7 +16,7 @@ _ENOUGH_TO_GUESS = 0.1
 
 
 class Follower:
-    def __init__(self, read: Callable[[], SuiteResult | None], listener: Listener | None, usual_seconds: float) -> None:
+    def __init__(self, read: Callable[[], SuiteResult | None], listener: Listener, usual_seconds: float) -> None:
         self._read = read
         self._listener = listener
         self._usual_seconds = usual_seconds
@@ -34,7 +34,7 @@ class Follower:
 
         self._done, self._total = len(result.tests), len(result.collected) + result.planned
         self._failed = len(result.with_outcome("failed"))
-        is_enough = self._listener is not None and self._listener(result)
+        is_enough = self._listener(result)
         # After its last test, an interrupt would only cut the suite's teardown short.
         has_tests_left = self._done != self._total or not self._total
         if is_enough and has_tests_left:

@@ -114,7 +114,7 @@ class Invocation:
         """The command, with all that it prints copied to the report."""
         report, status = shlex.quote(str(self.report)), shlex.quote(str(self.report.with_suffix(".status")))
         # The status goes through a file, since a plain `sh` has no `pipefail`.
-        script = f'{{ {shlex.join(command)} 2>&1; echo $? >{status}; }} | tee {report}; exit "$(cat {status})"'
+        script = f'{{ {shlex.join(command)} 2>&1; echo $? >{status}; }} | tee -i {report}; exit "$(cat {status})"'
         return ["/bin/sh", "-c", script]
 
     def need(self, program: str) -> None:

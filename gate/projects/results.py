@@ -110,6 +110,8 @@ class SuiteResult:
     """How many tests there are, where the runner counts them and does not name them."""
     started: bool = False
     finished: bool = False
+    can_wind_down: bool = False
+    """A runner is at work that, if asked, stops with all of its clean-up."""
     last_begun: str | None = None
     modules: dict[str, str] = field(default_factory=dict)
     """Each imported module's file."""
@@ -171,6 +173,7 @@ def combined(results: Iterable[SuiteResult | None]) -> SuiteResult | None:
         whole.modules |= other.modules
         whole.calls += other.calls
         whole.started |= other.started
+        whole.can_wind_down |= other.can_wind_down
         whole.finished &= other.finished
     return whole
 

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self
 
@@ -17,6 +17,8 @@ from gate.system import reaper
 from gate.system.watchdog import Watchdog
 
 GRACE_SECONDS = 2
+_STRAGGLERS_SECONDS = 1
+_POLL_SECONDS = 0.05
 _CHUNK = 1 << 16
 
 
@@ -54,14 +56,30 @@ class Process:
     def wait(self, seconds: float) -> None:
         self._waiter.join(seconds)
 
+    def wind_down(self, seconds: float) -> None:
+        """Asks for an orderly end, for up to that long. A process that does not listen for SIGURG ignores it."""
+        deadline = time.monotonic() + seconds
+        while self.status is None and time.monotonic() < deadline:
+            reaper.signal_group(self._child.pid, signal.SIGURG)
+            self.wait(_POLL_SECONDS)
+
     def interrupt(self, grace: float) -> None:
         """As Ctrl-C would, which lets fixtures tidy up and pytest say where it was. After `grace` it is killed."""
         if self.status is None:
             try:
                 reaper.signal_group(self._child.pid, signal.SIGINT)
                 self.wait(grace)
+                self._await_group()
             finally:
                 reaper.signal_group(self._child.pid, signal.SIGKILL)
+
+    def _await_group(self) -> None:
+        """A shell may end at once, while the runner that it started is still removing its files."""
+        deadline = time.monotonic() + _STRAGGLERS_SECONDS
+        with suppress(OSError):
+            while self.status is not None and time.monotonic() < deadline:
+                os.killpg(self._child.pid, 0)
+                time.sleep(_POLL_SECONDS)
 
     def _await_end(self) -> None:
         self._child.wait()

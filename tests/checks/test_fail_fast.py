@@ -12,10 +12,16 @@ import os, time, unittest
 
 class Held(unittest.TestCase):
     def test_held(self):
-        try:
-            while not os.path.exists(os.environ["HOME"] + "/go-on"):
-                time.sleep(0.02)
-        finally:
+        while not os.path.exists(os.environ["HOME"] + "/go-on"):
+            time.sleep(0.02)
+
+    def tearDown(self):
+        type(self).is_torn_down = True
+
+    @classmethod
+    def tearDownClass(cls):
+        time.sleep(0.2)
+        if cls.is_torn_down:
             open(os.environ["HOME"] + "/tidied", "w").close()
 """
 CART = """\
@@ -150,3 +156,17 @@ def test_other_runners_stop_at_the_first_failure(shop, language):  # noqa: F811
     assert "case_sum (a new failure: it passes on the base)" in error["message"], outcome
     assert "6" in error["message"]
     assert "stopped at the first failure" in outcome.checks["tests"]["summary"]
+
+
+def test_a_runner_that_would_skip_its_clean_up_is_not_interrupted(shop):  # noqa: F811
+    lock = "process.env.HOME + '/lock'"
+    hooks = (
+        f"const fs = require('fs');\nbeforeAll(() => fs.mkdirSync({lock}));\nafterAll(() => fs.rmdirSync({lock}));\n"
+    )
+    later = "test('later', () => new Promise((done) => setTimeout(done, 500)));\n"
+    shop.commit(JEST.manifest() | JEST.files([hooks, JEST.test("sum"), later]))
+    shop.write({"cart.js": JEST.files([], "*")["cart.js"]})
+
+    outcome = shop.run("--fail-fast")
+
+    assert (outcome.rules, (home(shop) / "lock").exists()) == (["test-failed"], False), outcome

@@ -97,6 +97,10 @@ NEEDS_A_QUICK_ONE = {"test_b.py": "import os\n\ndef test_prepare():\n    os.envi
 ORDERS = {
     "it always needed the slow test": (NEEDS_THE_SLOW_ONE, {"cart.py": CART.replace("prices)\n", "prices, 0)\n")}),
     "the edit makes it need the slow test": ({"test_a.py": NEEDS_THE_SLOW_ONE["test_a.py"]}, NEEDS_THE_SLOW_ONE),
+    "the source makes it need the slow test": (
+        {"test_a.py": SLOW.format(then="__import__('cart').READY = 0")},
+        {"cart.py": CART.replace("prices)\n", "prices, READY)\n")},
+    ),
     "the source makes it need a quick test": (
         NEEDS_A_QUICK_ONE,
         {"cart.py": CART.replace("return", "__import__('os').environ['READY']\n    return")},
@@ -113,6 +117,7 @@ def test_a_test_that_fails_only_out_of_its_order_blocks_nothing(repo, case):
     last_words = {
         "it always needed the slow test": "tests-on-base.log",
         "the edit makes it need the slow test": "ahead of its turn",
+        "the source makes it need the slow test": "ahead of its turn",
         "the source makes it need a quick test": "tests-again.log",
     }
 

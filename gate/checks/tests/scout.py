@@ -19,6 +19,7 @@ from gate.checks.tests.scout_plan import ScoutPlan
 from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.projects.affected.finding import likeliest_tests
+from gate.projects.affected.guesses import files_naming, module_name
 from gate.projects.discovery import suite_layout
 from gate.projects.execution import POLL_SECONDS, Execution
 from gate.projects.following import Listener
@@ -37,7 +38,7 @@ _SECONDS_TO_CHOOSE = 0.3
 _MOST_STARTS = 3
 _SECONDS_PER_RUN = 60
 _SECONDS_WITHOUT_HISTORY = 3
-_RAN_AHEAD = "It ran ahead of its turn. If it needs an earlier test, run the gate again, which then keeps the order."
+_RAN_AHEAD = "It ran ahead of its turn; a second run of this tree keeps the suite's order."
 
 
 class Scout:
@@ -96,7 +97,7 @@ class Scout:
         write_history(context.repo, self._suite, history)
 
         findings = judge_suite(self.proof, {test.id: "new"}, context.policy.tests.timeout)
-        return [replace(finding, next_step=f"{finding.next_step} {_RAN_AHEAD}") for finding in findings]
+        return [replace(finding, next_step=f"{_RAN_AHEAD} {finding.next_step}") for finding in findings]
 
     def _scout(self) -> Generator[None, None, None]:
         """It yields whenever it waits for a process, so that the caller can go on following the suite."""
@@ -145,8 +146,13 @@ class Scout:
             alone = Selection.of([test.id])
             return self._start(tree_of(self._context.repo, change.before), alone, "tests-on-base", has_run)
 
+        # Whatever imports a changed module can leave something in it, without entering any of its functions.
+        layout = suite_layout(self._context.repo, change, self._suite, set())
+        close_files = files_naming(
+            layout, [module_name(file.path) for file in change.files if layout.is_code(file.path)]
+        )
         with ExitStack() as running:
-            second = self._start(change.tree, plan.leading_up_to(test.id), "tests-again", has_run)
+            second = self._start(change.tree, plan.leading_up_to(test.id, close_files), "tests-again", has_run)
             running.enter_context(second)
             on_base = running.enter_context(start_on_base()) if self._is_beside else None
             again = yield from _finish(second)

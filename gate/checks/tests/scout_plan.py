@@ -1,7 +1,7 @@
 """Which tests the scout runs ahead of the suite, and which it needs to confirm a failure."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from itertools import takewhile
 
@@ -43,10 +43,11 @@ class ScoutPlan:
         # Out of their order, tests might leave behind what the suite then trips over. Beside it, they cannot.
         return replace(chosen, without=tuple(sorted(slow)), is_ordered=self._is_beside)
 
-    def leading_up_to(self, test_id: str) -> Selection:
+    def leading_up_to(self, test_id: str, close_files: Container[str]) -> Selection:
         """The test in the suite's own order, after the earlier ones that might set something up for it.
 
-        Those are the new tests, the slow ones that the change can affect, and as many others as are quickly run.
+        Those are the new tests, the slow ones that the change can affect or that lie in `close_files`, and as many
+        others as are quickly run.
         """
         if self._by_file:
             return Selection.of([test_id])
@@ -56,7 +57,8 @@ class ScoutPlan:
 
         listed = set(self._affected.tests)
         affected = {name for name in earlier if not listed.isdisjoint(_names_of(name))}
-        slow = [name for name in affected if seconds[name] > budget / 2]
+        near = [name for name in earlier if name in affected or file_of(name) in close_files]
+        slow = [name for name in near if seconds[name] > budget / 2]
         by_speed = sorted(earlier, key=seconds.__getitem__)
         quick = _within(budget / 2, by_speed, seconds)
         quick += _within(budget / 2, filter(affected.__contains__, by_speed), seconds)

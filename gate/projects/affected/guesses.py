@@ -23,7 +23,7 @@ def closest_test_files(layout: Layout, changed: Collection[str]) -> list[str]:
     neighbours = [path for path in tests if posixpath.dirname(path) in folders]
     if layout.suite.ecosystem.imports_folders:
         names = {posixpath.basename(folder) for folder in folders if folder}
-    naming = _naming(layout, sorted(names)[:_MOST_NAMES])
+    naming = files_naming(layout, sorted(names)[:_MOST_NAMES])
     close = [path for path in neighbours if path in naming or layout.suite.ecosystem.imports_folders]
     return list(dict.fromkeys([*edited, *namesakes, *close, *(path for path in tests if path in naming), *neighbours]))
 
@@ -38,7 +38,7 @@ def _is_test_file(path: str, layout: Layout) -> bool:
     return layout.is_code(path) and (layout.is_test_file(path) or path.endswith("/tests.py"))
 
 
-def _naming(layout: Layout, names: list[str]) -> set[str]:
+def files_naming(layout: Layout, names: list[str]) -> set[str]:
     if not names:
         return set()
     search = ["-F", "-w", *(word for name in names for word in ("-e", name))]

@@ -21,7 +21,7 @@ if [ "$1" = -C ]; then cd "$2" && shift 2; fi
 case " $* " in *" -c "* | *" -list"* | *" -n "*) exec go test "$@" ;; esac
 report={reports}/$$
 go env GOMOD >"$report.module"
-{{ go test -json -count=1 {options} "$@" 2>"$report.errors"; echo $? >"$report.status"; }} | tee "$report.events"
+{{ go test -json -count=1 {options} "$@" 2>"$report.errors"; echo $? >"$report.status"; }} | tee -i "$report.events"
 cat "$report.errors" >&2
 cat "$report.events" >>"$report.errors" && mv "$report.errors" "$report.events"
 exit "$(cat "$report.status")"

@@ -33,6 +33,7 @@ def read_events(file: Path, folder: Path) -> SuiteResult:
             _note_progress(suite, event)
             _note_trace(suite, event)
     suite.finished = suite.started and unfinished == 0
+    suite.can_wind_down = unfinished > 0
     return suite
 
 

@@ -2,7 +2,7 @@
 //
 // The lines have the form that mocha_reporter.cjs writes.
 "use strict";
-const { appendFileSync } = require("fs");
+const { appendFileSync, rmSync } = require("fs");
 
 // To jest this is a reporter, made with its settings and then with this reporter's own.
 module.exports = class LiveReporter {
@@ -25,8 +25,12 @@ module.exports = class LiveReporter {
 
   // The methods that vitest calls on a reporter, from version 3 on.
   forVitest() {
+    // vitest leaves its compiled modules behind when it is interrupted.
+    const folders = new Set();
+    process.once("exit", () => folders.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
     return {
       onTestCaseResult: (test) => {
+        if (test.project.tmpDir) folders.add(test.project.tmpDir);
         const titles = [];
         for (let part = test; part.type !== "module"; part = part.parent) titles.unshift(part.name);
         const { state, errors } = test.result();

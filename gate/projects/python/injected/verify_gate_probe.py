@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 import pytest
+import verify_gate_stopping as stopping
 from verify_gate_events import MAX_TEXT, ORDERS, Events, failure_place, shorten
 
 # One run reports everything, whatever the last run left in pytest's cache.
@@ -125,6 +126,7 @@ class Recorder:
         self._reruns: dict[str, str] = {}
         self._held_back: list[Any] = []
         self._setup_seconds: dict[str, float] = {}
+        stopping.listen()
         self._emit("start", settings=str(getattr(config, "inipath", None) or getattr(config, "inifile", None) or ""))
 
     def id_of(self, nodeid: str) -> str:
@@ -176,6 +178,17 @@ class Recorder:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
         self._emit("collected", ids=list(map(self.id_of, ids)))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collectstart(self) -> None:
+        if stopping.is_asked:
+            raise KeyboardInterrupt
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self) -> None:
+        if stopping.is_asked:
+            raise KeyboardInterrupt  # Between two tests, pytest then takes every fixture down.
+        stopping.begin_test()
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._emit("begin", id=self.id_of(nodeid))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import Any
 
+import verify_gate_stopping as stopping
 from verify_gate_events import MAX_TEXT, Events, failure_place, shorten
 from verify_gate_workers import record_in_workers
 
@@ -65,6 +66,7 @@ class Recording(unittest.TestResult):
     def startTest(self, test: Any) -> None:
         events.emit("begin", id=_id_of(test))
         events.begin_test()
+        stopping.begin_test()
         if events.reach:
             events.reach.begin_test()
         super().startTest(test)
@@ -74,6 +76,8 @@ class Recording(unittest.TestResult):
         if events.reach:
             events.reach.end_test(_id_of(test))
         events.end_test(_id_of(test))
+        if stopping.is_asked:
+            self.stop()
 
     def addSuccess(self, test: Any) -> None:
         super().addSuccess(test)
@@ -136,6 +140,7 @@ def run_recorded(runner: Any, run: Callable[[Any, Any], Any], suite: Any, record
     global events
     events = recorder
     events.hide_from_children()
+    stopping.listen()
     events.emit("start")
     return _run(runner, run, suite)
 
@@ -162,7 +167,6 @@ def _run(runner: Any, run: Callable[[Any, Any], Any], suite: Any) -> Any:
     runner.failfast = False
     if events.reach:
         events.reach.begin_tests()
-    unittest.removeHandler()  # With Django's handler, the gate's interrupt would wait for a slow test to end.
     try:
         result = run(runner, suite)  # An exception here leaves the run unfinished, as it should.
     finally:
@@ -193,6 +197,7 @@ def main() -> int:
     events = Events()
     events.watch_lines()
     _pose_as_unittest()
+    stopping.listen()
     events.emit("start")
     suite = _discover(sys.argv[1:])
     del sys.argv[1:]

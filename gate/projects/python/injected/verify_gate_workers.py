@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import traceback
+import unittest
 from typing import Any
 
+import verify_gate_stopping as stopping
 from verify_gate_events import Events
 
 _CARRY_AN_ERROR = ("addError", "addFailure", "addExpectedFailure")
@@ -24,7 +26,7 @@ def record_in_workers(suite: Any, recording: type, events: Events) -> bool:
         runner.failfast = False
         if events.reach:
             events.reach.begin_tests()
-        result = plain_run(runner, tests)
+        result = plain_run(runner, unittest.TestSuite() if stopping.is_asked else tests)
         events.report_lines()
         if events.reach:
             events.reach.report()
