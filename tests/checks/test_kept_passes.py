@@ -268,3 +268,25 @@ def test_a_commit_that_becomes_a_refactoring_repeats_only_the_tests_that_call_it
 
     assert (first.status, second.status, starts(repo)) == (0, 1, set()), second
     assert "fee(10)" in second.errors[0]["message"]
+
+
+SEES_EVERYTHING = {
+    "git's list": ("api/test_all.py", "FILES = check_output(['git', 'ls-files', ':/'])"),
+    "git in a shell": ("api/test_all.py", "TOP = getoutput('git rev-parse --show-toplevel')"),
+    "GitPython": ("api/test_all.py", "from git import Repo"),
+    "a marker": ("api/test_all.py", "def is_top(folder): return (folder / '.git').exists()"),
+    "parents": ("api/test_all.py", "TOP = next(p for p in Path(__file__).parents if is_top(p))"),
+    "a script": ("api/check.sh", "git grep TODO :/"),
+    "find-up": ("web/top.js", "import { findUp } from 'find-up';"),
+    "a loop": ("web/top.js", "let dir = __dirname;\nwhile (!isTop(dir)) dir = path.dirname(dir);"),
+    "go": ("svc/top_test.go", 'package svc\nvar top = exec.Command("git", "ls-files")'),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("path", "text"), SEES_EVERYTHING.values(), ids=SEES_EVERYTHING)
+def test_a_suite_that_asks_git_or_searches_for_the_top_depends_on_every_file(repo, path, text):
+    repo.commit(EVERYTHING | {path: text, "jobs/ruff.toml": 'exclude = [".git"]\n'})
+
+    assert is_input(repo, "jobs/tax.py", path.partition("/")[0])
+    assert not is_input(repo, path, "jobs")

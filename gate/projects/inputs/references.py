@@ -10,6 +10,7 @@ from gate.core.regex import regex
 from gate.core.text import decode
 from gate.projects.affected.question import is_inert
 from gate.projects.inputs.parts import LONGEST_FILE, Part, folders_above
+from gate.projects.inputs.whole_repository import code_sees_everything, command_asks_git
 from gate.projects.protocol import Suite
 from gate.system.git import Repository
 
@@ -22,10 +23,10 @@ _RELATIVE_PATH = regex(r"""\.\.(?<![\w.]\.\.)(?!\.)(?=[/"'`]|(?<=cd \.\.)|(?<=-C
 _OWN_PLACE = regex(r"__file__|__dirname|__filename|import\.meta|cwd\(\)|Getwd|current_dir|CARGO_MANIFEST_DIR")
 _STEP_UP = regex(r"\.parent\b|dirname\(|Dir\(|\.pardir\b|\.parents\[(\d{1,3})\]")
 _LEAVES_ITS_FOLDER = (
-    *(".parent", "dirname(", "filepath.Dir(", ".pardir", '".."', "'..'", "getParent", "show-toplevel"),
+    *(".parent", "dirname(", "filepath.Dir(", ".pardir", '".."', "'..'", "getParent"),
     *("subprocess", "os.system", "child_process", "execa", "os/exec", "process::Command", "ProcessBuilder"),
 )
-_WALKS_FOLDERS = ("rglob(", "os.walk(", "filepath.Walk", "WalkDir", "ls-files")
+_WALKS_FOLDERS = ("rglob(", "os.walk(", "filepath.Walk", "WalkDir")
 _IMPORT = regex(r"""(?m)^\s*(?:from\s+(\w+)|import\s+([\w., ]+))|(?:import\w*\(|plugins\W+|-[pm]\W+)["']?(\w+)""")
 _DOTTED_NAME = regex(r"""["'](\w+)(?:[.:][\w.:]+)?["'],?\s*(?:$|[])])""", re.M)
 
@@ -62,6 +63,8 @@ class References:
 
     def in_command(self, suite: Suite, command: str) -> set[Part]:
         """For words of the policy's. A path in them may be absolute, or start at the suite's folder."""
+        if command_asks_git(command):
+            return set(self._parts)
         words = re.split(r"""[\s:=;&|"']+""", command.replace(f"{self._repo.root}/", "../" * suite.prefix.count("/")))
         paths = {_join(suite.folder, word) for word in words if "/" in word or word == ".."}
         return {part for path in paths for part in self._at(path)}
@@ -70,6 +73,8 @@ class References:
         signs = _Signs()
         for batch in self._texts(part.files):
             for path, text in batch.items():
+                if _sees_everything(path, text, part):
+                    return set(self._parts)
                 signs.paths.update(self._paths_in(path, text, part))
                 if path.endswith((".py", ".toml", ".ini", ".cfg")):
                     signs.modules.update(_imported_by(text))
@@ -143,6 +148,12 @@ class References:
         around = [part for part in self._parts if part.place != "." and _is_inside(path, part.place)]
         # The name may go on with a wildcard or a variable.
         return {*around, *(part for part in self._parts if part.place.startswith(path))}
+
+
+def _sees_everything(path: str, text: str, part: Part) -> bool:
+    is_source = any(path.endswith(language.suffixes) for language in part.languages)
+    is_script = path.endswith((".sh", ".bash")) or text.startswith("#!")
+    return code_sees_everything(text) if is_source or is_script else command_asks_git(text)
 
 
 def _imported_by(text: str) -> Iterator[str]:
