@@ -12,7 +12,7 @@ import click
 from gate.cli.commands import Command
 from gate.cli.detaching import NO_VERDICT, print_unfinished, without_verdict
 from gate.cli.options import format_option
-from gate.cli.options.values import not_negative
+from gate.cli.options.values import number
 from gate.cli.output import print_run, warn
 from gate.core.errors import CannotVerify, GateError, UsageError
 from gate.core.findings import Finding
@@ -27,10 +27,11 @@ from gate.system.git import Repository
 _START_ONE = "Start one with `verify-gate run --detach`."
 _DIED = Finding.of("interrupted", "The detached run died before it had a verdict.", _START_ONE)
 _CANCELLED = Finding.of("interrupted", "The detached run was cancelled by a run or push of another tree.", _START_ONE)
+_SECONDS = number(float, 0, math.inf, "of 0 or more")
 
 
 @click.command(cls=Command, epilog="It exits as `run` would, and with 3 while the run is still going.")
-@click.option("--timeout", metavar="N", type=not_negative(float), help="stop waiting after N seconds; the run goes on")
+@click.option("--timeout", metavar="N", type=_SECONDS, help="stop waiting after N seconds; the run goes on")
 @format_option(FORMATS)
 def wait(timeout: float | None, format_name: str) -> int:
     repo = Repository.find(Path.cwd())

@@ -164,7 +164,7 @@ def test_a_wait_that_gives_up_says_how_far_the_run_is_and_repeats_no_older_progr
     assert "1 of 9" not in done.stderr
 
 
-@pytest.mark.parametrize("command", [("git", "push"), (GATE, "run")], ids=["push", "run"])
+@pytest.mark.parametrize("command", [("git", "push"), (GATE, "run", "--fail-fast")], ids=["push", "run"])
 def test_a_gate_that_joins_takes_over_a_block_and_a_later_one_tries_again(held, command):
     held.gate("install", "--post-commit")
     held.commit_and_start(Repo.BREAK_CART)
@@ -179,6 +179,20 @@ def test_a_gate_that_joins_takes_over_a_block_and_a_later_one_tries_again(held, 
     assert len(held.suites()) == 2 * on_subject_and_base
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [(), ("--fail-fast",)], ids=["whole", "fail-fast"])
+def test_a_run_without_fail_fast_takes_over_only_a_block_that_was_not_cut_short(held, options):
+    held.write(Repo.BREAK_CART)
+    held.detach(*options)
+
+    said, status = held.join(GATE, "run")
+
+    assert status == 1
+    assert ("(cached)" in next(line for line in said.splitlines() if line.startswith("tests "))) == (not options)
+    assert "stopped there" not in said
+    assert held.wait("--timeout", "inf").status == 1
+
+
 def test_a_joined_failure_that_is_waived_here_does_not_stand_for_the_whole_suite(held):
     # Only the run in the foreground, which is in the working tree, gets to the end of the second test.
     second = "import os, time\ndef test_b():\n    while not os.path.exists('.git/hooks'): time.sleep(0.02)\n    1 / 0\n"
@@ -190,7 +204,7 @@ def test_a_joined_failure_that_is_waived_here_does_not_stand_for_the_whole_suite
     settings = {"version": 1, "profile": None, "path": "", "virtualenv": None, "waivers": [waiver]}
     held.write({".git/verify-gate/clone.json": json.dumps(settings)})
 
-    said, status = held.join(GATE, "run", "--only", "tests")
+    said, status = held.join(GATE, "run", "--fail-fast", "--only", "tests")
 
     assert status == 1
     assert "test_a.py:2: waived" in said

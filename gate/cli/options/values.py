@@ -43,6 +43,8 @@ def number(kind: type[float], lowest: float, highest: float, wanted: str) -> Cal
             value = kind(text)
         except ValueError:
             raise click.BadParameter(problem) from None
+        if value > highest >= _LARGEST_NUMBER:
+            raise click.BadParameter(f"{problem}, up to {highest:,}")
         if not lowest <= value <= highest:
             raise click.BadParameter(problem)
         return value
