@@ -400,3 +400,38 @@ def test_a_quick_run_of_every_test_leaves_no_pass_for_a_later_run_and_takes_none
 
     assert (whole["summary"], whole["cached_from"]) == ("1 passed", None)
     assert quick(project)[0].checks["tests"]["summary"].startswith("1 passed; none left out")
+
+
+@pytest.mark.slow
+def test_a_failure_that_may_come_from_the_choice_is_settled_by_the_whole_suite(repo):
+    needs_rate = "import cart\n\n\ndef test_{}():\n    assert cart.total([cart.RATE])\n"
+    setter = "import cart\n\n\ndef test_set():\n    cart.RATE = 1\n"
+    mapped(repo, TWO_FUNCTIONS | {"test_a.py": setter})
+    repo.write({"test_z.py": needs_rate.format("new")})
+
+    new = quick(repo)[0]
+    repo.commit({"test_z.py": needs_rate.format("new")})
+    edit(repo, "cart.py", "sum(prices)", "sum(prices, 0)")
+    old = quick(repo)[0]
+
+    for done in (new, old):
+        assert (done.status, done.rules) == (0, []), done
+        assert "test_z.py::test_new failed only without the rest" in done.checks["tests"]["summary"]
+    repo.write({"test_zz.py": "def test_wrong():\n    assert False\n"})
+    assert quick(repo)[0].rules == ["test-failed"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "files",
+    [{"CHANGES.md": None}, {"examples/a.py": None}, {"examples/b.py": "x = 1\n"}, {"docs/b.md": "B\n"}],
+    ids=["deleted prose", "deleted example", "new example", "new prose"],
+)
+def test_a_file_that_comes_or_goes_counts_though_no_test_opens_it(repo, files):
+    test = "import os\n\n\ndef test_files():\n    assert os.path.exists('CHANGES.md')\n"
+    test += "    assert len(os.listdir('docs')) == len(os.listdir('examples')) == 1\n"
+    present = {"CHANGES.md": "New\n", "docs/a.md": "A\n", "examples/a.py": "print(1)\n"}
+    mapped(repo, TWO_FUNCTIONS | present | {"test_files.py": test})
+    repo.write(files)
+
+    assert quick(repo)[0].rules == ["test-failed"]

@@ -422,6 +422,37 @@ def test_quick_runs_the_javascript_tests_that_import_a_change(shop, runner):
         assert files_tested_quickly(shop)[1] == {"direct", "order", "tax"}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "change",
+    [{"one.js": "String.prototype.one = () => 2;\n"}, {"one.js": "\n"}, {"a.test.js": "it('case_a', () => {});\n"}],
+    ids=["edited", "removed", "no longer loaded"],
+)
+def test_quick_runs_all_of_mocha_for_a_patch_that_other_files_see(shop, change):
+    files = {
+        "one.js": "String.prototype.one = () => 1;\n",
+        "a.test.js": "const one = require('./one.js');\nit('case_a', () => {});\n",
+        "b.test.js": "it('case_b', () => require('node:assert').equal(''.one(), 1));\n",
+    }
+    shop.commit(MOCHA.manifest("mocha *.test.js") | files)
+    shop.write(change)
+
+    outcome = shop.run("--quick")
+
+    assert outcome.status == 1, outcome
+    assert "they share one process" in outcome.checks["tests"]["summary"]
+
+
+@pytest.mark.slow
+def test_quick_runs_a_go_test_that_reads_the_source_of_another_package(shop):
+    test = 'package b\n\nimport ("os"; "testing")\n\nfunc Test_case_short(t *testing.T) {\n'
+    test += '\tif text, _ := os.ReadFile("../a/a.go"); len(text) > 10 { t.Fatal("long") }\n}\n'
+    shop.commit(GO.manifest() | {"a/a.go": "package a\n", "b/b_test.go": test})
+    shop.write({"a/a.go": "package a\n\nconst K = 1\n"})
+
+    assert shop.run("--quick").rules == ["test-failed"]
+
+
 def test_quick_runs_the_go_packages_that_are_built_from_a_change_and_no_other_suite(shop):
     def package(name, imports="", value="1"):
         test = f'package {name}\n\nimport "testing"\n{imports}\nfunc Test_case_{name}(t *testing.T) {{ _ = {value} }}\n'

@@ -3,12 +3,14 @@
 from gate.checks.context import RunContext
 from gate.checks.tests.early_failures import EarlyFailures, would_block
 from gate.checks.tests.suites import Tried, judge, outcome_of, run_whole
+from gate.core.findings import Finding
 from gate.core.regex import regex
-from gate.core.words import count
+from gate.core.words import count, some_of
 from gate.projects.affected.finding import affected_tests
 from gate.projects.history import History, add_to_history, read_history
 from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, SuiteRun, file_of
+from gate.projects.triage import Cause, triage
 from gate.results.reports.wording import printable
 
 _NOTHING_COLLECTED = 5  # The status by which pytest says so.
@@ -29,17 +31,21 @@ def run_affected(context: RunContext, suite: Suite) -> Tried:
     run = runner.run(suite, context.change.tree, affected.selection, "tests", runner.time_limit, listener)
     run = _without_complaints_about_the_rest(run)
     if run.result is None or (run.fails_outside_tests and not run.was_stopped):
-        return _all_tests(context, suite, "the affected tests could not be run on their own")
+        return _all_tests(context, suite, "the affected tests could not be run on their own", run)
     if run.status and suite.ecosystem.missing_builds(context.commands.project(suite), run):
-        return _all_tests(context, suite, "they may need a build")
+        return _all_tests(context, suite, "they may need a build", run)
 
-    findings = [finding for finding in judge(context, run) if finding.rule != "no-tests"]
+    causes = triage(runner, run)
+    findings = [finding for finding in judge(context, run, causes) if finding.rule != "no-tests"]
     blocking = [finding for finding in findings if would_block(context, [finding])]
-    has_new_failure = any(test.id not in history.failed for test in run.result.with_outcome("failed"))
-    if blocking and history.tests and has_new_failure and all(each.rule in _NOT_THE_CHANGES for each in blocking):
-        return _all_tests(context, suite, "a test that failed may depend on those that were left out")
+    if affected.is_isolated:
+        is_unsettled = _only_others_fail(run.result, blocking, history)
+    else:
+        is_unsettled = _may_need_the_rest(context, run.result, causes, blocking, history)
+    if is_unsettled:
+        return _all_tests(context, suite, "a test that failed may depend on those that were left out", run)
     if run.was_stopped and not blocking:
-        return _all_tests(context, suite, "the affected tests were stopped at a failure that does not block")
+        return _all_tests(context, suite, "the affected tests were stopped at a failure that does not block", run)
 
     add_to_history(context.repo, run, context.redactor.text, is_whole=False)
     if run.was_stopped:
@@ -49,11 +55,51 @@ def run_affected(context: RunContext, suite: Suite) -> Tried:
     return Tried(run, findings, f"{outcome_of(runner, run)}; {_share(context, run.result, history)}")
 
 
-def _all_tests(context: RunContext, suite: Suite, reason: str) -> Tried:
-    """This leaves a map, so the next run is quick."""
+def _may_need_the_rest(
+    context: RunContext, result: SuiteResult, causes: dict[str, Cause], blocking: list[Finding], history: History
+) -> bool:
+    """Whether a failure may come from the choice, for tests that share a process."""
+    if history.tests and history.tests.keys() <= result.tests.keys():
+        return False  # None was left out.
+    if result.collection_errors:
+        return True  # Another test file may prepare the import, as by adding to `sys.path`.
+    edited = {file.path for file in context.change.files}
+    blocking_files = {finding.path for finding in blocking}
+    for test in result.with_outcome("failed"):
+        is_expected = test.id in history.failed or test.id in context.policy.tests.known_failures
+        if is_expected and test.path not in blocking_files:
+            continue
+        # Only a test that is unedited, and passes alone on the base, is known to need no other.
+        if causes.get(test.id) != "new" or file_of(test.id) in edited:
+            return True
+    return False
+
+
+def _only_others_fail(result: SuiteResult, blocking: list[Finding], history: History) -> bool:
+    """The block would rest on tests that the change did not break, and that did not fail last time."""
+    has_new_failure = any(test.id not in history.failed for test in result.with_outcome("failed"))
+    is_not_the_changes = all(finding.rule in _NOT_THE_CHANGES for finding in blocking)
+    return bool(blocking and history.tests) and has_new_failure and is_not_the_changes
+
+
+def _all_tests(context: RunContext, suite: Suite, reason: str, partial: SuiteRun | None = None) -> Tried:
+    """This leaves a map, so the next run is quick. The failures of the `partial` run have been named already."""
     context.progress.announce(printable(context.redactor.text(f"Running every test, as {reason}.")), reason)
     tried = run_whole(context, suite)
-    return tried._replace(outcome=f"{tried.outcome}; none left out, as {reason}")
+    whole = tried.run.result if tried.run else None
+    is_complete = whole is None or (bool(whole.tests) and whole.finished)
+    scope = "none left out" if is_complete else "the whole suite was tried"
+    outcome = f"{tried.outcome}; {scope}, as {reason}"
+    if whole and partial and partial.result and (cleared := _cleared(partial.result, whole)):
+        outcome += f"; {some_of(cleared, 3)} failed only without the rest, which does not count"
+    return tried._replace(outcome=outcome)
+
+
+def _cleared(partial: SuiteResult, whole: SuiteResult) -> list[str]:
+    """The tests and files that failed among the chosen ones, but not in the suite's own order."""
+    tests = [test.id for test in partial.with_outcome("failed") if whole.outcome(test.id) == "passed"]
+    loaded = set(map(file_of, whole.tests)) - whole.collection_errors.keys()
+    return [*tests, *(file for file in partial.collection_errors if file in loaded)]
 
 
 def _without_complaints_about_the_rest(run: SuiteRun) -> SuiteRun:

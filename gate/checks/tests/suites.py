@@ -21,7 +21,7 @@ from gate.projects.junit import write_junit
 from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, SuiteRun
 from gate.projects.suite_runner import SuiteRunner
-from gate.projects.triage import triage
+from gate.projects.triage import Cause, triage
 from gate.repo.ignored import holds_packages
 from gate.system.environment import withheld_secrets
 
@@ -134,9 +134,10 @@ def _summary(outcomes: dict[Suite, str], commands: CommandRunner) -> str:
     return "; ".join(parts)
 
 
-def judge(context: RunContext, run: SuiteRun) -> list[Finding]:
+def judge(context: RunContext, run: SuiteRun, causes: dict[str, Cause] | None = None) -> list[Finding]:
     findings = [Finding.from_error(run.obstacle)] if run.obstacle else []
-    causes = triage(context.suites, run)
+    if causes is None:
+        causes = triage(context.suites, run)
     judged = excuse_known_failures(context, run, judge_suite(run, causes, context.policy.tests.timeout))
     findings += place_blame(context, run, causes, judged)
     env = context.commands.project(run.suite).variables

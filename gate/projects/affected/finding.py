@@ -5,6 +5,7 @@ from functools import partial
 
 from gate.projects.affected.guesses import closest_test_files
 from gate.projects.affected.maps import SuiteMap, environment_of, old_contents, read_map
+from gate.projects.affected.presence import doubt_about_presence
 from gate.projects.affected.question import Affected, Question
 from gate.projects.discovery import suite_layout
 from gate.projects.history import read_history
@@ -33,7 +34,9 @@ def affected_tests(runner: SuiteRunner, suite: Suite) -> Affected:
     known = read_map(runner.repo, suite)
     if doubt := _other_environment(runner, suite, known):
         return Affected(doubt=doubt)
-    return suite.ecosystem.affected_tests(_question(runner, suite, known))
+    question = _question(runner, suite, known)
+    found = suite.ecosystem.affected_tests(question)
+    return found._replace(doubt=found.doubt or doubt_about_presence(question))
 
 
 def _other_environment(runner: SuiteRunner, suite: Suite, known: SuiteMap | None) -> str | None:

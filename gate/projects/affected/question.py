@@ -54,6 +54,8 @@ class Affected(NamedTuple):
     """Why any other test may be affected too."""
     selection: Selection | None = None
     """What to run where there is no doubt. None if that is nothing."""
+    is_isolated: bool = False
+    """What is chosen runs in processes of its own in a whole run too, so the rest leaves it no state."""
 
 
 def is_inert(path: str) -> bool:

@@ -13,6 +13,8 @@ _COMPILED = (".go", ".s", ".S", ".c", ".h", ".cc", ".cpp", ".hpp", ".m", ".syso"
 _MODULE_FILES = ("go.mod", "go.sum", "go.work", "go.work.sum")
 # With these, a test can build or read code that it does not import.
 _REACH_ANYTHING = {"os/exec", "plugin", "go/parser", "go/build", "golang.org/x/tools/go/packages"}
+# A string that names a source file or leads out of the package, or a walk through folders.
+_READS_SOURCE = r'\.go["`]|["`]\.\.["`/]|\.Walk(Dir)?\('
 
 
 class Package(NamedTuple):
@@ -47,11 +49,13 @@ def affected_tests(question: Question) -> Affected:
         folders |= found
     if any(module.is_built_from(path) for path in relevant):
         folders |= module.starting_programs()
+    if any(path.endswith(_COMPILED) for path in relevant):
+        folders |= module.reading_source()
 
     files = [path for path in question.layout.new if path.endswith("_test.go") and _folder_of(path) in folders]
     if files and question.runner.is_wrapper:
         return Affected(files, f"`{question.runner.display}` chooses the packages itself")
-    return Affected(files, None, Selection(tuple(files)) if files else None)
+    return Affected(files, None, Selection(tuple(files)) if files else None, is_isolated=True)
 
 
 class _Module:
@@ -92,6 +96,13 @@ class _Module:
         helpers = {package.folder for package in self._packages if package.imports & _REACH_ANYTHING}
         helpers = {folder for folder in helpers if "test" in folder}
         own = {package.folder for package in self._packages if package.test_imports & _REACH_ANYTHING}
+        return {folder for folder, used in self.tested.items() if folder in own or used & helpers}
+
+    def reading_source(self) -> set[str]:
+        """Such a test may read any package's source as text, itself or through a helper."""
+        readers = self._mentioning(["-E", "-e", _READS_SOURCE])
+        own = {_folder_of(path) for path in readers if path.endswith("_test.go")}
+        helpers = {_folder_of(path) for path in readers if not path.endswith("_test.go") and "test" in path}
         return {folder for folder, used in self.tested.items() if folder in own or used & helpers}
 
     def _owners(self, path: str) -> set[str]:

@@ -3,16 +3,19 @@
 import posixpath
 from collections.abc import Iterable
 
+from gate.core.errors import CannotVerify
 from gate.core.regex import regex
 from gate.core.text import decode
 from gate.projects.affected.question import Affected, Question, changed_data, is_inert
 from gate.projects.javascript.imports import Imports, read_imports
 from gate.projects.javascript.package import Package
+from gate.projects.javascript.shared_state import alters_shared_state
 from gate.projects.manifests import nearest_prefixes
 from gate.projects.results import Selection, file_of
 
 _FINDS_RELATED = regex(r"\b(?:jest|vitest|react-scripts)\b")
 _RUNS_CHOSEN = regex(r"\b_?mocha\b|\b(?:node|tsx)\b[^;&|]* --test\b")
+_ONE_PROCESS = regex(r"\b_?mocha\b|isolation[= ]none|--no-isolate")
 _HAS_TESTS = regex(r"(?<![.\w])(?:describe|it|test|suite)\s*[.(]")
 # Tools load these by name, and a runner swaps in the last for another module.
 _SETTINGS = regex(r"(?:^|/)(?:\.[^/]+rc|[^/]+\.conf(?:ig)?)\.[cm]?[jt]s$|(?:^|/)__mocks__/")
@@ -42,11 +45,14 @@ def affected_tests(question: Question) -> Affected:
     reached = graph.importers_of([*starts, *hidden, *aliased])
     if shared := next(filter(graph.is_loaded_for_all, reached), None):
         return Affected(doubt=f"{shared} is loaded for every test, and may depend on the change")
+    is_isolated = not _ONE_PROCESS.search(script)
+    if not is_isolated and (shared := graph.altering_others(changed, reached)):
+        return Affected(doubt=f"{shared} may alter what other test files see, and they share one process")
 
     tests = list(filter(graph.is_test, reached))
     if finds_related and starts:
-        return Affected(tests, None, Selection(related_to=tuple(dict.fromkeys([*starts, *hidden]))))
-    return Affected(tests, None, Selection(tuple(tests)) if tests else None)
+        return Affected(tests, None, Selection(related_to=tuple(dict.fromkeys([*starts, *hidden]))), is_isolated)
+    return Affected(tests, None, Selection(tuple(tests)) if tests else None, is_isolated)
 
 
 class _Graph:
@@ -56,6 +62,7 @@ class _Graph:
         self._question = question
         self._layout = layout = question.layout
         self._imports: dict[str, Imports] = {}
+        self._texts: dict[str, str] = {}
         self._with_tests: set[str] = set()
         self._importers: dict[str, list[str]] = {}
         waiting = {path for path in layout.new if path.startswith(layout.suite.prefix) and layout.is_code(path)}
@@ -73,7 +80,7 @@ class _Graph:
         layout = self._layout
         sources = layout.repo.read_files(layout.new_tree, paths, _LARGEST_SOURCE)
         for path in paths:
-            text = decode(sources.get(path, b""))
+            text = self._texts[path] = decode(sources.get(path, b""))
             imports = read_imports(path, text, layout.new)
             self._imports[path] = imports._replace(is_incomplete=imports.is_incomplete or path not in sources)
             if _HAS_TESTS.search(text):
@@ -136,6 +143,29 @@ class _Graph:
         is_loose = path not in self._importers and path not in self._with_tests and path not in self._layout.reporting
         is_beside_tests = posixpath.basename(posixpath.dirname(path)) == "test"
         return is_loose and is_beside_tests and path in self._layout.new
+
+    def altering_others(self, changed: list[str], reached: list[str]) -> str | None:
+        """A file whose effect on shared state the change may have altered, added or removed."""
+        altering = {path for path, text in self._texts.items() if alters_shared_state(text)}
+        if found := next((path for path in reached if path in altering), None):
+            return found
+        leading_there = set(self.importers_of(altering))
+        for path in changed:
+            old_text = self._old_text(path)
+            before = read_imports(path, old_text, self._layout.new).files
+            now = self._imports[path].files if path in self._imports else set()
+            if alters_shared_state(old_text) or (before ^ now) & leading_there:
+                return path
+        return None
+
+    def _old_text(self, path: str) -> str:
+        layout, old = self._layout, self._question.changed[path]
+        if old is None:
+            return ""
+        try:
+            return decode(layout.repo.run("cat-file", "blob", old))
+        except CannotVerify:  # It was never committed, so the base's is the nearest.
+            return decode(layout.read(layout.old, path) or b"")
 
     def incomplete(self) -> list[str]:
         """A runner's settings look at the disk for their own ends, and are left out."""

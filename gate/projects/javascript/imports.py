@@ -15,6 +15,7 @@ _COMMENT = regex(r"(?m)^\s*(?://.*|/\*[\s\S]*?\*/)")
 _HIDDEN_USE = regex(
     r"""\b(?:require|import)\s*\(\s*(?!["'][^"']*["']\s*[,)])(?!\s)|\bimport\.meta\.glob|\brequire\.context"""
     r"|\b(?:child_process|worker_threads|execa|cross-spawn|proxyquire|rewire|esmock|readdir\w*|new Worker)\b"
+    r"""|\breadFile\w*\(.*\.[cm]?[jt]sx?["'`]"""
 )
 _BUILT_IN = regex(
     r"(?:node:|bun:).*|(?:assert|async_hooks|buffer|child_process|cluster|console|constants|crypto|dgram|dns|domain"

@@ -11,6 +11,7 @@ from gate.core.regex import regex
 from gate.core.stored import from_stored
 from gate.core.text import decode
 from gate.projects.affected.guesses import module_name
+from gate.projects.affected.presence import may_be_looked_for
 from gate.projects.affected.question import Affected, Question, changed_data, is_inert
 from gate.projects.python.reach.differences import Difference, compare
 from gate.projects.python.reach.edits import follow_edits
@@ -99,7 +100,9 @@ class _Choice:
             return f"{path} was deleted"
         is_new = self._question.changed[path] is None
         if is_new and path not in self._test_files and name != "conftest.py" and not self._is_imported(path):
-            return None if self._is_apart(path) else f"nothing imports the new {path}, so a framework may find it"
+            if not self._is_apart(path):
+                return f"nothing imports the new {path}, so a framework may find it"
+            return changed_data(path) if may_be_looked_for(self._question, path) else None
 
         old = [] if is_new else self._old_units(path)
         if old is None or (path in layout.new and path not in self._modules.sources):
