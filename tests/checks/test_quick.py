@@ -60,6 +60,9 @@ def student():
     return 1
 """,
     "shop/items.py": """\
+"What is sold."
+
+
 class Item:
     def price(self):
         return 5
@@ -168,6 +171,14 @@ def edit(repo, path, old, new):
     repo.write({path: text.replace(old, new, 1)})
 
 
+def garble(stored):
+    """A map that loads, and makes no sense."""
+    content = json.loads(zlib.decompress(stored.read_bytes()))
+    content["reach"]["tests"]["<process>"] = "?"
+    content["uncommitted"]["README.md"] = None
+    stored.write_bytes(zlib.compress(json.dumps(content).encode()))
+
+
 def mapped(repo, files):
     repo.commit(files)
     done = repo.run("--only", "tests")
@@ -212,6 +223,7 @@ EDITS = {
         {"new"},
     ),
     "a registered function": ("shop/cart.py", "@discount", "@discount\ndef senior(): pass\n@discount", {"fee"}),
+    "a future": ("shop/items.py", "class Item", "from __future__ import annotations\nclass Item", {"gift", "item"}),
     "a comment": ("shop/cart.py", "def total", "# The sum.\ndef total", set()),
     "prose": ("README.md", "A shop", "The shop", set()),
 }
@@ -275,6 +287,7 @@ def test_in_doubt_every_test_runs_and_the_reason_is_given(repo):
         "something else on import": lambda: edit(repo, "shop/items.py", "class Item", "print()\nclass Item"),
         "nothing imports the new shop/admin.py": lambda: repo.write({"shop/admin.py": "x = 1\n"}),
         "variables or ignored files have changed": lambda: repo.env.update(SHOP_MODE="live"),
+        "failed to follow the change (ValueError": lambda: garble(stored),
         "no whole run has left a map": lambda: stored.write_bytes(stored.read_bytes()[:-40]),
     }
     for reason, cause in doubts.items():

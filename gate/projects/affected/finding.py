@@ -1,6 +1,7 @@
 """Asks a suite's ecosystem which tests the subject can affect."""
 
 import time
+import traceback
 from functools import partial
 
 from gate.projects.affected.guesses import closest_test_files
@@ -20,7 +21,7 @@ def likeliest_tests(runner: SuiteRunner, suite: Suite, seconds: float = 1.0) -> 
     question = _question(runner, suite, known)._replace(deadline=time.monotonic() + seconds)
     found = Affected(doubt="the order is a guess from the files' names")
     if question.reach is not None:
-        found = suite.ecosystem.affected_tests(question)
+        found = _ask(runner, suite, question)
     doubt = found.doubt or _other_environment(runner, suite, known)
     if doubt is None:
         return found
@@ -35,8 +36,17 @@ def affected_tests(runner: SuiteRunner, suite: Suite) -> Affected:
     if doubt := _other_environment(runner, suite, known):
         return Affected(doubt=doubt)
     question = _question(runner, suite, known)
-    found = suite.ecosystem.affected_tests(question)
+    found = _ask(runner, suite, question)
     return found._replace(doubt=found.doubt or doubt_about_presence(question))
+
+
+def _ask(runner: SuiteRunner, suite: Suite, question: Question) -> Affected:
+    """Choosing only saves time. If it fails on some odd source or map, that must not cost the verdict."""
+    try:
+        return suite.ecosystem.affected_tests(question)
+    except (LookupError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        runner.commands.note("".join(traceback.format_exception(error)))
+        return Affected(doubt=f"the gate failed to follow the change ({type(error).__name__}; --verbose shows where)")
 
 
 def _other_environment(runner: SuiteRunner, suite: Suite, known: SuiteMap | None) -> str | None:

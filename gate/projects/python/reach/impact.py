@@ -71,6 +71,8 @@ class Impact:
     def unit(self, path: str, code: Code) -> None:
         """It may now do something else, or bind another value."""
         unit = code.unit
+        if unit.kind == "docstring":
+            return
         if unit.kind != "body":
             self.reloaded.add(path)
         if unit.kind in ("body", "signature"):
@@ -85,15 +87,13 @@ class Impact:
             self.then(self.whole_class, path, (unit.owner or unit.names[0]).partition(".")[0])
         elif unit.kind == "effect":
             self.then(self.altered, path, code.receiver)
-        elif unit.kind == "variable":
-            self._variable(path, unit)
         else:
-            self.then(self.name, path, unit.names[0])
+            self._binding(path, unit)
 
-    def _variable(self, path: str, unit: Unit) -> None:
+    def _binding(self, path: str, unit: Unit) -> None:
         for name in unit.names:
             self.then(self.name, path, name)
-            if self.is_test_side(path) or (name.startswith("__") and name.endswith("__")):
+            if unit.kind == "import" or self.is_test_side(path) or (name.startswith("__") and name.endswith("__")):
                 continue
             is_new = path in self._differences and self._differences[path].is_new(unit)
             if self.is_setting(path, name):
