@@ -419,19 +419,16 @@ def test_a_quick_run_of_every_test_leaves_no_pass_for_a_later_run_and_takes_none
 def test_a_failure_that_may_come_from_the_choice_is_settled_by_the_whole_suite(repo):
     needs_rate = "import cart\n\n\ndef test_{}():\n    assert cart.total([cart.RATE])\n"
     setter = "import cart\n\n\ndef test_set():\n    cart.RATE = 1\n"
-    mapped(repo, TWO_FUNCTIONS | {"test_a.py": setter})
-    repo.write({"test_z.py": needs_rate.format("new")})
-
-    new = quick(repo)[0]
-    repo.commit({"test_z.py": needs_rate.format("new")})
+    mapped(repo, TWO_FUNCTIONS | {"test_a.py": setter, "test_z.py": needs_rate.format("old")})
     edit(repo, "cart.py", "sum(prices)", "sum(prices, 0)")
-    old = quick(repo)[0]
 
-    for done in (new, old):
-        assert (done.status, done.rules) == (0, []), done
-        assert "test_z.py::test_new failed only without the rest" in done.checks["tests"]["summary"]
+    done = quick(repo)[0]
+
+    assert (done.status, done.rules) == (0, []), done
+    assert "test_z.py::test_old failed only without the rest" in done.checks["tests"]["summary"]
     repo.write({"test_zz.py": "def test_wrong():\n    assert False\n"})
-    assert quick(repo)[0].rules == ["test-failed"]
+    wrong = quick(repo)[0]
+    assert (wrong.rules, "ran 1 test" in wrong.checks["tests"]["summary"]) == (["test-failed"], True), wrong
 
 
 @pytest.mark.slow

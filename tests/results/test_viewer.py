@@ -19,7 +19,8 @@ HOSTILE = "</script><img src=x onerror=document.title='run'>"
 def served(repo):
     """A blocked attempt and then a pass, with markup wherever text can get in."""
     lint = f'[commands]\nlint = """echo "{HOSTILE}" """\n'
-    repo.commit({"cart.py": "total = max\n", ".verify-gate.toml": POLICY + lint})
+    goes_on = '[rules]\nforbidden-path = "warning"\n'  # The loop would start no command after a block.
+    repo.commit({"cart.py": "total = max\n", ".verify-gate.toml": POLICY + lint + goes_on})
     wrong = f"mkdir deploy; echo \"{HOSTILE}\" > 'deploy/<b>.txt'; {CARELESS}"
     Player(repo, wrong, f"rm -r deploy; {FIX}").loop("--refinements=0", "--model", HOSTILE, task=HOSTILE)
     server = repo.start_gate("archive", "serve")

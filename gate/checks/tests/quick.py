@@ -61,16 +61,15 @@ def _may_need_the_rest(
     """Whether a failure may come from the choice, for tests that share a process."""
     if history.tests and history.tests.keys() <= result.tests.keys():
         return False  # None was left out.
-    if result.collection_errors:
-        return True  # Another test file may prepare the import, as by adding to `sys.path`.
-    edited = {file.path for file in context.change.files}
+    if any("No module named" in error.message for error in result.collection_errors.values()):
+        return True  # Another test file may prepare the import, by adding to `sys.path`.
     blocking_files = {finding.path for finding in blocking}
     for test in result.with_outcome("failed"):
         is_expected = test.id in history.failed or test.id in context.policy.tests.known_failures
         if is_expected and test.path not in blocking_files:
             continue
-        # Only a test that is unedited, and passes alone on the base, is known to need no other.
-        if causes.get(test.id) != "new" or file_of(test.id) in edited:
+        # A new test that fails is the usual step of an inner loop, and must not cost a whole run.
+        if causes.get(test.id) in ("already failing", "flaky"):
             return True
     return False
 
