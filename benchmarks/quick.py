@@ -271,17 +271,16 @@ def measure(folder: Path, options: argparse.Namespace, temp: Path) -> Iterator[R
             yield {"kind": "fault", "commit": commit[:9], **record}
 
 
-def summary(name: str, records: list[Record]) -> str:
+def summary(name: str, records: list[Record], has_peer: bool) -> str:
     commits = [record for record in records if record["kind"] == "commit"]
     faults = [record for record in records if record["kind"] == "fault" and record["is_real"]]
     skipped, peer = (statistics.mean(commit[key] for commit in commits) for key in ("skipped", "peer_skipped"))
     whole = sum(bool(commit["doubt"]) for commit in commits)
     missed, peer_missed = (sum(not fault[key] for fault in faults) for key in ("found", "peer_found"))
     choosing = statistics.median(commit["choosing"] for commit in commits)
-    return (
-        f"{name}: {len(commits)} commits, {whole} run whole; skips {skipped:.1%} (testmon {peer:.1%}); "
-        f"{len(faults)} faults, misses {missed} (testmon {peer_missed}); chooses in {choosing:.2f} s"
-    )
+    ours = f"{len(commits)} commits, {whole} run whole; skips {skipped:.1%}; misses {missed} of {len(faults)} faults"
+    theirs = f". testmon skips {peer:.1%} and misses {peer_missed}" if has_peer else ""
+    return f"{name}: {ours}; chooses in {choosing:.2f} s{theirs}"
 
 
 def main() -> None:
@@ -307,9 +306,9 @@ def main() -> None:
                     print(json.dumps({"project": folder.name, **record}), file=log)
         finally:
             git(folder, "checkout", "-q", start)
-        print(summary(folder.name, records), flush=True)
+        print(summary(folder.name, records, not options.no_peer), flush=True)
         everything += records
-    print(summary("all", everything))
+    print(summary("all", everything, not options.no_peer))
 
 
 if __name__ == "__main__":
