@@ -200,6 +200,11 @@ class SuiteRunner:
             on_error.pop_all()
         return execution
 
+    def give_up_standbys(self) -> None:
+        """A block is likely, and its proof needs the cores."""
+        self.trees_to_come = lambda _: []
+        self._standbys.dismiss()
+
     def output_of(self, suite: Suite, command: list[str]) -> str | None:
         """What one of the project's tools prints in the suite's folder, with paths from the top. None if it fails."""
         workspace, project = self._launcher.isolate(suite, self.change.tree)

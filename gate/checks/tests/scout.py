@@ -107,6 +107,7 @@ class Scout:
             plan = ScoutPlan(affected, self._history, is_beside=self._is_beside, by_file=by_file)
             failure = yield from self._search(plan)
             if failure:
+                self._runner.give_up_standbys()
                 self.proof = yield from self._confirm(plan, failure)
 
     def _search(self, plan: ScoutPlan) -> Generator[None, None, TestResult | None]:
