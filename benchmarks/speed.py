@@ -23,7 +23,7 @@ _SHORT_ROUNDS = 31
 _MEMORY_LIMIT_MB = 100
 _SHORTEST_SUITE = 5
 # A factor on bare pytest's time, and seconds on top. `integrity` runs tests of its own, so it is allowed more.
-_BUDGETS = {"gate, without integrity": (1.05, 0.3), "gate": (1.3, 0.5)}
+_BUDGETS = {"gate, without integrity": (1.05, 0.3), "gate": (1.15, 0.5)}
 
 _NO_OP_HOOK = """\
 repos:

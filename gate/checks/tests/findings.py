@@ -46,7 +46,8 @@ def judge_suite(run: SuiteRun, causes: dict[str, Cause], timeout: float) -> list
 
     trouble: Finding | None
     if run.was_stopped:
-        trouble = None if failures else _suite_failed(run)
+        unfinished = Finding.of("suite-incomplete", "The suite was stopped before its end.", "Run the gate again.")
+        trouble = None if failures else unfinished
     elif run.status is None:
         message = f"The suite ran past its limit of {timeout:g} s{_during(run.result)}."
         trouble = Finding.of("timeout", message, "Find what hangs, or raise `tests.timeout`.")
