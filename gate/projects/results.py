@@ -40,8 +40,8 @@ class Mapmaking(NamedTuple):
 
     cache: str
     """The folder for the modules that it compiles."""
-    uncached: list[str]
-    """The changed ones. They may hold a secret, and so must not be kept there."""
+    cacheable: list[str]
+    """Those that may be kept there. A changed or an ignored one may hold a secret."""
 
 
 class Watch(NamedTuple):

@@ -48,6 +48,7 @@ def monorepo(repo):
     return repo
 
 
+@pytest.mark.slow
 def test_only_the_suite_that_an_edit_reaches_runs_again(monorepo):
     monorepo.commit({"jobs/tax.py": EDITED, "jobs/test_tax.py": TEST.format("tax") + "    assert total([]) == 0\n"})
     first = monorepo.run()
@@ -64,6 +65,7 @@ def test_only_the_suite_that_an_edit_reaches_runs_again(monorepo):
         assert starts(monorepo) == {"api", "jobs"}
 
 
+@pytest.mark.slow
 def test_a_pass_does_not_outlive_a_failure_under_no_cache(monorepo):
     broken = Path(monorepo.env["HOME"], "broken")
     monorepo.commit({"jobs/test_b.py": f"import os\n\ndef test_b():\n    assert not os.path.exists('{broken}')\n"})
@@ -76,6 +78,7 @@ def test_a_pass_does_not_outlive_a_failure_under_no_cache(monorepo):
     assert monorepo.run("--only", "tests").status == 1
 
 
+@pytest.mark.slow
 def test_a_merge_runs_no_suite_that_only_one_side_changed(monorepo):
     assert monorepo.run().status == 0
     monorepo.git("switch", "-qc", "work")
@@ -239,6 +242,7 @@ def test_a_squashed_or_reworded_commit_repeats_only_what_reads_the_history(verif
     assert (done.returncode, starts(verified)) == (0, {"subject"}), done.stderr
 
 
+@pytest.mark.slow
 def test_a_commit_that_becomes_a_fix_is_proven_without_the_suite_running_again(verified):
     verified.git("reset", "-q", "--soft", "origin/main")
     verified.commit(message="fix: total")
@@ -251,6 +255,7 @@ def test_a_commit_that_becomes_a_fix_is_proven_without_the_suite_running_again(v
     assert "tests-2.log" not in logs
 
 
+@pytest.mark.slow
 def test_a_commit_that_becomes_a_refactoring_repeats_only_the_tests_that_call_it(repo):
     other = COUNTING.format("other") + "\n\ndef test_other():\n    pass\n"
     test = "from cart import fee\n\n\ndef test_fee():\n    assert fee(20) == 0\n"

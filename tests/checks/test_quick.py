@@ -230,6 +230,7 @@ EDITS = {
 
 
 @pytest.mark.parametrize(("path", "old", "new", "expected"), EDITS.values(), ids=EDITS)
+@pytest.mark.slow
 def test_only_the_tests_that_an_edit_can_affect_run(shop, path, old, new, expected):
     edit(shop, path, old, new)
 
@@ -262,6 +263,7 @@ def test_a_quick_run_says_that_it_is_partial_and_satisfies_no_push(clone):
     assert clone.push().returncode != 0
 
 
+@pytest.mark.slow
 def test_the_change_is_taken_from_the_last_whole_run_and_a_failure_runs_until_it_passes(repo):
     repo.commit(TWO_FUNCTIONS)
     edit(repo, "cart.py", "return 20", f"return 21  # {fake_aws_key()}")

@@ -109,6 +109,7 @@ ORDERS = {
 
 
 @pytest.mark.parametrize("case", ORDERS)
+@pytest.mark.slow
 def test_a_test_that_fails_only_out_of_its_order_blocks_nothing(repo, case):
     before, change = ORDERS[case]
     learn(repo, before)

@@ -165,6 +165,7 @@ def test_a_wait_that_gives_up_says_how_far_the_run_is_and_repeats_no_older_progr
 
 
 @pytest.mark.parametrize("command", [("git", "push"), (GATE, "run", "--fail-fast")], ids=["push", "run"])
+@pytest.mark.slow
 def test_a_gate_that_joins_takes_over_a_block_and_a_later_one_tries_again(held, command):
     held.gate("install", "--post-commit")
     held.commit_and_start(Repo.BREAK_CART)
@@ -193,6 +194,7 @@ def test_a_run_without_fail_fast_takes_over_only_a_block_that_was_not_cut_short(
     assert held.wait("--timeout", "inf").status == 1
 
 
+@pytest.mark.slow
 def test_a_joined_failure_that_is_waived_here_does_not_stand_for_the_whole_suite(held):
     # Only the run in the foreground, which is in the working tree, gets to the end of the second test.
     second = "import os, time\ndef test_b():\n    while not os.path.exists('.git/hooks'): time.sleep(0.02)\n    1 / 0\n"
@@ -244,6 +246,7 @@ def test_a_second_run_of_the_same_tree_keeps_the_first_ones_work(held):
     assert (done.status, done.run["head"], len(held.suites())) == (0, head, 1)
 
 
+@pytest.mark.slow
 def test_each_worktree_has_its_own_run(held):
     held.gate("install", "--post-commit")
     held.git("worktree", "add", "-q", "../other")
@@ -255,6 +258,7 @@ def test_each_worktree_has_its_own_run(held):
     assert (held.wait().status, other.wait().status) == (0, 1)
 
 
+@pytest.mark.slow
 def test_after_the_post_commit_run_a_push_has_every_check_from_the_cache(clone):
     clone.gate("install", "--post-commit")
     clone.git("checkout", "-qb", "topic")
@@ -272,6 +276,7 @@ def test_after_the_post_commit_run_a_push_has_every_check_from_the_cache(clone):
     commit_and_push("later")
 
 
+@pytest.mark.slow
 def test_on_a_branch_that_is_partly_pushed_it_judges_what_the_push_will(held):
     held.git("checkout", "-qb", "topic")
     held.commit({"deploy/x": "x"})

@@ -32,7 +32,9 @@ def test_an_installed_gate_guards_a_push(clone, tmp_path, source):
     assert clone.call(tmp_path / "tool/bin/verify-gate", "install").returncode == 0
     clone.commit({"notes": "x"})
     assert clone.push().returncode == 0
-    clone.commit(Repo.BREAK_CART | {"key": fake_aws_key(), "deploy/x": "x"})
+    clone.commit(Repo.BREAK_CART)
+    assert "[test-failed]" in clone.push().stdout
+    clone.commit({"key": fake_aws_key(), "deploy/x": "x"})
     refused = clone.push()
     assert refused.returncode != 0
-    assert all(f"[{rule}]" in refused.stdout for rule in ("test-failed", "secret", "forbidden-path"))
+    assert all(f"[{rule}]" in refused.stdout for rule in ("secret", "forbidden-path"))

@@ -48,6 +48,7 @@ def test_the_tree_of_many_new_files_is_the_one_that_git_would_commit(project):
     assert outcome.run["tree"] == project.git("write-tree")
 
 
+@pytest.mark.slow
 def test_a_secret_among_many_files_is_put_down_to_its_commit_also_once_it_is_deleted(project):
     commit = project.commit(MANY | {"many/0/key": fake_aws_key()})
     committed = project.run("--only", "secrets", "--base", "HEAD~")

@@ -74,7 +74,8 @@ def plan_map(commands: CommandRunner, suite: Suite) -> Mapmaking | None:
     cache = repo.state_dir / "maps" / "compiled"
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
-    return Mapmaking(str(cache), [file.path for file in change.files if file.path.endswith(suite.ecosystem.suffixes)])
+    unchanged = repo.entries(change.tree).keys() - {file.path for file in change.files}
+    return Mapmaking(str(cache), [path for path in unchanged if path.endswith(suite.ecosystem.suffixes)])
 
 
 def keep_map(commands: CommandRunner, invocation: Invocation, run: SuiteRun) -> None:

@@ -31,13 +31,13 @@ _SourceFileLoader = _importlib.SourceFileLoader
 
 
 class Marker:
-    def __init__(self, path_of: Callable[[str], str | None], cache: str, uncached: list[str]) -> None:
+    def __init__(self, path_of: Callable[[str], str | None], cache: str, cacheable: list[str]) -> None:
         """`path_of` gives a file's path in the repository, or None if it is not the project's."""
         self.marked: set[str] = set()
         self.is_loading = False
         self._path_of = path_of
         self._cache = cache
-        self._uncached = set(uncached)
+        self._cacheable = set(cacheable)
         self._plain_code = _SourceFileLoader.get_code
 
     def start(self) -> None:
@@ -70,7 +70,7 @@ class Marker:
         return code
 
     def _cached_code(self, loader: Any, source: bytes, path: str) -> object:
-        if path in self._uncached:
+        if path not in self._cacheable:
             return _compile(source, loader.path, path)
         variant = f"{path} {_importlib.MAGIC_NUMBER} {sys.flags.optimize} {_FORMAT}"
         file = f"{self._cache}/{_hash(ascii(variant).encode()).hex()}"

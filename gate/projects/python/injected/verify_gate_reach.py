@@ -31,7 +31,7 @@ class Reach:
     def __init__(self, top: str, orders: dict[str, Any]) -> None:
         self._top = top + "/"
         self._record: str = orders["record"]
-        self._marker = Marker(self._path_of, orders["cache"], orders["uncached"])
+        self._marker = Marker(self._path_of, orders["cache"], orders["cacheable"])
         self._paths: dict[str, str | None] = {}
         self._hits: dict[str, bool] = {}
         """The keys since they were last taken."""
