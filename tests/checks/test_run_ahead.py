@@ -232,3 +232,17 @@ def test_rows():
     outcome = project.run("--only", "tests,integrity")
 
     assert (outcome.status, outcome.findings[0]["rule"]) == (0, "new-tests"), outcome
+
+
+@pytest.mark.slow
+def test_a_long_suite_keeps_its_map_until_a_quick_run_wants_a_fresh_one(repo):
+    learn(repo)
+    (file,) = repo.path.glob(".git/verify-gate/maps/*.map")
+    first = file.read_bytes()
+    repo.commit({"cart.py": CART.replace("prices)\n", "prices, 0)\n")})
+
+    assert (repo.run("--only", "tests").status, file.read_bytes() == first) == (0, True)
+
+    remember(repo, seconds=60)
+    assert "ran 1 test" in repo.run("--quick").checks["tests"]["summary"]
+    assert (repo.run("--only", "tests", "--no-cache").status, file.read_bytes() == first) == (0, False)

@@ -5,7 +5,7 @@ import traceback
 from functools import partial
 
 from gate.projects.affected.guesses import closest_test_files
-from gate.projects.affected.maps import SuiteMap, environment_of, old_contents, read_map
+from gate.projects.affected.maps import SuiteMap, ask_for_fresh_map, environment_of, old_contents, read_map
 from gate.projects.affected.presence import doubt_about_presence
 from gate.projects.affected.question import Affected, Question
 from gate.projects.discovery import suite_layout
@@ -33,6 +33,7 @@ def likeliest_tests(runner: SuiteRunner, suite: Suite, seconds: float = 1.0) -> 
 def affected_tests(runner: SuiteRunner, suite: Suite) -> Affected:
     """For a run of only those. Raises `CannotVerify` if the suite cannot be run."""
     known = read_map(runner.repo, suite)
+    ask_for_fresh_map(runner.repo, suite)
     if doubt := _other_environment(runner, suite, known):
         return Affected(doubt=doubt)
     question = _question(runner, suite, known)

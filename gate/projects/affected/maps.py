@@ -1,6 +1,7 @@
 """The map of a suite: the tree and the environment of its last whole run, and what each test reached in it."""
 
 import json
+import os
 import time
 import zlib
 from contextlib import suppress
@@ -13,6 +14,7 @@ from gate.core.digest import digest
 from gate.core.errors import CannotVerify
 from gate.core.text import load_json
 from gate.projects.command_runner import CommandRunner
+from gate.projects.history import read_history
 from gate.projects.invocation import Invocation
 from gate.projects.protocol import Suite
 from gate.projects.results import Mapmaking, SuiteRun
@@ -25,6 +27,7 @@ _MOST_BYTES = 24_000_000
 _MOST_MAPS = 100
 _MOST_COMPILED = 20_000
 _DAY = 86_400
+_LONG_SUITE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -69,13 +72,29 @@ def read_map(repo: Repository, suite: Suite) -> SuiteMap | None:
 def plan_map(commands: CommandRunner, suite: Suite) -> Mapmaking | None:
     """For a whole run of the subject. None where no map is wanted: in CI and on a server, nobody edits next."""
     repo, change = commands.repo, commands.change
-    if in_ci() or repo.is_bare:
+    if in_ci() or repo.is_bare or not _is_due(repo, suite):
         return None
     cache = repo.state_dir / "maps" / "compiled"
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
     unchanged = repo.entries(change.tree).keys() - {file.path for file in change.files}
     return Mapmaking(str(cache), [path for path in unchanged if path.endswith(suite.ecosystem.suffixes)])
+
+
+def ask_for_fresh_map(repo: Repository, suite: Suite) -> None:
+    """The next whole run then records one, however long the suite is."""
+    with suppress(OSError):
+        os.utime(_file(repo, suite), (0, 0))
+
+
+def _is_due(repo: Repository, suite: Suite) -> bool:
+    """Recording can slow a suite of small calls by a third. To order the tests, an older map does nearly as well."""
+    if read_history(repo, suite).seconds < _LONG_SUITE_SECONDS:
+        return True
+    try:
+        return time.time() - _file(repo, suite).stat().st_mtime > _DAY
+    except OSError:
+        return True
 
 
 def keep_map(commands: CommandRunner, invocation: Invocation, run: SuiteRun) -> None:
