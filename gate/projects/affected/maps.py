@@ -88,7 +88,7 @@ def ask_for_fresh_map(repo: Repository, suite: Suite) -> None:
 
 
 def _is_due(repo: Repository, suite: Suite) -> bool:
-    """Recording can slow a suite of small calls by a third. To order the tests, an older map does nearly as well."""
+    """Recording can slow a suite of small calls by a tenth. To order the tests, an older map does nearly as well."""
     if read_history(repo, suite).seconds < _LONG_SUITE_SECONDS:
         return True
     try:
