@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
-from gate.core.errors import AlreadyBlocked, CannotVerify
+from gate.core.errors import CannotVerify
 from gate.projects import ECOSYSTEMS
 from gate.projects.clean_up import has_lasting_clean_up
 from gate.projects.command_runner import CommandRunner
@@ -98,19 +98,11 @@ class Execution:
         self._commands.output.progress.watch(self._follower.progress)
         until = time.monotonic() + seconds
         while time.monotonic() < until and not self.is_over():
-            try:
-                self._commands.meanwhile()
-            except AlreadyBlocked:
-                self.abandon()
-                raise
+            self._commands.meanwhile()
             self._process.wait(POLL_SECONDS)
 
     def progress(self) -> str:
         return self._follower.progress()
-
-    def abandon(self) -> None:
-        """Stops a run whose result is no longer wanted."""
-        self.__exit__()
 
     def end(self) -> SuiteRun:
         invocation, log, stopped_at = self.invocation, self._log, self._follower.stopped_at

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 
 from gate.checks.context import RunContext
 from gate.checks.tests.early_failures import EarlyFailures
-from gate.core.errors import AlreadyBlocked, CannotVerify
+from gate.core.errors import CannotVerify
 from gate.projects.execution import POLL_SECONDS, Execution
 from gate.projects.protocol import Suite
 from gate.system.environment import usable_cores
@@ -26,7 +26,7 @@ def run_side_by_side(context: RunContext) -> list[Suite]:
     running: list[Execution] = []
     failed: list[Suite] = []
     context.progress.watch(lambda: "; ".join(map(_progress, running)))
-    with ExitStack() as cleanup:
+    with ExitStack() as cleanup:  # Leaving it stops the suites that are still running.
         while (waiting or running) and not failed:
             while waiting and len(running) < max(2, usable_cores()):
                 execution = cleanup.enter_context(waiting.pop(0))
@@ -42,21 +42,9 @@ def run_side_by_side(context: RunContext) -> list[Suite]:
                 if is_fatal or run.was_stopped:
                     failed.append(run.suite)
             if running and not failed:
-                _pause(context, running)
-
-        for execution in running:
-            execution.abandon()
+                context.commands.meanwhile()
+                time.sleep(POLL_SECONDS / 2)
     return failed
-
-
-def _pause(context: RunContext, running: list[Execution]) -> None:
-    try:
-        context.commands.meanwhile()
-    except AlreadyBlocked:
-        for execution in running:
-            execution.abandon()
-        raise
-    time.sleep(POLL_SECONDS / 2)
 
 
 def _progress(execution: Execution) -> str:
