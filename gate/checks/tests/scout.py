@@ -9,6 +9,7 @@ import time
 from collections.abc import Generator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 from gate.checks.context import RunContext
@@ -24,6 +25,7 @@ from gate.projects.discovery import suite_layout
 from gate.projects.execution import POLL_SECONDS, Execution
 from gate.projects.following import Listener
 from gate.projects.history import add_to_history, read_history, write_history
+from gate.projects.layout import Layout
 from gate.projects.protocol import Suite
 from gate.projects.results import Selection, SuiteResult, SuiteRun, TestResult, file_of
 from gate.repo.changes import tree_of
@@ -99,6 +101,10 @@ class Scout:
         findings = judge_suite(self.proof, {test.id: "new"}, context.policy.tests.timeout)
         return [replace(finding, next_step=f"{_RAN_AHEAD} {finding.next_step}") for finding in findings]
 
+    @cached_property
+    def _layout(self) -> Layout:
+        return suite_layout(self._context.repo, self._context.change, self._suite, set())
+
     def _scout(self) -> Generator[None, None, None]:
         """It yields whenever it waits for a process, so that the caller can go on following the suite."""
         with suppress(CannotVerify):  # The suite will meet the same obstacle, and report it.
@@ -148,7 +154,7 @@ class Scout:
             return self._start(tree_of(self._context.repo, change.before), alone, "tests-on-base", has_run)
 
         # Whatever imports a changed module can leave something in it, without entering any of its functions.
-        layout = suite_layout(self._context.repo, change, self._suite, set())
+        layout = self._layout
         close_files = files_naming(
             layout, [module_name(file.path) for file in change.files if layout.is_code(file.path)]
         )
@@ -174,7 +180,7 @@ class Scout:
         is_first_try = self._history.stopped_ahead != context.change.tree
         if not (context.fail_fast and is_first_try and test.id in self._history.tests):
             return False
-        layout = suite_layout(context.repo, context.change, self._suite, set())
+        layout = self._layout
         path = file_of(test.id)
         if layout.old.get(path) == layout.new.get(path):
             return True
