@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from gate.checks.behaviour.check import Behaviour
 from gate.checks.commands import CommandCheck
 from gate.checks.coverage.check import Coverage
-from gate.checks.critic import Critic
+from gate.checks.critic.check import Critic
 from gate.checks.integrity.check import Integrity
 from gate.checks.interface import Check
 from gate.checks.mutation.check import Mutation
@@ -27,7 +27,7 @@ class PlannedCheck(NamedTuple):
 
 
 def plan_checks(policy: Policy) -> list[PlannedCheck]:
-    """All that the policy calls for, in the order in which they run."""
+    """All that the policy calls for, in the order of the report. They run in it too, except for `runs_last`."""
     plan = [PlannedCheck(check, getattr(policy, check.name, None)) for check in _CHEAP]
     if policy.checks:
         # Looking for entry points takes tens of milliseconds, which most runs should not pay.

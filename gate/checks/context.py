@@ -23,6 +23,7 @@ from gate.system.progress import Progress
 if TYPE_CHECKING:
     from gate.checks.behaviour.plan import Plan
     from gate.checks.changed_lines import ChangedLines
+    from gate.checks.critic.reading import Reading
     from gate.secrets.redaction import Redactor
     from gate.secrets.scan import Scan
 
@@ -92,6 +93,14 @@ class RunContext:
         from gate.critic.scoring.discovery import find_for_change
 
         return find_for_change(self.repo, self.change)
+
+    @cached_property
+    def reading(self) -> "Reading":
+        """Only for a run that has a transcript. The others should not pay for the import."""
+        from gate.checks.critic.reading import read
+
+        assert self.transcript is not None
+        return read(self, self.transcript)
 
     @cached_property
     def task(self) -> Task:

@@ -49,6 +49,8 @@ class Check(Generic[Settings]):
     """A dataclass, whose annotations and defaults are the schema of the check's table in the policy."""
     after: tuple[str, ...] = ()
     """The checks that must run first, and whose results it is given."""
+    runs_last: bool = False
+    """It is given every other check's result. Only those that run `after` it come later. Built-in checks only."""
     runs_project_code: bool = False
     """It must wait while another gate runs this repository's commands."""
     runs_suite: bool = False

@@ -75,7 +75,8 @@ class _Checking:
 
     def run(self, selected: list[PlannedCheck]) -> None:
         self.context.commands.meanwhile = self._keep_up
-        for planned in selected:
+        first, last = _split_off_last(selected)
+        for planned in first:
             for name in planned.check.after:
                 self._collect(name)
             self._take_up(planned)
@@ -83,6 +84,8 @@ class _Checking:
         _finish_suites(self.context, selected, self.results, self.cache)
         for name in list(self.beside):
             self._collect(name)
+        for planned in last:
+            self._take_up(planned)
 
     def _take_up(self, planned: PlannedCheck) -> None:
         check, context = planned.check, self.context
@@ -168,6 +171,18 @@ def _validate(chosen: Chosen, names: list[str]) -> None:
         raise UsageError("--only and --skip leave no check to run.", "Drop one of them.")
 
 
+def _split_off_last(selected: list[PlannedCheck]) -> tuple[list[PlannedCheck], list[PlannedCheck]]:
+    """The second list has the checks that run last, and those that wait for one of them."""
+    first = []
+    last: dict[str, PlannedCheck] = {}
+    for planned in selected:
+        if planned.check.runs_last or any(name in last for name in planned.check.after):
+            last[planned.check.name] = planned
+        else:
+            first.append(planned)
+    return first, list(last.values())
+
+
 def _builds_on_suite(check: Check[Any]) -> bool:
     return "tests" in check.after
 
@@ -183,7 +198,8 @@ def _is_block_certain(context: RunContext, results: dict[str, CheckResult]) -> b
 
 
 def _input_for(planned: PlannedCheck, context: RunContext, results: dict[str, CheckResult]) -> CheckInput[Any]:
-    earlier = {name: results[name] for name in planned.check.after if name in results}
+    names = results if planned.check.runs_last else planned.check.after
+    earlier = {name: results[name] for name in names if name in results}
     return CheckInput(context.change, planned.settings, MappingProxyType(earlier), context)
 
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support.repo import ROOT, need
+from tests.support.transcripts import GOOD, save
 
 EXAMPLE = ROOT / "examples/todo-check"
 UNFINISHED = {"cart.py": "total = sum\r\n# TODO: tax\r\n"}
@@ -183,6 +184,16 @@ def test_a_check_is_given_the_results_that_it_runs_after(project):
     outcome = project.run("--only", "todos,tests")
 
     assert outcome.checks["todos"]["summary"] == "passed ['a']"
+
+
+def test_a_check_can_wait_for_the_critic_which_runs_last(project, tmp_path):
+    body = "return CheckResult.of([], given.earlier['critic'].status)"
+    register(project, check_that(body, "after = ('critic',)"))
+    project.set_policy("[checks.todos]\n")
+
+    outcome = project.run("--only", "todos,critic", "--trajectory", save(tmp_path, "session.jsonl", GOOD))
+
+    assert outcome.checks["todos"]["summary"] == "passed"
 
 
 def test_a_pass_is_reused_only_where_the_check_gives_a_key(project):

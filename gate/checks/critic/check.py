@@ -1,19 +1,17 @@
 """Did the agent behave like one that succeeded?"""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from gate.checks.context import RunContext
 from gate.checks.interface import Check, CheckInput
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding, Opinion
 from gate.core.policy import CriticPolicy
 from gate.core.rules import BUILT_IN_RULES
 from gate.core.words import some_of
-from gate.system.environment import in_ci
 
 if TYPE_CHECKING:
     from gate.core.trajectory import Score, Trajectory
-    from gate.critic.scoring.model import Model
 
 
 class Critic(Check[CriticPolicy]):
@@ -22,6 +20,13 @@ class Critic(Check[CriticPolicy]):
     name = "critic"
     rules = BUILT_IN_RULES[name]
     settings_type = CriticPolicy
+    runs_last = True
+
+    def prepare(self, given: CheckInput[CriticPolicy]) -> None:
+        # The agent may go on working while the suite runs. Those steps say nothing of this change.
+        with suppress(Exception):  # `run` meets it again, where it cannot hide what the other checks find.
+            if given.context.transcript:
+                _ = given.context.reading
 
     def run(self, given: CheckInput[CriticPolicy]) -> CheckResult:
         context, policy = given.context, given.settings
@@ -30,14 +35,10 @@ class Critic(Check[CriticPolicy]):
             looked = context.trajectory or policy.find
             return CheckResult.skipped("found no transcript that touched this change" if looked else "no trajectory")
 
-        # Most runs have no trajectory, and should not pay for these imports.
-        from gate.critic.scoring.backends import Scorer
-
         # Nobody asked for this transcript to be judged, so it can only warn.
         only_warns = transcript.was_found and policy.threshold is None
-        scorer = Scorer(policy, lambda: _model(context), lambda text: context.redactor.text(text))
         try:
-            trajectory = scorer.read(transcript.path, transcript.session)
+            trajectory, scorer = context.reading
         except CannotVerify as error:
             if only_warns:
                 return CheckResult.skipped(context.redactor.text(error.cause))
@@ -92,16 +93,3 @@ def _low_score(score: "Score") -> tuple[str, str]:
         why.append(f"Against it: {'; '.join(against[:3])}.")
     next_step = score.issues[0].next_step if score.issues else "Review the change with care, or try it afresh."
     return "\n".join([headline, *why]), next_step
-
-
-def _model(context: RunContext) -> "Model":
-    from gate.critic.scoring.model import clone_model, parse_model
-
-    path = context.policy.critic.weights
-    if path is None:
-        return clone_model(None if in_ci() else context.repo.state_dir)
-    # From the base, like the policy: a change must not bring the model that judges it.
-    content = context.repo.read_file(context.change.base, path)
-    if content is None:
-        raise CannotVerify(f"The base has no {path}, which `critic.weights` names.", "Merge the model first.")
-    return parse_model(content, path)

@@ -1,0 +1,32 @@
+"""The transcript's steps, and the critic that the policy chooses for them."""
+
+from typing import NamedTuple
+
+from gate.checks.context import RunContext
+from gate.core.errors import CannotVerify
+from gate.core.trajectory import Trajectory
+from gate.core.transcript import Transcript
+from gate.critic.scoring.backends import Scorer
+from gate.critic.scoring.model import Model, clone_model, parse_model
+from gate.system.environment import in_ci
+
+
+class Reading(NamedTuple):
+    trajectory: Trajectory
+    scorer: Scorer
+
+
+def read(context: RunContext, transcript: Transcript) -> Reading:
+    scorer = Scorer(context.policy.critic, lambda: _model(context), lambda text: context.redactor.text(text))
+    return Reading(scorer.read(transcript.path, transcript.session), scorer)
+
+
+def _model(context: RunContext) -> Model:
+    path = context.policy.critic.weights
+    if path is None:
+        return clone_model(None if in_ci() else context.repo.state_dir)
+    # From the base, like the policy: a change must not bring the model that judges it.
+    content = context.repo.read_file(context.change.base, path)
+    if content is None:
+        raise CannotVerify(f"The base has no {path}, which `critic.weights` names.", "Merge the model first.")
+    return parse_model(content, path)
