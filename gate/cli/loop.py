@@ -84,6 +84,9 @@ def _text(outcome: Outcome) -> str:
     lines = f"{outcome.ending.upper().replace('-', ' ')}  {outcome.reason}".splitlines()
     if outcome.blocker:
         lines += ["The agent says:", *(f"  {line}" for line in outcome.blocker.splitlines())]
+    if outcome.ranking[1:]:
+        scores = (f"{each['candidate']} ({each['rating']['score']:.2f})" for each in outcome.ranking if each["rating"])
+        lines.append(f"conversations that passed, the best first: {', '.join(scores)}")
     lines += [*(f"note: {notice}" for notice in outcome.notices), _spent(outcome)]
     if outcome.run:
         lines.append(f"details: verify-gate archive show {outcome.run}")

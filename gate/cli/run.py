@@ -7,7 +7,7 @@ import click
 
 from gate.cli.commands import Command
 from gate.cli.options import format_option, option, option_group
-from gate.cli.options.task_file import TASK_FILE_HELP, read_task_file
+from gate.cli.options.task_file import TASK_FILE_HELP, task_from
 from gate.cli.options.values import ABSOLUTE_PATH, BASE_HELP, PATH, PROFILE, AbsolutePath, split_names
 from gate.cli.output import print_run
 from gate.core.change import Change
@@ -24,8 +24,6 @@ from gate.repo.provenance import without_inherited
 from gate.results.reports import FORMATS
 from gate.system.git import Repository
 
-_LONGEST_TASK_FILE = 1_000_000
-
 
 class _TranscriptPath(AbsolutePath):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
@@ -39,15 +37,7 @@ def _check_list(text: str) -> str:
 
 
 def _origin(task: str | None, task_file: Path | None, **others: Any) -> Origin:
-    if task_file is None:
-        return Origin(task=task, **others)
-    if task is not None:
-        raise UsageError("--task-file is not allowed with --task.", "Drop one of them.")
-    task = read_task_file(task_file, _LONGEST_TASK_FILE)
-    if not task or len(task) > _LONGEST_TASK_FILE:
-        cause = f"The task in {task_file} is empty, or over {_LONGEST_TASK_FILE:,} characters."
-        raise UsageError(cause, "Name the file that holds the task's text.")
-    return Origin(task=task, **others)
+    return Origin(task=task_from(task, task_file), **others)
 
 
 _origin_options = option_group(

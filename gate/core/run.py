@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from gate.core.findings import CheckResult, Example, Finding, Opinion
+from gate.core.rating import Rating
 from gate.core.rules import Profile
 from gate.core.stored import from_stored
 from gate.core.task import Intent
@@ -72,6 +73,7 @@ class Run:
     replay_of: str | None = None
     altered: bool = False
     """A replay in which fakes stand for the secrets."""
+    rating: Rating | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -122,6 +124,7 @@ class Run:
             "branch": self.branch,
             "origin": self.origin.to_json(),
             "opinion": self.opinion.to_json() if self.opinion else None,
+            "rating": self.rating.to_json() if self.rating else None,
             "replay_of": self.replay_of,
             "altered": self.altered,
             "checks": [check_to_json(check) for check in self.checks],

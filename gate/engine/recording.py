@@ -18,7 +18,7 @@ from gate.results.archive.evidence import Evidence, withdraw_export
 from gate.results.reports import render
 from gate.system.environment import secret_variables
 
-_PATCH = "change.patch"
+PATCH = "change.patch"
 _PATCH_OPTIONS = (
     "-r",
     "-p",
@@ -87,19 +87,19 @@ def keep_inputs(context: RunContext, cache: Cache, get_patch: Callable[[], Patch
     if entry := cache.get(key):
         evidence.reuse(entry.run_id, entry.files)
     else:
-        with evidence.log(_PATCH, context.redactor) as log:
+        with evidence.log(PATCH, context.redactor) as log:
             patch = get_patch()
             log.write(patch.start)
             if not patch.is_whole:
                 log.break_off()
-        cache.remember(key, Entry(evidence.run_id, [_PATCH], CheckResult()))
+        cache.remember(key, Entry(evidence.run_id, [PATCH], CheckResult()))
     if context.transcript:
         _keep_transcript(context, context.transcript)
 
 
 def _patch_key(context: RunContext) -> str:
     change = context.change
-    return digest(__version__, _PATCH, change.start, change.tree, context.policy, secret_variables({}))
+    return digest(__version__, PATCH, change.start, change.tree, context.policy, secret_variables({}))
 
 
 def _read_patch(context: RunContext) -> Patch:

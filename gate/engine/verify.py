@@ -22,6 +22,7 @@ from gate.engine.checking import run_checks, validated_plan
 from gate.engine.failures import failure
 from gate.engine.journal import Interrupted, Journal
 from gate.engine.names import with_names_redacted
+from gate.engine.rating import with_rating
 from gate.engine.recording import keep_capsule, keep_inputs, order_patch, redacted, store
 from gate.forges import ci
 from gate.repo.policy.effective import EffectivePolicy, effective_policy
@@ -94,7 +95,7 @@ def verify(repo: Repository, find_change: Callable[[Path], Change], options: Opt
         try:
             temp = cleanup.enter_context(scratch_space(repo))
             change = find_change(temp)
-            effective = _governing_policy(repo, change, options)
+            effective = governing_policy(repo, change, options)
             chosen = Chosen(options.only, options.skip)
             origin = _with_description(options)
             context = RunContext(
@@ -149,7 +150,7 @@ def _blank_run() -> Run:
     return Run(new_run_id(), datetime.now(UTC).isoformat(timespec="microseconds"), __version__, (), in_ci=in_ci())
 
 
-def _governing_policy(repo: Repository, change: Change, options: Options) -> EffectivePolicy:
+def governing_policy(repo: Repository, change: Change, options: Options) -> EffectivePolicy:
     has_trajectory = bool(options.trajectory)
     effective = effective_policy(
         repo, change, options.config, options.profile, has_trajectory=has_trajectory, further_waivers=options.waivers
@@ -177,6 +178,7 @@ def _judge(context: RunContext, journal: Journal, options: Options, cache: Cache
     journal.finish(replace(described, checks=tuple(results), partial=partial, opinion=opinion))
 
     keep_inputs(context, cache, get_patch)
+    journal.finish(with_rating(journal.run, context.evidence.draft))
     if journal.run.verdict != "passed" and not options.replaying:
         keep_capsule(context)
 

@@ -123,13 +123,13 @@ def test_ctrl_c_loses_no_work(broken, options):
 
 
 @pytest.mark.slow
-def test_best_of_works_apart_and_stops_at_the_first_that_passes(broken):
+def test_best_of_works_apart_and_applies_the_one_that_passes(broken):
     broken.write({"mine.txt": "uncommitted\n", "node_modules/tool": ""})
     good = f"test -f mine.txt -a -f node_modules/tool -a ! -f bad.txt && {FIX}"
     good += "; printf '\\0\\1' > data.bin; git commit -qam Mine"
     head = broken.git("rev-parse", "HEAD")
 
-    status, loop = Player(broken, "touch bad.txt", good).loop("--best-of=3", "--attempts=1")
+    status, loop = Player(broken, "touch bad.txt", good).loop("--best-of=2", "--attempts=1")
 
     assert (status, [(turn["candidate"], turn["verdict"]) for turn in loop["attempts"]]) == (
         0,

@@ -35,7 +35,7 @@ def test_newest_transcript_that_touched_the_change_is_taken_and_named(project, s
     session("other project", LIE, 40, cwd=tmp_path / "elsewhere")
     session("broken", LIE, 50).write_text("{")
 
-    assert auto(project).checks["critic"]["summary"].endswith(f"claude-code, found at {wanted}")
+    assert f"claude-code, found at {wanted};" in auto(project).checks["critic"]["summary"]
     assert critic(project, "score", "auto")[1][0]["path"] == str(other_file)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -178,11 +178,11 @@ class Candidate:
         self._setting.outcome.notices.append(
             f"A refinement did not end in a pass, so the last pass was put back.{later}"
         )
-        return (
-            Result("verified", "The gate passes the change.", run)
-            if run.verdict == "passed"
-            else worse._replace(run=run)
-        )
+        if run.verdict != "passed":
+            return worse._replace(run=run)
+        # This run had no transcript. The critic's doubt of these very files must still count against them.
+        run = replace(run, opinion=passed.opinion, rating=passed.rating)
+        return Result("verified", "The gate passes the change.", run)
 
     def _origin(self) -> Origin:
         setting = self._setting

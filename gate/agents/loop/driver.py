@@ -14,6 +14,7 @@ from gate.agents.loop.outcome import Attempt, Outcome
 from gate.agents.loop.referee import Referee
 from gate.agents.loop.refinement import is_good_enough
 from gate.core.errors import CannotVerify
+from gate.core.policy import LoopPolicy
 from gate.repo.changes import tree_of
 from gate.results.archive.evidence import new_run_id
 from gate.secrets.redaction import Redactor
@@ -82,16 +83,13 @@ def _best_of(most: int, setting: LoopContext, temp: Path) -> Result:
         checkout = temp / f"candidate-{number}" / referee.repo.root.name
         referee.separate_checkout(start, checkout)
         results.append(result := Candidate(setting, number, checkout, temp / str(number)).pursue())
-        is_good = result.ending == "verified" and result.run and is_good_enough(result.run.opinion, setting.limits)
-        if is_good or setting.limit_reached():
-            passed = [result] if is_good else [each for each in results if each.ending == "verified"]
+        if _settles_it(result, setting.limits) or setting.limit_reached():
             break
-    else:
-        passed = [each for each in results if each.ending == "verified"]
+    passed = {number: each for number, each in enumerate(results, 1) if each.ending == "verified"}
     if not passed:
         setting.outcome.notices.append("No attempt passed, so your files are untouched. Each is in the archive.")
         return results[-1]
-    best = max(passed, key=lambda each: each.run.opinion.score if each.run and each.run.opinion else 0)
+    best = _best(passed, setting)
     assert best.run is not None
     assert best.run.tree is not None
     referee.move(referee.repo.root, start, best.run.tree)
@@ -102,3 +100,23 @@ def _best_of(most: int, setting: LoopContext, temp: Path) -> Result:
     if run.verdict == "passed":
         return best._replace(run=run)
     return Result("stopped" if run.verdict == "blocked" else "error", "It does not pass beside your own edits.", run)
+
+
+def _settles_it(result: Result, limits: LoopPolicy) -> bool:
+    """Whether a further conversation could add little. An agent's own tests and words are not enough for that."""
+    run = result.run
+    if result.ending != "verified" or run is None or run.rating is None:
+        return False
+    is_doubted = run.rating.has("new-crash", "tests-loosened") or not is_good_enough(run.opinion, limits)
+    return run.rating.has("example-met") and not is_doubted
+
+
+def _best(passed: dict[int, Result], setting: LoopContext) -> Result:
+    """`passed` is by the candidate's number. Of equals, the earliest wins."""
+    numbers = list(passed)
+    runs = [result.run for result in passed.values() if result.run]
+    # Comparing costs no tokens, but it does take time.
+    ranking = setting.referee.rank(runs, setting.task, may_compare=setting.seconds_left > 0)
+    setting.outcome.ranking = [{"candidate": numbers[place.attempt], **place.to_json()} for place in ranking.places]
+    setting.outcome.notices += ranking.notices
+    return passed[numbers[ranking.places[0].attempt]]

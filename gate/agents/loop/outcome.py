@@ -63,6 +63,8 @@ class Outcome:
     tree: str | None = None
     attempts: list[Attempt] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    ranking: list[dict[str, Any]] = field(default_factory=list)
+    """Under --best-of, the candidates that passed, as JSON. The first one was applied."""
 
     @property
     def cost(self) -> float:
@@ -86,6 +88,7 @@ class Outcome:
             "run": self.run,
             "tree": self.tree,
             "attempts": [attempt.to_json() for attempt in self.attempts],
+            "ranking": self.ranking,
             "notices": self.notices,
             "tokens": self.tokens,
             "cost": self.cost if is_priced else None,

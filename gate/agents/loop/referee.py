@@ -12,6 +12,7 @@ from gate.core.change import Change, FileChange
 from gate.core.errors import CannotVerify
 from gate.core.run import Origin, Run
 from gate.core.transcript import Transcript
+from gate.engine.ranking import Ranking, in_order, rank_attempts
 from gate.engine.verify import Options, verify
 from gate.repo.base import default_branch
 from gate.repo.changes import tree_change, uncommitted_change
@@ -71,14 +72,19 @@ class Referee:
     def judge(self, checkout: Path, origin: Origin, transcript: Transcript | None) -> Run:
         def find_change(temp: Path) -> Change:
             if checkout == self.repo.root:
-                change = uncommitted_change(self.repo, self.base, temp, staged=False)
-            else:
-                borrow_objects(temp / "objects", self._objects)
-                change = tree_change(self.repo, tree, self.head, self.base)
-            return self._provenance.excuse(self.repo, change)
+                return self._provenance.excuse(self.repo, uncommitted_change(self.repo, self.base, temp, staged=False))
+            return self._change_to(tree, temp)
 
         tree = self.snapshot(checkout)
         return verify(self.repo, find_change, replace(self._options, origin=origin, trajectory=transcript))
+
+    def rank(self, runs: list[Run], task: str, *, may_compare: bool) -> Ranking:
+        """For runs that were judged in separate checkouts."""
+        if not may_compare:
+            notices = ["The time was up, so the attempts were not run against one another."] if runs[1:] else []
+            return Ranking(in_order(runs, [run.rating for run in runs]), [], notices)
+        options = replace(self._options, origin=Origin(task=task))
+        return rank_attempts(self.repo, runs, lambda run, temp: self._change_to(str(run.tree), temp), options)
 
     def separate_checkout(self, tree: str, folder: Path) -> None:
         with self._seeing_snapshots(self.repo):
@@ -100,6 +106,10 @@ class Referee:
                 target.run("apply", "--whitespace=nowarn", stdin=patch)
         except CannotVerify as error:
             raise CannotVerify(f"The edits do not apply to {checkout}.\n{error.cause}", "Copy them by hand.") from None
+
+    def _change_to(self, snapshot: str, temp: Path) -> Change:
+        borrow_objects(temp / "objects", self._objects)
+        return self._provenance.excuse(self.repo, tree_change(self.repo, snapshot, self.head, self.base))
 
     @contextmanager
     def _seeing_snapshots(self, repo: Repository) -> Iterator[None]:

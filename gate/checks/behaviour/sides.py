@@ -36,10 +36,11 @@ class Sides:
         if suite not in self._pairs:
             context = self._context
             trees = tree_of(context.repo, context.change.before), context.change.tree
-            self._pairs[suite] = Pair(*(self._side(suite, tree) for tree in trees))
+            self._pairs[suite] = Pair(*(self.side(suite, tree) for tree in trees))
         return self._pairs[suite]
 
-    def _side(self, suite: Suite, tree: str) -> SandboxedTree:
+    def side(self, suite: Suite, tree: str) -> SandboxedTree:
+        """Any tree, in a checkout of its own."""
         project = self._context.suites.project(suite, tree)
         workspace = self._context.commands.scratch_checkout(tree, "for the sandbox")
         return SandboxedTree(project, suite, workspace, self.sandbox or Unconfined())

@@ -51,7 +51,12 @@ def score(paths: tuple[str, ...], format_name: str, settings: CriticSettings, se
 @click.argument("paths", metavar="PATH...", type=_TRANSCRIPT, nargs=-1, required=True)
 @format_option()
 @critic_options
-def rank(paths: tuple[str, ...], format_name: str, settings: CriticSettings) -> int:
+@click.option("--runs", is_flag=True, help="each PATH is the id of an archived run, whose evidence counts too")
+def rank(paths: tuple[str, ...], format_name: str, settings: CriticSettings, runs: bool) -> int:
+    if runs:
+        from gate.cli.critic.comparing import rank_archived
+
+        return rank_archived(paths, format_name)
     results = [_result(settings.scorer, path) for path in paths]
     results.sort(key=lambda result: -result.get("score", -1))
     for place, result in enumerate(results, 1):

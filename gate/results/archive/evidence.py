@@ -35,12 +35,12 @@ class Evidence:
         self.folder = state_dir / "runs" / run_id
         self.failure: OSError | None = None
         self.names: list[str] = []
-        self._draft = state_dir / "drafts" / run_id
+        self.draft = state_dir / "drafts" / run_id
         self._lock: IO[bytes] | None = None
         with self._noting_failure():
-            self._draft.mkdir(parents=True)
+            self.draft.mkdir(parents=True)
         with suppress(OSError):  # Some file systems have no locks. There a killed run leaves no record.
-            self._lock = lock(self._draft / _LOCK, 0)
+            self._lock = lock(self.draft / _LOCK, 0)
 
     def __enter__(self) -> Self:
         return self
@@ -48,7 +48,7 @@ class Evidence:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         # A second Ctrl-C can cut the storing short. The draft is then left as a kill would leave it.
         if kind is not KeyboardInterrupt:
-            remove_tree(self._draft)
+            remove_tree(self.draft)
         if self._lock:
             self._lock.close()
 
@@ -76,14 +76,14 @@ class Evidence:
             with self._noting_failure():
                 earlier = self.folder.with_name(run_id) / name
                 try:
-                    os.link(earlier, self._draft / name)
+                    os.link(earlier, self.draft / name)
                 except OSError:
-                    shutil.copyfile(earlier, self._draft / name)
+                    shutil.copyfile(earlier, self.draft / name)
                 self.names.append(name)
 
     def seal(self) -> None:
         with self._noting_failure():
-            _seal(self._draft, self.names)
+            _seal(self.draft, self.names)
 
     def export(self, destination: Path) -> None:
         """A copy for CI to upload. It replaces an earlier run's copy, and never touches other files.
@@ -97,20 +97,20 @@ class Evidence:
         try:
             for name in [MANIFEST, *sorted(self.names, key=lambda name: name == "run.json")]:
                 (destination / name).unlink(missing_ok=True)
-                shutil.copyfile(self._draft / name, destination / name)
+                shutil.copyfile(self.draft / name, destination / name)
         except OSError:
             withdraw_export(destination)
             raise
 
     def publish(self) -> None:
         with self._noting_failure():
-            _publish(self._draft, self.folder)
+            _publish(self.draft, self.folder)
 
     def keep_in_case_of_kill(self, run_json: str) -> None:
         """The record that `publish_abandoned` gives the archive, if this process ends without publishing."""
         if self._lock:
             with suppress(OSError):
-                write_atomically(self._draft / _UNFINISHED, run_json.encode(errors="backslashreplace"), durable=False)
+                write_atomically(self.draft / _UNFINISHED, run_json.encode(errors="backslashreplace"), durable=False)
 
     @contextmanager
     def _writer(self, name: str) -> Iterator[Callable[[bytes], None]]:
@@ -122,7 +122,7 @@ class Evidence:
                     file.write(data)
 
         with self._noting_failure():
-            file = (self._draft / name).open("wb")
+            file = (self.draft / name).open("wb")
             if name not in self.names:
                 self.names.append(name)
         try:
