@@ -25,15 +25,13 @@ def find_task(context: RunContext) -> Task:
 
 
 def _requests_in_transcript(context: RunContext) -> list[str]:
-    transcript = context.transcript
-    if transcript is None:
+    if context.transcript is None:
         return []
     from gate.critic.scoring.work import is_nudge
-    from gate.critic.transcripts import read_trajectory
     from gate.results.reports.briefing import FEEDBACK_MARK
 
     try:
-        steps = read_trajectory(transcript.path, transcript.session, context.redactor.text).steps
+        steps = context.reading.redacted.steps
     except CannotVerify:
         return []  # The critic's check reports it.
     requests = (step.text for step in steps if step.kind == "request")

@@ -58,6 +58,10 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "critic-doubt": Rule(
             "A transcript that the gate found by itself scores below the threshold.", "warning", "warning"
         ),
+        "false-claim": Rule("The agent says that the tests pass, and its last test run failed.", "warning", "warning"),
+        "doubtful-claim": Rule(
+            "The transcript or the gate's own run is at odds with another of the agent's claims.", "warning", "warning"
+        ),
         "critic-fallback": Rule("The configured critic failed, and its fallback answered.", "warning", "warning"),
         "transcript-damaged": Rule("A part of the transcript could not be read.", "warning", "warning"),
         "critic-issue": Rule("The trajectory shows a habit that goes with failure.", "note", "note"),

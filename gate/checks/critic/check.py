@@ -38,18 +38,21 @@ class Critic(Check[CriticPolicy]):
         # Nobody asked for this transcript to be judged, so it can only warn.
         only_warns = transcript.was_found and policy.threshold is None
         try:
-            trajectory, scorer = context.reading
+            trajectory = context.reading.trajectory
         except CannotVerify as error:
             if only_warns:
                 return CheckResult.skipped(context.redactor.text(error.cause))
             raise
-        score = scorer.score(trajectory)
+        score = context.reading.scorer.score(trajectory)
+
+        from gate.checks.critic.claims import claim_findings
 
         findings = []
         if score.value < score.threshold:
             rule = "critic-doubt" if only_warns else "critic-score"
             # A waiver covers this trajectory, not every other one with the same score.
             findings.append(Finding.of(rule, *_low_score(score), content=repr(trajectory.steps)))
+        findings += claim_findings(context, given.earlier)
         if score.lost:
             findings.append(_damage(trajectory, score, policy, only_warns=only_warns))
         if score.notice:

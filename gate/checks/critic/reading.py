@@ -1,5 +1,6 @@
 """The transcript's steps, and the critic that the policy chooses for them."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from gate.checks.context import RunContext
@@ -8,17 +9,31 @@ from gate.core.trajectory import Trajectory
 from gate.core.transcript import Transcript
 from gate.critic.scoring.backends import Scorer
 from gate.critic.scoring.model import Model, clone_model, parse_model
+from gate.critic.transcripts import read_trajectory
 from gate.system.environment import in_ci
 
 
 class Reading(NamedTuple):
     trajectory: Trajectory
+    """As the scorer takes it."""
+    redacted: Trajectory
+    """The same steps without their secrets. Only these may be quoted."""
     scorer: Scorer
+    written: float
+    """When the agent last wrote to the transcript."""
 
 
 def read(context: RunContext, transcript: Transcript) -> Reading:
     scorer = Scorer(context.policy.critic, lambda: _model(context), lambda text: context.redactor.text(text))
-    return Reading(scorer.read(transcript.path, transcript.session), scorer)
+    trajectory = scorer.read(transcript.path, transcript.session)
+    redacted = read_trajectory(transcript.path, transcript.session, context.redactor.text)
+    return Reading(trajectory, redacted, scorer, _last_write(transcript.path))
+
+
+def _last_write(path: Path) -> float:
+    """A folder's events and a database's log count too."""
+    files = (path, path / "events", Path(f"{path}-wal"))
+    return max(file.stat().st_mtime for file in files if file.exists())
 
 
 def _model(context: RunContext) -> Model:

@@ -18,6 +18,8 @@ from gate.core.errors import CannotVerify
 from gate.core.trajectory import Issue, Score
 from gate.core.transcript import Transcript
 from gate.core.words import some_of
+from gate.critic.claims.contradictions import Contradiction, contradictions
+from gate.critic.claims.work import Work
 from gate.critic.scoring.backends import Scorer
 from gate.critic.scoring.work import pieces
 from gate.results.reports.wording import printable
@@ -156,11 +158,16 @@ def _result(scorer: Scorer, path: str, *, with_segments: bool = False) -> Result
     except CannotVerify as error:
         return {"path": path, "error": f"{error.cause} {error.next_step}"}
     result = {"path": str(transcript.path) if transcript.was_found else path, "format": trajectory.format}
+    claims = [_claim_fields(found) for found in contradictions(Work(trajectory))]
     segments = [
         {"first_step": piece.segment.steps[0].number, "last_step": piece.segment.steps[-1].number, **_fields(found)}
         for piece, found in judged
     ]
-    return result | _fields(judged[-1][1]) | ({"segments": segments} if with_segments else {})
+    return result | _fields(judged[-1][1]) | {"claims": claims} | ({"segments": segments} if with_segments else {})
+
+
+def _claim_fields(found: Contradiction) -> Result:
+    return {"claim": found.claim.kind, "name": found.name, "message": found.description, "steps": found.steps}
 
 
 def _fields(found: Score) -> Result:
@@ -198,7 +205,7 @@ def _full(result: Result) -> list[str]:
     lines = [f"{result['score']:.2f}  {result['path']} ({result['format']})"]
     lines += [f"  {result['notice']}"] if "notice" in result else []
     lines += [f"  Scored without {some_of(result['lost'])}, which cannot be read."] if "lost" in result else []
-    for issue in result["issues"]:
+    for issue in (*result["claims"], *result["issues"]):
         lines.append(f"  [{issue['name']}] {Issue(issue['name'], issue['message'], '', issue['steps'])}")
     named = {issue["name"] for issue in result["issues"]}
     for reason in result["reasons"][:_REASONS_SHOWN]:
