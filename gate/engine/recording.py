@@ -114,16 +114,18 @@ def _read_patch(context: RunContext) -> Patch:
 
 def _keep_transcript(context: RunContext, transcript: Transcript) -> None:
     """As it is, and as steps, which stay readable where the copy is cut short and where there can be no copy."""
-    from gate.critic.transcripts import is_store, read_trajectory, stored
+    from gate.critic.transcripts import compression, is_store, stored
 
     path, evidence = transcript.path, context.evidence
     with suppress(CannotVerify, PermissionError):  # The critic's check has reported it.
-        if not is_store(path):
-            name = "trajectory" + (path.suffix if path.suffix in (".jsonl", ".md") else ".json")
-            with evidence.log(name, context.redactor) as log, path.open("rb") as file:
+        if not is_store(path) and compression.condition(path) != "too large":
+            # Unpacked, or else its secrets could not be taken out.
+            suffix = Path(path.stem).suffix if path.suffix in (".zst", ".gz") else path.suffix
+            name = "trajectory" + (suffix if suffix in (".jsonl", ".md") else ".json")
+            with evidence.log(name, context.redactor) as log, compression.open_unpacked(path) as file:
                 while chunk := file.read(_CHUNK):
                     log.write(chunk)
-        evidence.add(stored.FILE_NAME, stored.lines(read_trajectory(path, transcript.session, context.redactor.text)))
+        evidence.add(stored.FILE_NAME, stored.lines(context.reading.redacted))
 
 
 def keep_capsule(context: RunContext) -> None:

@@ -424,7 +424,7 @@ def test_fields_that_hold_the_outcome_change_nothing(read):
         ('{"name": "app", "steps": [{"run": "make"}]}', "not a transcript"),
         ("[]", "not a transcript"),
         (b"SQLite format 3\0 and no more", "OpenCode's database"),
-        (b"\x28\xb5\x2f\xfd", "compressed"),
+        (b"\x28\xb5\x2f\xfd", "cut short"),
         ('{"verify_gate_steps": 2}', "newer gate"),
         pytest.param("[" * 100_000, "not valid JSON", id="deep"),
         pytest.param(json.dumps(OPENAI, indent=1)[:-40], "cut short", id="cut"),
@@ -511,3 +511,43 @@ def test_aider_lines_may_come_in_any_order(read, tmp_path, history):
 def test_stream_cut_anywhere_gives_the_steps_so_far(read, length):
     steps = [step[:2] for step in outline(read(lines(STREAM)[:length]))]
     assert steps == [step[:2] for step in EXPECTED[: max(len(steps), 3)]]
+
+
+def swe_agent_history():
+    prompt = "\n(Open file: /shop/cart.py)\n(Current directory: /shop)\nbash-$"
+    messages = [
+        {"role": "system", "content": "You are a programmer."},
+        {"role": "assistant", "content": "", "action": "ls", "is_demo": True},
+        {"role": "user", "content": "Fix it."},
+        {"role": "assistant", "content": "Look.\n```\nopen cart.py\n```", "thought": "Look.", "action": "open cart.py"},
+        {"role": "user", "content": f"1: total = max{prompt}"},
+        {"role": "assistant", "thought": "", "action": "edit 1:1\nx = (\nend_of_edit"},
+        {"role": "user", "content": f"Your proposed edit has introduced new syntax errors{prompt}"},
+        {"role": "assistant", "thought": "", "action": "pytest"},
+        {"role": "tool", "content": [{"type": "text", "text": "OBSERVATION:\n1 failed"}]},
+        {"role": "assistant", "thought": "", "action": "submit"},
+    ]
+    return [message | {"agent": "main"} for message in messages]
+
+
+@pytest.mark.parametrize("window", [200, json_stream.WINDOW], ids=["in parts", "whole"])
+def test_swe_agent_s_history_is_read_only_where_there_is_no_trajectory(tmp_path, window):
+    def read(document):
+        (tmp_path / "run.traj").write_text(json.dumps(document))
+        with mock.patch.object(json_stream, "WINDOW", window):
+            return read_trajectory(tmp_path / "run.traj")
+
+    alone = read({"history": swe_agent_history()})
+
+    assert (alone.format, alone.folder) == ("swe-agent", "/shop")
+    assert [(step.kind, step.text, step.failed) for step in alone.steps] == [
+        ("request", "Fix it.", None),
+        ("message", "Look.", None),
+        ("tool", "open", False),
+        ("edit", "/shop/cart.py", True),
+        ("command", "pytest", None),
+        ("finish", "", None),
+    ]
+    assert [step.output for step in alone.steps[2::2]] == ["1: total = max", "1 failed"]
+    assert read({"trajectory": [], "history": swe_agent_history()}) == alone
+    assert read({"history": swe_agent_history(), **SWE_AGENT}) == read(SWE_AGENT)

@@ -17,7 +17,7 @@ from gate.core.transcript import Transcript
 from gate.critic.scoring.trace import Trace
 from gate.critic.scoring.work import losses_in_last_piece
 from gate.critic.transcripts import opencode_store, read_trajectory
-from gate.critic.transcripts.records import Unreadable, as_text, parse
+from gate.critic.transcripts.records import Unreadable, as_text, open_text, parse
 from gate.system.environment import home_of
 from gate.system.git import Repository
 
@@ -97,7 +97,7 @@ def _candidates(root: Path) -> Iterator[_Dated]:
     mini = {home_of("MSWEA_GLOBAL_CONFIG_DIR", str(folder / "mini-swe-agent")) for folder in settings}
     paths = [
         *home_of("CLAUDE_CONFIG_DIR", ".claude").glob("projects/*/*.jsonl"),
-        *home_of("CODEX_HOME", ".codex").glob("sessions/*/*/*/rollout-*.jsonl"),
+        *_rollouts(home_of("CODEX_HOME", ".codex")),
         *gemini.glob("*/chats/session-*.json*"),
         *home_of("OPENHANDS_CONVERSATIONS_DIR", ".openhands/conversations").glob("*/events"),
         *root.glob("trajectories/*/*/*/*.traj"),
@@ -117,6 +117,13 @@ def _candidates(root: Path) -> Iterator[_Dated]:
                 yield database.stat().st_mtime, Transcript(database, was_found=True)
 
 
+def _rollouts(home: Path) -> list[Path]:
+    """Codex compresses an idle one, and keeps its time. While both forms exist, the plain one counts."""
+    plain = set(home.glob("sessions/*/*/*/rollout-*.jsonl"))
+    compressed = home.glob("sessions/*/*/*/rollout-*.jsonl.zst")
+    return [*sorted(plain), *(path for path in compressed if path.with_suffix("") not in plain)]
+
+
 def _is_from(path: Path, root: Path) -> bool | None:
     """A quick look, which spares reading the sessions of other projects. None if it does not tell."""
     folder = ""
@@ -128,8 +135,8 @@ def _is_from(path: Path, root: Path) -> bool | None:
             if not marker.exists():
                 return path.parent.parent.name == hashlib.sha256(os.fsencode(root)).hexdigest()
             folder = marker.read_text().strip()
-        elif path.suffix == ".jsonl":
-            with path.open(errors="replace") as file:
+        elif path.suffix in (".jsonl", ".zst"):
+            with open_text(path) as file:
                 found = _FOLDER.search(file.read(_OPENING_CHARACTERS))
             folder = as_text(parse(found[1])) if found else ""
     return _is_related(folder, root) if folder else None

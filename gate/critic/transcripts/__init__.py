@@ -13,6 +13,7 @@ from gate.critic.transcripts import (
     atif,
     claude_code,
     codex,
+    compression,
     gemini,
     messages,
     mini_swe_agent,
@@ -49,7 +50,7 @@ READERS: dict[str, Reader] = {
     "verify-gate": stored,
     "messages": messages,
 }
-_SQLITE, _ZSTANDARD, _GZIP = b"SQLite format 3\0", b"\x28\xb5\x2f\xfd", b"\x1f\x8b"
+_SQLITE = b"SQLite format 3\0"
 
 
 def read_trajectory(path: Path, session: str | None = None, redact: Redact | None = None) -> Trajectory:
@@ -118,13 +119,21 @@ def _records(path: Path, session: str | None) -> Iterator[Record]:
         raise CannotVerify(
             f"The transcript {path} is not a regular file.", "Pass one file, or an OpenHands conversation's folder."
         )
-    start = _start(path)
-    if start == _SQLITE:
+    if _start(path) == _SQLITE:
         from gate.critic.transcripts.opencode_store import session_records
 
         return session_records(path, session)
-    if start.startswith((_ZSTANDARD, _GZIP)):
-        raise CannotVerify(f"The transcript {path} is compressed.", "Unpack it first, with `zstd -d` or `gunzip`.")
+    condition = compression.condition(path)
+    if condition == "too large":
+        limit = compression.size_limit(path) // 1_000_000
+        raise Unreadable(
+            f"The transcript {path} unpacks to over {limit} MB, the limit for a compressed file of its size.",
+            "If you trust it, unpack it with `zstd -d` or `gunzip`, and pass the result.",
+        )
     with open_text(path) as file:
         is_chat = file.read(1000).lstrip().startswith(aider.OPENING)
-    return aider.chat_records(path) if is_chat else read_records(path)
+    records = aider.chat_records(path) if is_chat else read_records(path)
+    if condition == "damaged":
+        # Any number of records may be lost. The empty one keeps this from passing for a last line that is half written.
+        return chain(records, [Damage("the end of the compressed data"), {}])
+    return records

@@ -8,6 +8,7 @@ from typing import TextIO
 from gate.core.errors import CannotVerify
 from gate.core.regex import regex
 from gate.core.text import load_json, saved_encoding
+from gate.critic.transcripts.compression import open_unpacked
 from gate.critic.transcripts.json_stream import BrokenJson, JsonStream, last_object
 
 Record = dict[str, object]
@@ -52,7 +53,7 @@ def parse(text: str) -> object:
 
 
 def open_text(path: Path) -> TextIO:
-    raw = path.open("rb")
+    raw = open_unpacked(path)
     return io.TextIOWrapper(raw, encoding=saved_encoding(raw.peek(2)), errors="replace")
 
 
