@@ -105,7 +105,9 @@ def _compare(context: RunContext, runs: list[Run]) -> tuple[list[Probe], list[st
         notices.append(f"No example was compared: {NO_SANDBOX}.")
     try:
         for suite in context.suites.suites:
-            probes += NewTests(context, field, suite).probes()
+            tests = NewTests(context, field, suite)
+            probes += tests.probes()
+            notices += [f"Not every test ran on every attempt. {cause}" for cause in tests.trouble[:1]]
             if runs_examples:
                 probes += probe_examples(context, field, suite)
     except CannotVerify as error:  # Each attempt's own run still ranks it.

@@ -129,6 +129,37 @@ def test_the_attempt_that_passes_the_others_tests_wins(repo):
 
 
 @pytest.mark.slow
+def test_a_run_that_dies_on_another_attempt_is_told_and_earns_it_nothing(repo):
+    repo.commit(BASE | {".verify-gate.toml": NO_BEHAVIOUR})
+    attempts = {
+        "dies": stats("s[half] if len(s) % 2 else __import__('os')._exit(0)"),
+        "whole": stats(MEAN_OF_TWO) | with_test("half", "middle([1, 2]) == 1.5"),
+    }
+
+    _, ranking = compare(repo, attempts)
+
+    assert "passes-new-tests" not in effects_of(ranking, "dies")
+    assert ranking["notices"][0].startswith("Not every test ran on every attempt")
+
+
+@pytest.mark.slow
+def test_a_new_test_can_show_another_attempts_regression_though_it_needs_a_helper(repo):
+    repo.commit(BASE | {".verify-gate.toml": NO_BEHAVIOUR})
+    fixture = "import pytest\n\n\n@pytest.fixture\ndef one():\n    return [7]\n"
+    test = "from stats import middle\n\n\ndef test_one(one):\n    assert middle(one) == 7\n"
+    attempts = {
+        "regresses": stats("(s[half] + s[~half]) / 2 if half else 0"),
+        "tested": stats(MEAN_OF_TWO, LONG) | {"conftest.py": fixture, "test_one.py": test},
+        "untested": stats(IN_OTHER_WORDS, LONG),
+    }
+
+    _, ranking = compare(repo, attempts)
+
+    assert order(ranking)[-1] == (3, "regresses")
+    assert ["breaks-a-test" in effects_of(ranking, ref) for ref in attempts] == [True, False, False]
+
+
+@pytest.mark.slow
 def test_the_result_that_most_agree_on_wins_and_doing_nothing_alike_is_no_merit(repo):
     with_sandbox(repo, BASE, NO_NEARBY)
     attempts = {

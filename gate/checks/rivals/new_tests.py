@@ -24,6 +24,8 @@ class NewTests:
         self._runs: dict[tuple[str, tuple[str, ...]], SuiteRun | None] = {}
         longest = max(run.seconds for run in field.runs)
         self._limit = min(self._runner.time_limit, _LEAST_SECONDS + 4 * longest)
+        self.trouble: list[str] = []
+        """Why some of the runs say nothing, or too little."""
 
     def probes(self) -> Iterator[Probe]:
         for author, run in enumerate(self._field.runs):
@@ -50,8 +52,13 @@ class NewTests:
         if (tree, files) not in self._runs:
             try:
                 run = self._runner.run(self._suite, tree, Selection(files), "rivals", self._limit)
-            except CannotVerify:  # One attempt's dependencies cannot be had, say. The others still count.
+            except CannotVerify as error:  # One attempt's dependencies cannot be had, say. The others still count.
+                self.trouble.append(error.cause)
                 run = None
+            if run and run.obstacle:
+                self.trouble.append(run.obstacle.cause)
+            elif run and run.result and run.result.last_begun and not run.result.finished:
+                self.trouble.append(f"The runner ended in {run.result.last_begun}.")
             self._runs[tree, files] = run
             self._runner.discard(tree)
         return self._runs[tree, files]

@@ -119,7 +119,9 @@ def _as_text(ranking: Ranking, refs: tuple[str, ...]) -> list[str]:
     lines = [line for place in ranking.places for line in _told(place, refs[place.attempt])]
     differences = [probe for probe in ranking.probes if len(set(probe.answers)) > 1]
     for probe in differences[:_DIFFERENCES_SHOWN]:
-        lines.append(f"differ on the {probe.kind.replace('nearby', 'input')} `{' '.join(probe.name.split())}`")
+        kind = "input" if probe.kind == "nearby" else probe.kind
+        whose = "" if probe.author is None else f" of {refs[probe.author]}"
+        lines.append(f"They differ on the {kind} `{' '.join(probe.name.split())}`{whose}:")
         lines.append("  " + ", ".join(f"{ref}: {answer}" for ref, answer in zip(refs, probe.answers, strict=True)))
     return [*lines, *(f"note: {' '.join(notice.split())}" for notice in ranking.notices)]
 
