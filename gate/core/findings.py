@@ -1,7 +1,7 @@
 """What a check reports."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from gate.core.digest import digest
@@ -90,6 +90,30 @@ def finding_id(rule: str, path: str | None, content: str) -> str:
 
 
 @dataclass(frozen=True)
+class Scored:
+    """Which scores can be compared with one another."""
+
+    critic: str
+    """A hash of the embedded model, or of the remote back end's name, model and address."""
+    format: str
+    session: str
+    """A hash that stays the same while a transcript grows."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A score's rank among the same agent's earlier runs."""
+
+    better_than: int
+    equal_to: int
+    earlier_runs: int
+
+    def __str__(self) -> str:
+        ties = f", and equal to {self.equal_to}" if self.equal_to else ""
+        return f"better than {self.better_than} of this agent's {self.earlier_runs} earlier runs{ties}"
+
+
+@dataclass(frozen=True)
 class Opinion:
     """The critic's probabilities: of success, and of each issue."""
 
@@ -97,9 +121,17 @@ class Opinion:
     issues: dict[str, float]
     steps: dict[str, list[int]]
     """Each issue's evidence."""
+    scored: Scored | None = None
+    standing: Standing | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return {"score": self.score, "issues": self.issues, "steps": self.steps}
+        return {
+            "score": self.score,
+            "issues": self.issues,
+            "steps": self.steps,
+            "scored": self.scored and asdict(self.scored),
+            "standing": self.standing and asdict(self.standing),
+        }
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,18 @@
 """Did the agent behave like one that succeeded?"""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from gate.checks.context import RunContext
 from gate.checks.interface import Check, CheckInput
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding, Opinion
 from gate.core.policy import CriticPolicy
 from gate.core.rules import BUILT_IN_RULES
+from gate.core.transcript import Transcript
 from gate.core.words import some_of
+from gate.repo.policy.profile import agent_name
 
 if TYPE_CHECKING:
     from gate.core.trajectory import Score, Trajectory
@@ -59,12 +63,15 @@ class Critic(Check[CriticPolicy]):
             findings.append(Finding.of("critic-fallback", score.notice, "Check the settings under [critic]."))
         findings += [Finding.of("critic-issue", str(issue), issue.next_step) for issue in score.issues]
 
+        opinion = _opinion(score, context, transcript)
         summary = f"score {score.value:.2f}, threshold {score.threshold:g}, {trajectory.format}"
+        if opinion.standing:
+            summary += f", {opinion.standing}"
         if score.backend != "embedded":
             summary += f", by the {score.backend} critic"
         if transcript.was_found:
             summary += f", found at {transcript}"
-        return CheckResult(tuple(findings), summary, opinion=_opinion(score))
+        return CheckResult(tuple(findings), summary, opinion=opinion)
 
 
 def _damage(trajectory: "Trajectory", score: "Score", policy: CriticPolicy, *, only_warns: bool) -> Finding:
@@ -81,12 +88,17 @@ def _damage(trajectory: "Trajectory", score: "Score", policy: CriticPolicy, *, o
     return Finding.of("transcript-damaged", message, "Do not rely on the score alone.")
 
 
-def _opinion(score: "Score") -> Opinion:
+def _opinion(score: "Score", context: RunContext, transcript: Transcript) -> Opinion:
     from gate.critic.scoring.rubrics import RUBRICS
+    from gate.results.archive.standing import identify, standing
 
     names = [rubric.name for rubric in RUBRICS if rubric.group != "user" and rubric.name in score.rubrics]
     steps = {name: list(score.evidence[name]) for name in names if score.evidence.get(name)}
-    return Opinion(score.value, {name: score.rubrics[name] for name in names}, steps)
+    reading = context.reading
+    scored = identify(transcript, reading.trajectory, score, context.policy.critic, reading.model)
+    origin = replace(context.origin, agent=context.origin.agent or agent_name())
+    rank = standing(context.repo.state_dir, score.value, scored, origin)
+    return Opinion(score.value, {name: score.rubrics[name] for name in names}, steps, scored, rank)
 
 
 def _low_score(score: "Score") -> tuple[str, str]:

@@ -1,5 +1,7 @@
 """The transcript's steps, and the critic that the policy chooses for them."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,15 +21,18 @@ class Reading(NamedTuple):
     redacted: Trajectory
     """The same steps without their secrets. Only these may be quoted."""
     scorer: Scorer
+    model: Callable[[], object]
+    """The embedded model, which is loaded only if it is asked for."""
     written: float
     """When the agent last wrote to the transcript."""
 
 
 def read(context: RunContext, transcript: Transcript) -> Reading:
-    scorer = Scorer(context.policy.critic, lambda: _model(context), lambda text: context.redactor.text(text))
+    model = cache(lambda: _model(context))
+    scorer = Scorer(context.policy.critic, model, lambda text: context.redactor.text(text))
     trajectory = scorer.read(transcript.path, transcript.session)
     redacted = read_trajectory(transcript.path, transcript.session, context.redactor.text)
-    return Reading(trajectory, redacted, scorer, _last_write(transcript.path))
+    return Reading(trajectory, redacted, scorer, model, _last_write(transcript.path))
 
 
 def _last_write(path: Path) -> float:

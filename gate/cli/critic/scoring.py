@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ import click
 
 from gate.cli.commands import Command
 from gate.cli.critic.options import CriticSettings, critic_options
+from gate.cli.critic.standing import rank_in_archive
 from gate.cli.options import format_option
 from gate.cli.options.values import positive
 from gate.core.errors import CannotVerify
+from gate.core.findings import Standing
 from gate.core.trajectory import Issue, Score
 from gate.core.transcript import Transcript
 from gate.core.words import some_of
@@ -42,7 +44,7 @@ _SECONDS_BETWEEN_SEARCHES = 10
 def score(paths: tuple[str, ...], format_name: str, settings: CriticSettings, segments: bool) -> int:
     status = 0
     for path in paths:
-        result = _result(settings.scorer, path, with_segments=segments)
+        result = _result(settings, path, with_segments=segments)
         if "error" in result:
             status = CannotVerify.exit_status
         _show(result, format_name)
@@ -59,7 +61,7 @@ def rank(paths: tuple[str, ...], format_name: str, settings: CriticSettings, run
         from gate.cli.critic.comparing import rank_archived
 
         return rank_archived(paths, format_name)
-    results = [_result(settings.scorer, path) for path in paths]
+    results = [_result(settings, path) for path in paths]
     results.sort(key=lambda result: -result.get("score", -1))
     for place, result in enumerate(results, 1):
         _show(result if "error" in result else {"rank": place, **result}, format_name, in_brief=True)
@@ -150,14 +152,17 @@ def _file_state(path: Path) -> object:
     return state
 
 
-def _result(scorer: Scorer, path: str, *, with_segments: bool = False) -> Result:
+def _result(settings: CriticSettings, path: str, *, with_segments: bool = False) -> Result:
+    scorer = settings.scorer
     try:
         transcript = _locate(path)
         trajectory = scorer.read(transcript.path, transcript.session)
         judged = [(piece, scorer.judge(piece)) for piece in pieces(trajectory, None if with_segments else 1)]
     except CannotVerify as error:
         return {"path": path, "error": f"{error.cause} {error.next_step}"}
-    result = {"path": str(transcript.path) if transcript.was_found else path, "format": trajectory.format}
+    result: Result = {"path": str(transcript.path) if transcript.was_found else path, "format": trajectory.format}
+    if rank := rank_in_archive(settings, transcript, trajectory, judged[-1][1]):
+        result["standing"] = asdict(rank)
     claims = [_claim_fields(found) for found in contradictions(Work(trajectory))]
     segments = [
         {"first_step": piece.segment.steps[0].number, "last_step": piece.segment.steps[-1].number, **_fields(found)}
@@ -203,6 +208,8 @@ def _brief(result: Result) -> list[str]:
 
 def _full(result: Result) -> list[str]:
     lines = [f"{result['score']:.2f}  {result['path']} ({result['format']})"]
+    if "standing" in result:
+        lines[0] += f", {Standing(**result['standing'])}"
     lines += [f"  {result['notice']}"] if "notice" in result else []
     lines += [f"  Scored without {some_of(result['lost'])}, which cannot be read."] if "lost" in result else []
     for issue in (*result["claims"], *result["issues"]):

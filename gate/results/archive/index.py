@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.errors import UsageError
+from gate.core.findings import Scored
+from gate.core.run import Origin
 
 FILE_NAME = "index-2.sqlite"
 _COLUMNS = ("id", "started", "verdict", "agent", "model", "branch", "label", "series", "attempt")
@@ -21,6 +23,9 @@ CREATE TABLE IF NOT EXISTS runs (
     attempt INTEGER, rules TEXT, counts INTEGER);
 CREATE TABLE IF NOT EXISTS summaries (id TEXT PRIMARY KEY, summary TEXT);
 CREATE INDEX IF NOT EXISTS by_time ON runs (started);
+CREATE TABLE IF NOT EXISTS scores (
+    id TEXT PRIMARY KEY, started TEXT, agent TEXT, model TEXT, critic TEXT, format TEXT, session TEXT, score REAL);
+CREATE INDEX IF NOT EXISTS by_critic ON scores (critic, format, started, agent, model, session, score);
 CREATE TABLE IF NOT EXISTS state (stamp INTEGER, ids TEXT, unreadable TEXT);
 """
 # A folder's time can be this coarse, and so hide a run that arrives just after it was listed.
@@ -100,8 +105,23 @@ class Index:
     def rows(self, columns: str, chosen: Filter, rest: str = "") -> Iterator[Any]:
         return self._database.execute(f"SELECT {columns} FROM runs WHERE {chosen.where()} {rest}", vars(chosen))
 
+    def scores(self, scored: Scored, origin: Origin, most: int) -> list[float]:
+        """The last score of each of the newest other sessions. An agent or model that is not known matches any."""
+        query = """
+            SELECT session, score FROM scores
+            WHERE critic = :critic AND format = :format AND session != :session
+                AND (:agent IS NULL OR agent = :agent) AND (:model IS NULL OR model = :model)
+            ORDER BY started DESC"""
+        names = {"agent": _storable(origin.agent), "model": _storable(origin.model)}
+        latest: dict[str, float] = {}
+        for session, score in self._database.execute(query, vars(scored) | names):
+            latest.setdefault(session, score)
+            if len(latest) == most:
+                break
+        return list(latest.values())
+
     def _refresh(self, name: str, folder: Path, summarise: Callable[[str], Summary | None]) -> bool:
-        for table in ("runs", "summaries"):
+        for table in ("runs", "summaries", "scores"):
             self._database.execute(f"DELETE FROM {table} WHERE id = ?", (name,))
         if not (folder / name).exists():
             return True
@@ -110,6 +130,10 @@ class Index:
         return summary is not None
 
     def _put(self, summary: Summary) -> None:
+        if score := summary.pop("score"):  # It is no part of what `archive list` prints.
+            who = [summary[name] for name in ("id", "started", "agent", "model")]
+            values = [_storable(value) for value in (*who, *score)]
+            self._database.execute("INSERT OR REPLACE INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
         facts = [_storable(summary[name]) for name in _COLUMNS]
         # The statistics leave out a run in which nothing was at stake, and a pass that verified only a part.
         counts = not (summary["empty"] or (summary["partial"] and summary["verdict"] == "passed"))

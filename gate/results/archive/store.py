@@ -118,7 +118,16 @@ class Archive:
             "headline": first.partition("\n")[0][:_HEADLINE],
             "label": judgement,
             "cause": label.cause if label else "",
+            "score": _comparable_score(run),
         }
+
+
+def _comparable_score(run: Run) -> tuple[str, str, str, float] | None:
+    """A replay only scores an earlier session again."""
+    if run.opinion is None or run.opinion.scored is None or run.replay_of:
+        return None
+    scored = run.opinion.scored
+    return scored.critic, scored.format, scored.session, run.opinion.score
 
 
 def transcript_in(folder: Path) -> Path | None:
