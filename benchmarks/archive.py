@@ -29,8 +29,16 @@ def add_runs(folder: Path, template: dict[str, Any], numbers: range) -> None:
         started = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=number)
         run = template | {"id": f"{started:%Y%m%d-%H%M%S}-{number:08x}", "started": started.isoformat()}
         run |= {"origin": {"agent": f"agent-{chance.randrange(5)}"}} | ({"checks": []} if number % 3 else {})
+        scored = template["opinion"]["scored"] | {"session": str(number // 3)}
+        run["opinion"] = template["opinion"] | {"score": chance.random(), "scored": scored}
         (folder / run["id"]).mkdir()
         (folder / run["id"] / "run.json").write_text(json.dumps(run))
+
+
+def score(gate: str | Path, session: Path, folder: Path, *, is_ranked: bool) -> None:
+    output = subprocess.check_output([gate, "critic", "score", session], cwd=folder)
+    if is_ranked and b"earlier runs" not in output:
+        sys.exit("The score has no rank.")
 
 
 def main() -> None:
@@ -54,17 +62,22 @@ def main() -> None:
     (project / "deploy").mkdir(parents=True, exist_ok=True)
     (project / "deploy/app.yml").touch()
     call("git", "init", "--quiet")
-    template = json.loads(call(gate, "run", "--only", "paths", "--format", "json"))
+    session = options.work.resolve() / "session.json"
+    session.write_text(json.dumps([{"role": "user", "content": "Deploy."}, {"role": "assistant", "content": "Done."}]))
+    template = json.loads(call(gate, "run", "--only", "paths,critic", "--trajectory", session, "--format", "json"))
     if (made := len(list(folder.iterdir()))) < options.runs:
         add_runs(folder, template, range(made, options.runs))
     start = time.perf_counter()
     listing()()
     print(f"The first list, which indexes what is new: {time.perf_counter() - start:.1f} s")
 
-    def after_a_new_run() -> None:
+    def after_a_new_run(action: Action) -> None:
         newest = int(time.time() * 1000) % 10**6 + options.runs
         add_runs(folder, template, range(newest, newest + 1))
-        listing()()
+        action()
+
+    ranking = partial(score, gate, session, project, is_ranked=True)
+    scoring_elsewhere = partial(score, gate, session, Path("/"), is_ranked=False)
 
     with subprocess.Popen([gate, "archive", "serve"], cwd=project, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout is not None
@@ -83,9 +96,12 @@ def main() -> None:
         actions |= {"list, 50 as JSON": listing("--format=json", "--limit=50"), "first page": first_page}
         others: dict[str, Action] = {"list, all as JSON": listing("--format=json"), "trends": fetch("api/stats")}
         others |= {"--version": partial(quietly, gate, "--version"), "ls -f": partial(quietly, "ls", "-f", folder)}
+        others |= {"score, ranked": ranking, "score, outside the repository": scoring_elsewhere}
+        arriving: dict[str, Action] = {"list after a new run": partial(after_a_new_run, listing())}
+        arriving |= {"score after a new run": partial(after_a_new_run, ranking)}
         try:
             medians = race(f"{options.runs:,} runs", actions | others, _ROUNDS)
-            medians |= race("While runs arrive", {"list after a new run": after_a_new_run}, _ROUNDS)
+            medians |= race("While runs arrive", arriving, _ROUNDS)
         finally:
             server.terminate()
     slowest = max(medians[name] for name in [*actions, "list after a new run"])
