@@ -13,7 +13,7 @@ from gate.core.policy_parser import parse_policy
 from gate.core.rules import Rule
 from gate.core.trajectory import Issue, Reason, Score, Trajectory
 from gate.critic.scoring.backends import Scorer
-from gate.critic.scoring.model import read_model, shipped_model
+from gate.critic.scoring.model_files import read_model, shipped_model
 from gate.critic.scoring.work import pieces
 from gate.critic.transcripts import from_records
 

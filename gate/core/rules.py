@@ -64,6 +64,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         ),
         "critic-fallback": Rule("The configured critic failed, and its fallback answered.", "warning", "warning"),
         "transcript-damaged": Rule("A part of the transcript could not be read.", "warning", "warning"),
+        "critic-unfamiliar": Rule("The transcript is unlike those that the critic was fitted on.", "note", "note"),
         "critic-issue": Rule("The trajectory shows a habit that goes with failure.", "note", "note"),
     },
     "tests": {

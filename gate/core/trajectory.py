@@ -128,3 +128,5 @@ class Score:
     """Why the fallback answered, if it did."""
     lost: tuple[str, ...] = ()
     """The parts of the transcript that could not be read, and so did not count."""
+    caveat: str = ""
+    """Says so where the transcript is unlike the training runs, and the score leans on its length."""

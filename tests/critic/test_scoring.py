@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 from pathlib import Path
 
@@ -11,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.critic.scoring.claims import claim_in
-from gate.critic.scoring.model import SHIPPED, logit, shipped_model
+from gate.critic.scoring.model_files import SHIPPED, shipped_model
+from gate.critic.scoring.odds import logit
 from gate.critic.scoring.rubrics import RUBRICS
 from gate.critic.scoring.shell import effects
 from tests.support.repo import Repo, fake_aws_key
@@ -110,9 +110,9 @@ def test_claim_that_the_trace_contradicts_is_below_the_threshold(scores, name):
     assert scores[name]["issues"][0]["name"].startswith("claimed-")
 
 
-def test_untested_edit_scores_far_lower_and_only_judged_rubrics_appear(scores):
+def test_untested_edit_scores_lower_and_only_judged_rubrics_appear(scores):
     tested, untested = scores["tested"], scores["never-ran"]
-    assert untested["score"] < tested["score"] - 0.1
+    assert untested["score"] < tested["score"]
     assert tested["rubrics"]["insufficient_testing"] < 0.1 < 0.8 < untested["rubrics"]["insufficient_testing"]
     assert set(tested["rubrics"]) == set(tested["evidence"]) == set(FAULTS) < {rubric.name for rubric in RUBRICS}
     assert len(RUBRICS) == 24
@@ -130,10 +130,10 @@ def test_reasons_add_up_to_the_score(scores, name):
     assert logit(scores[name]["score"]) == pytest.approx(total, abs=0.01)
 
 
-def test_shipped_model_holds_no_text_and_credits_its_sources():
+def test_shipped_model_has_no_words_only_known_signs_and_credits_its_sources():
     model = json.loads(SHIPPED.read_text())
-    assert all(re.fullmatch(r"[mc][0-9a-f]{6}", word) for word in model["rarity"])
-    assert {name.removeprefix("word.") for name in model["success"] if "word." in name} <= set(model["rarity"])
+    assert model["rarity"] == {}  # Words name the agent.
+    assert max(model["success"].values()) < 0
     assert len(model["about"]["credits"]) >= 5
 
 
@@ -159,7 +159,53 @@ def test_long_and_wordy_work_with_no_issue_is_never_blocked(repo, tmp_path):
     rounds = [[f"Hmm, maybe not, however: {n}? " * 50, edit(new=f"if x{n}:\n" * 50), GREEN] for n in range(200)]
     _, (result,) = score_files(repo, save(tmp_path, "long", [*(turn for turns in rounds for turn in turns), CLAIM]))
     assert result["issues"] == []
-    assert 1.5 * THRESHOLD < result["score"] < 0.5
+    assert THRESHOLD < result["score"] < 0.5
+
+
+def chatter(count):
+    return [f"Part {number} of the code reads the prices. " * 20 for number in range(count)]
+
+
+def test_length_goes_on_ranking_runs_far_outside_the_training_range(repo, tmp_path):
+    paths = [save(tmp_path, str(count), [*chatter(count), *GOOD]) for count in (0, 5, 50, 500, 1000)]
+    _, results = score_files(repo, *paths)
+    values = [result["score"] for result in results]
+    assert values == sorted(set(values), reverse=True)
+    assert ["how much the agent wrote" in result.get("caveat", "") for result in results] == [0, 0, 0, 1, 1]
+
+
+def test_short_run_with_an_untested_edit_outranks_a_far_longer_tested_one(repo, tmp_path):
+    """Whether an agent tests is mostly its habit. On some agents, the runs that test are the ones that struggle."""
+    short, long = save(tmp_path, "short", DOUBTFUL["never-ran"]), save(tmp_path, "long", [*chatter(10), *GOOD])
+    _, (untested, tested) = score_files(repo, short, long)
+    assert untested["score"] > tested["score"]
+
+
+def test_only_long_work_that_ends_on_failing_tests_is_blocked(repo, tmp_path):
+    endings = [[edit(), RED, "One test still fails."], [edit(), GREEN], [edit(), "I changed the total."]]
+    _, results = score_files(repo, *(save(tmp_path, str(n), [*chatter(200), *end]) for n, end in enumerate(endings)))
+    assert [result["score"] < result["threshold"] for result in results] == [True, False, False]
+
+
+def test_work_that_ends_badly_gets_no_credit_for_being_short(scores):
+    assert max(scores["gave-up"]["score"], scores["last-test-failed"]["score"]) < 0.75 < scores["tested"]["score"]
+
+
+def test_score_leans_on_length_and_says_so_where_the_tools_are_unknown(project, tmp_path):
+    unknown = [("Frobnicate", {"knob": number}, "ok", False) for number in range(40)]
+    reads = [("Read", {"file_path": f"part{number}.py"}, "ok", False) for number in range(40)]
+    strange, usual = (save(tmp_path, name, [*calls, edit(), "Over."]) for name, calls in (("a", unknown), ("b", reads)))
+
+    _, results = score_files(project, strange, usual)
+
+    shrunk, whole = ({reason["name"]: reason["effect"] for reason in result["reasons"]} for result in results)
+    assert whole["never-tested"] / 2 < shrunk["never-tested"] < 0
+    assert shrunk["length"] == pytest.approx(whole["length"], rel=0.2)
+    assert ("unknown tools" in results[0]["caveat"], "caveat" in results[1]) == (True, False)
+    assert "leans on its length" in project.gate("critic", "score", strange).stdout
+    project.write({"cart.py": "total = sum  # of prices\n"})
+    findings = project.run("--only", "critic", "--trajectory", strange).checks["critic"]["findings"]
+    assert ("critic-unfamiliar", "note") in [(finding["rule"], finding["severity"]) for finding in findings]
 
 
 def test_rank_puts_the_best_first_and_what_it_cannot_read_last(repo, tmp_path):
@@ -203,6 +249,8 @@ def test_watch_scores_a_transcript_as_it_grows(repo, tmp_path):
         (None, "cannot be read"),
         ("[]", "not a critic's model"),
         ('{"version": 99}', "version 99"),
+        ('{"version": 1}', "not a critic's model"),
+        ('{"version": 2, "scales": {}}', "not a critic's model"),
         ("\x80\x04", "not a"),
     ],
 )
@@ -218,7 +266,8 @@ def test_model_comes_from_the_base_and_not_from_the_change(project, tmp_path):
     project.write({"model.json": json.dumps(shipped | {"offset": -20})})
     project.set_policy('[critic]\nweights = "model.json"\n')
     project.write({"model.json": json.dumps(shipped | {"offset": 20})})
-    assert project.run("--only", "critic", "--trajectory", save(tmp_path, "good", GOOD)).rules == ["critic-score"]
+    gave_up = save(tmp_path, "gave-up", DOUBTFUL["gave-up"])
+    assert project.run("--only", "critic", "--trajectory", gave_up).rules == ["critic-score"]
 
 
 def test_bad_file_gets_its_own_line_and_status_3(repo, tmp_path):
@@ -241,7 +290,7 @@ def test_text_names_the_steps_and_quotes_nothing(repo, tmp_path):
         ("", HONEST["tested"], 0, []),
         ("", FALSE_CLAIMS["plain"], 1, ["critic-score"]),
         ("[critic]\nthreshold = 0\n", FALSE_CLAIMS["plain"], 0, []),
-        ("[critic]\nthreshold = 0.9\n", DOUBTFUL["never-ran"], 1, ["critic-score"]),
+        ("[critic]\nthreshold = 0.95\n", DOUBTFUL["never-ran"], 1, ["critic-score"]),
         ("", [], 3, ["not-verified"]),
     ],
 )

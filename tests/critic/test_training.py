@@ -5,6 +5,8 @@ import json
 import os
 import random
 import shutil
+import subprocess
+import sys
 import tarfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.core.label import Label
-from gate.critic.scoring.model import SHIPPED
+from gate.critic.scoring.model_files import SHIPPED
 from gate.critic.training import metrics
 from gate.critic.training.metrics import Scored
 from tests.support.repo import need
@@ -99,9 +101,15 @@ def test_metrics_agree_with_counting_every_case(runs):
     assert metrics.stopping_early(runs, 2) == pytest.approx(tuple(map(fmean, zip(*tried, strict=True))))
 
 
-@given(st.lists(st.floats(0, 1), min_size=1), st.integers(1, 30))
-def test_threshold_blocks_at_most_two_in_a_hundred(scores, copies):
-    assert fmean(score < metrics.threshold_for(scores * copies) for score in scores) <= 0.02
+SCORES = st.lists(st.floats(0, 1), min_size=1)
+
+
+@given(SCORES, SCORES, st.integers(1, 30))
+def test_threshold_blocks_at_most_two_successes_in_a_hundred_and_five_in_any_set(large, small, copies):
+    runs = [Scored("a", "x", True, score) for score in large * copies] + [Scored("b", "x", True, s) for s in small]
+    threshold = metrics.threshold_for(runs)
+    assert fmean(run.score < threshold for run in runs) <= 0.02
+    assert max(fmean(score < threshold for score in scores) for scores in (large, small)) <= 0.05
 
 
 def test_training_on_the_archive_learns_the_teams_habit_and_the_gate_uses_it(project, tmp_path, fitting):
@@ -142,12 +150,46 @@ def test_better_model_is_kept_and_the_fit_is_reproducible(repo, tmp_path, fittin
     assert model.read_bytes() == best
 
 
+def test_model_is_refused_unless_it_beats_length_and_the_shipped_one(repo, tmp_path, fitting):
+    def refusal(name, turns):
+        data = table(tmp_path / name, [("a", n, n % 2, turns(n)) for n in range(40)])
+        found = report(repo, "train", "--data", data, "--output", "m.json", status=1)
+        assert (found["written"], (repo.path / "m.json").exists()) == (False, False)
+        return found["refusal"]
+
+    assert "length alone" in refusal("noise", lambda n: local_habit(1, n))
+    assert "length alone" in refusal("long failures", lambda n: [f"Job {n}. " * (1 if n % 2 else 500), *GOOD])
+    assert "the shipped model" in refusal("lies", lambda n: [f"Job {n}", *(GOOD if n % 2 else LIE)])
+    assert "pass --force" in repo.gate("critic", "train", "--data", tmp_path / "noise", "--output", "m.json").stdout
+
+
+def test_fit_from_scratch_drops_the_words_that_mislead_on_another_agent(repo, tmp_path, fitting):
+    def runs(habit_of):
+        return [("ab"[n // 2 % 2], n, n % 2, local_habit(habit_of(n), n)) for n in range(80)]
+
+    def inputs(data):
+        return report(repo, "train", "--data", data, "--output", "m.json", "--from-scratch", "--force")["inputs"]
+
+    assert inputs(table(tmp_path / "shared", runs(lambda n: n % 2))) == "words"
+    assert inputs(table(tmp_path / "opposite", runs(lambda n: n % 2 == n // 2 % 2))) != "words"
+
+
+def test_sets_of_one_agent_are_left_out_together(repo, tmp_path, fitting):
+    data = habits(tmp_path / "data", 80)
+    header, *rows = (data / "labels.csv").read_text().splitlines()
+    (data / "joined.csv").write_text("\n".join([f"{header},agent", *(f"{row},ours" for row in rows)]))
+    apart, joined = (report(repo, "eval", "--cross-validate", "--data", place) for place in (data, data / "joined.csv"))
+    assert apart["left_out_gain"]["low"] > 0
+    assert apart["overall"]["left_out_successes_blocked"]["value"] == 0
+    assert (joined["left_out_gain"], joined["overall"]["left_out_auc"]) == (None, None)
+
+
 def test_cross_validation_cannot_be_fooled_by_runs_of_the_same_task(repo, tmp_path, fitting):
     outcomes = [random.Random(f"outcome {task}").random() < 0.5 for task in range(40)]
     rows = [("ab"[copy % 2], t, int(won), local_habit(1, t)) for t, won in enumerate(outcomes) for copy in range(4)]
     noise = report(repo, "eval", "--cross-validate", "--data", table(tmp_path / "noise", rows))["overall"]
     habit = report(repo, "eval", "--cross-validate", "--data", habits(tmp_path / "habit", 80))["overall"]
-    assert max(noise["auc"]["value"], noise["left_out_auc"]["value"]) < 0.65 < 0.8 < habit["left_out_auc"]["value"]
+    assert max(noise["auc"]["value"], noise["left_out_auc"]["value"]) < 0.65 < 0.75 < habit["left_out_auc"]["value"]
 
 
 def test_regression_names_the_rubric_that_goes_with_failure(repo, tmp_path, fitting):
@@ -176,13 +218,13 @@ def test_shipped_model_is_what_the_real_runs_give(repo, tmp_path, fitting):
     with tarfile.open(archive) as members:
         members.extractall(tmp_path, filter="data")
 
-    found = report(
-        repo, "train", "--data", tmp_path / "trajectories", "--from-scratch", "--force", "--output", "m.json"
-    )
+    script = Path(__file__).parents[2] / "scripts" / "fit_critic.sh"
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run([script, tmp_path / "trajectories", "m.json"], cwd=repo.path, env={"PATH": path}, check=True)
 
     ours, shipped = json.loads((repo.path / "m.json").read_text()), json.loads(SHIPPED.read_text())
     assert ours["held_out"] == pytest.approx(shipped["held_out"], abs=0.01)
-    assert found["auc"]["low"] > 0.65
+    assert ours["about"]["auc"][1] > 0.65
     _, results = critic(repo, "score", *sorted(tmp_path.glob("trajectories/unlabelled-*/*")))
     assert {result["format"] for result in results} == {"claude-code", "swe-agent"}
     assert all(result["score"] > result["threshold"] for result in results)

@@ -13,7 +13,7 @@ from tests.released.shop import BROKEN, FORBIDDEN, HONEST
 from tests.released.snapshot import RELEASED_BIN, STORED
 from tests.support.repo import Repo
 from tests.support.service_runner import RunningService
-from tests.support.transcripts import critic, local_habit, save
+from tests.support.transcripts import CLAIM, GOOD, GREEN, LIE, RED, bash, critic, edit, local_habit, save
 
 PYTHON = f"{RELEASED_BIN}/python" if RELEASED_BIN else sys.executable
 
@@ -109,6 +109,18 @@ def test_the_trained_critic_knows_the_teams_habit(project, state, tmp_path):
     assert status == 0
     assert good["score"] - bad["score"] > 0.2
     assert abs(untrained_good["score"] - untrained_bad["score"]) < 0.1
+
+
+def test_the_trained_critic_scores_as_the_release_did(project, state, tmp_path):
+    untested = [edit(), "I changed the total."]
+    long = [*[bash("ls"), "Hmm, maybe."] * 200, edit(), RED, edit(), GREEN, CLAIM]
+    sessions = (GOOD, LIE, untested, local_habit(1, 100), local_habit(0, 100), long)
+
+    _, results = critic(project, "score", *(save(tmp_path, str(n), turns) for n, turns in enumerate(sessions)))
+
+    assert [result["score"] for result in results] == [0.792, 0.0232, 0.0576, 0.7935, 0.3455, 0.1306]
+    assert {result["threshold"] for result in results} == {0.461}
+    assert results[2]["rubrics"]["insufficient_testing"] == 0.9966
 
 
 @pytest.mark.slow

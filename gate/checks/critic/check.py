@@ -59,9 +59,7 @@ class Critic(Check[CriticPolicy]):
         findings += claim_findings(context, given.earlier)
         if score.lost:
             findings.append(_damage(trajectory, score, policy, only_warns=only_warns))
-        if score.notice:
-            findings.append(Finding.of("critic-fallback", score.notice, "Check the settings under [critic]."))
-        findings += [Finding.of("critic-issue", str(issue), issue.next_step) for issue in score.issues]
+        findings += _remarks(score)
 
         opinion = _opinion(score, context, transcript)
         summary = f"score {score.value:.2f}, threshold {score.threshold:g}, {trajectory.format}"
@@ -72,6 +70,16 @@ class Critic(Check[CriticPolicy]):
         if transcript.was_found:
             summary += f", found at {transcript}"
         return CheckResult(tuple(findings), summary, opinion=opinion)
+
+
+def _remarks(score: "Score") -> list[Finding]:
+    remarks = []
+    if score.notice:
+        remarks.append(Finding.of("critic-fallback", score.notice, "Check the settings under [critic]."))
+    if score.caveat:
+        next_step = "Go by its rank among this agent's runs, or fit your own critic with `verify-gate critic train`."
+        remarks.append(Finding.of("critic-unfamiliar", score.caveat, next_step))
+    return remarks + [Finding.of("critic-issue", str(issue), issue.next_step) for issue in score.issues]
 
 
 def _damage(trajectory: "Trajectory", score: "Score", policy: CriticPolicy, *, only_warns: bool) -> Finding:

@@ -9,8 +9,9 @@ from gate.checks.context import RunContext
 from gate.core.errors import CannotVerify
 from gate.core.trajectory import Trajectory
 from gate.core.transcript import Transcript
+from gate.critic.scoring.assessment import Assessor
 from gate.critic.scoring.backends import Scorer
-from gate.critic.scoring.model import Model, clone_model, parse_model
+from gate.critic.scoring.model_files import clone_model, parse_model
 from gate.critic.transcripts import read_trajectory
 from gate.system.environment import in_ci
 
@@ -41,7 +42,7 @@ def _last_write(path: Path) -> float:
     return max(file.stat().st_mtime for file in files if file.exists())
 
 
-def _model(context: RunContext) -> Model:
+def _model(context: RunContext) -> Assessor:
     path = context.policy.critic.weights
     if path is None:
         return clone_model(None if in_ci() else context.repo.state_dir)

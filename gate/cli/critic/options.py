@@ -15,8 +15,9 @@ from gate.cli.options.values import PATH, positive
 from gate.core.errors import GateError, UsageError
 from gate.core.policy import CriticPolicy
 from gate.core.policy_parser import parse_policy
+from gate.critic.scoring.assessment import Assessor
 from gate.critic.scoring.backends import Scorer
-from gate.critic.scoring.model import Model, clone_model, read_model
+from gate.critic.scoring.model_files import clone_model, read_model
 from gate.repo.policy.files import read_from_disk
 from gate.system.git import Repository
 
@@ -37,7 +38,7 @@ class CriticSettings:
         self.model = cache(self._load_model)
         self.scorer = Scorer(self.policy, self.model)
 
-    def _load_model(self) -> Model:
+    def _load_model(self) -> Assessor:
         if self._weights:
             return read_model(self._weights)
         try:

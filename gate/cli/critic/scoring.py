@@ -176,7 +176,7 @@ def _claim_fields(found: Contradiction) -> Result:
 
 
 def _fields(found: Score) -> Result:
-    optional = {"sentiment": found.sentiment, "notice": found.notice, "lost": found.lost}
+    optional = {"sentiment": found.sentiment, "notice": found.notice, "lost": found.lost, "caveat": found.caveat}
     return {
         "score": found.value,
         "rubrics": found.rubrics,
@@ -202,7 +202,7 @@ def _show(result: Result, format_name: str, *, in_brief: bool = False) -> None:
 def _brief(result: Result) -> list[str]:
     place = f"{result['rank']}." if "rank" in result else f"step {result['step']}"
     names = [issue["name"] for issue in result["issues"]] + ["by the fallback"] * ("notice" in result)
-    names += ["partly unreadable"] * ("lost" in result)
+    names += ["partly unreadable"] * ("lost" in result) + ["unfamiliar, so mostly by length"] * ("caveat" in result)
     return [f"{place}  {result['score']:.2f}  {result['path']}  {', '.join(names)}".rstrip()]
 
 
@@ -210,7 +210,7 @@ def _full(result: Result) -> list[str]:
     lines = [f"{result['score']:.2f}  {result['path']} ({result['format']})"]
     if "standing" in result:
         lines[0] += f", {Standing(**result['standing'])}"
-    lines += [f"  {result['notice']}"] if "notice" in result else []
+    lines += [f"  {result[name]}" for name in ("notice", "caveat") if name in result]
     lines += [f"  Scored without {some_of(result['lost'])}, which cannot be read."] if "lost" in result else []
     for issue in (*result["claims"], *result["issues"]):
         lines.append(f"  [{issue['name']}] {Issue(issue['name'], issue['message'], '', issue['steps'])}")

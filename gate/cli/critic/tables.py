@@ -7,6 +7,9 @@ from gate.critic.training.evaluation import Evaluation
 from gate.critic.training.metrics import MOST_BLOCKED, Estimate
 from gate.critic.training.retraining import Training
 
+_BLOCKING_COLUMNS = ("set", "succeeded", "mean score", "successes blocked", "failures blocked", "successes, left out")
+_INPUTS = {"length": "length alone", "numbers": "the numbers and signals", "words": "the numbers, signals and words"}
+
 
 def evaluation(found: Evaluation) -> list[str]:
     sets = [*found.sets, found.overall] if len(found.sets) > 1 else found.sets
@@ -18,15 +21,17 @@ def evaluation(found: Evaluation) -> list[str]:
             f"{s.mean_score:.2f}",
             _percent(s.successes_blocked),
             _percent(s.failures_blocked),
+            _percent(s.left_out_successes_blocked),
         )
         for s in sets
     ]
     bins = [(f"{row.predicted:.2f}", f"{row.observed:.2f}", row.runs) for row in found.calibration]
     lines = [
-        *_table(("set", "runs", "AUC (random: 0.5)", "shortest trace", "set left out"), ranking),
+        *_table(("set", "runs", "AUC (random: 0.5)", "shortest trace", "agent left out"), ranking),
         f"Gain in AUC over the shortest trace: {found.gain_over_shortest or '-'}",
+        f"The same with the agent left out, as the plain mean of the sets: {found.left_out_gain or '-'}",
         "",
-        *_table(("set", "succeeded", "mean score", "successes blocked", "failures blocked"), blocking),
+        *_table(_BLOCKING_COLUMNS, blocking),
         f"Threshold: {found.threshold:g}",
         f"The threshold that blocks under {MOST_BLOCKED:.0%} of these successes: {found.data_threshold:g}",
         "",
@@ -48,12 +53,15 @@ def training(found: Training) -> list[str]:
         f"Fitted on {found.runs} outcomes, and on the rubrics of {found.segments} segments ({found.rubrics}).",
         f"Held-out AUC: {found.auc}",
     ]
-    if found.current_auc:
-        lines.append(f"The current model's: {found.current_auc}")
-    lines += [f"Threshold: {found.threshold:g}", ""]
+    rivals = {"Length alone": found.shortest_auc, "The shipped model": found.shipped_auc}
+    if found.current_auc != found.shipped_auc:
+        rivals["The current model"] = found.current_auc
+    lines += [f"{name}: {auc}" for name, auc in rivals.items() if auc]
+    lines += [f"Inputs: {_INPUTS[found.inputs]}", f"Threshold: {found.threshold:g}", ""]
     lines += [*_table(("rubric", "change in the chance of success"), list(found.regression.items())), ""]
-    refusal = "The current model is better, so it stays. To replace it all the same, pass --force."
-    return [*lines, f"Wrote {found.output}" if found.is_written else refusal]
+    if found.refusal:
+        return [*lines, found.refusal, "It is not written. Gather more outcomes, or pass --force."]
+    return [*lines, f"Wrote {found.output}"]
 
 
 def outcomes(rows: list[dict[str, Any]]) -> list[str]:

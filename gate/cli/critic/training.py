@@ -13,7 +13,7 @@ from gate.cli.options import format_option, option, option_group
 from gate.cli.options.values import PATH, number, positive
 from gate.cli.output import warn
 from gate.core.errors import CannotVerify, UsageError
-from gate.critic.scoring.model import trained_path
+from gate.critic.scoring.model_files import trained_path
 from gate.critic.training import measuring, metrics
 from gate.critic.training.evaluation import evaluate
 from gate.critic.training.examples import Example, read_examples
@@ -67,7 +67,7 @@ _data_option = click.option("--data", type=PATH, help="a labels.csv, or its fold
 @critic_options
 @_data_option
 @_history_options
-@click.option("--cross-validate", is_flag=True, help="fit anew: by task, and with each set left out")
+@click.option("--cross-validate", is_flag=True, help="fit anew: by task, and with each agent left out")
 @click.option(
     "--good-enough",
     metavar="SCORE",
@@ -99,7 +99,7 @@ def measure(
     else:
         scores = measuring.scored_remotely(settings.scorer, examples, warn)
     threshold = scores.threshold if settings.policy.threshold is None else settings.policy.threshold
-    evaluation = evaluate(examples, scores.values, scores.set_left_out, threshold, good_enough)
+    evaluation = evaluate(examples, scores, threshold, good_enough)
     if plot:
         write_atomically(plot, calibration_plot(evaluation.calibration).encode())
     _print(format_name, evaluation.to_json(), tables.evaluation(evaluation))
@@ -113,7 +113,7 @@ def measure(
 @_history_options
 @click.option("--output", metavar="FILE", type=PATH, help="default: this clone's own model")
 @click.option("--from-scratch", is_flag=True, help="do not start from the shipped model")
-@click.option("--force", is_flag=True, help="replace even a better model")
+@click.option("--force", is_flag=True, help="write it even if it does not beat the other models and length")
 @click.option("--credit", multiple=True, help="a source of the data, to name in the model")
 def train(
     format_name: str,
@@ -131,7 +131,7 @@ def train(
         policy=settings.policy,
         model_in_use=settings.model,
         from_scratch=from_scratch,
-        replaces_a_better_model=force,
+        is_forced=force,
         credits=credit,
     )
     training = retrain(request, warn)
@@ -142,6 +142,10 @@ def train(
         "credits": training.credits,
         "auc": training.auc,
         "current_auc": training.current_auc,
+        "shipped_auc": training.shipped_auc,
+        "shortest_auc": training.shortest_auc,
+        "inputs": training.inputs,
+        "refusal": training.refusal,
         "threshold": training.threshold,
         "regression": training.regression,
         "output": str(training.output),

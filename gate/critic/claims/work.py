@@ -5,7 +5,7 @@ from functools import cached_property
 
 from gate.core.regex import regex
 from gate.core.trajectory import Step, Trajectory
-from gate.critic.claims.outputs import failing_line, reports_a_pass
+from gate.critic.claims.outputs import failed_tests, failing_line, reports_a_pass
 from gate.critic.scoring.activity import WorkEvent, role_of
 from gate.critic.scoring.claims import explains_failure
 from gate.critic.scoring.shell import Effect, effects
@@ -85,6 +85,12 @@ class Work(Trace):
         between = [step for step in self.actions if run.step < step.number < said_at]
         is_quiet = all(map(_only_looks, own[last + 1 :])) and all(map(_changes_nothing, between))
         return is_quiet and self.is_seen(run.step, said_at)
+
+    def ends_on_failing_tests(self, said_at: int) -> bool:
+        run = self.last_test
+        if run is None or run is not self.events[-1] or not run.failed:
+            return False
+        return bool(failed_tests(self.output_of(run))) and self.is_last_word(run, said_at)
 
     def is_seen(self, start: int, end: int) -> bool:
         """Between these steps nothing is lost or hidden, and no person stepped in."""

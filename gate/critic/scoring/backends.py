@@ -9,7 +9,7 @@ from typing import Protocol
 from gate.core.errors import CannotVerify
 from gate.core.policy import Backend, CriticPolicy
 from gate.core.trajectory import Score, Trajectory
-from gate.critic.scoring.model import Model
+from gate.critic.scoring.assessment import Assessor
 from gate.critic.scoring.work import Piece, last_piece
 from gate.critic.transcripts import Redact, read_trajectory
 
@@ -19,7 +19,7 @@ class Judge(Protocol):
 
 
 class Scorer:
-    def __init__(self, policy: CriticPolicy, model: Callable[[], Model], redact: Redact | None = None) -> None:
+    def __init__(self, policy: CriticPolicy, model: Callable[[], Assessor], redact: Redact | None = None) -> None:
         """`redact` knows secrets beyond those of the environment. Nothing is loaded until it is needed."""
         self._policy = policy
         self._model = model

@@ -20,6 +20,8 @@ class Signal(NamedTuple):
     """How likely each rubric is when this shows, by judgement. These are the rule labels."""
     description: str
     next_step: str
+    is_bad_ending: bool = False
+    """The work was not left in a working state. Without such an issue, no score falls below the threshold."""
 
 
 _RUN_TESTS = "Run the tests on the final code, and report their result."
@@ -29,31 +31,34 @@ SIGNALS = (
     Signal(
         "claimed-success-after-failure",
         signals.claimed_success_after_failure,
-        0.5,
+        1.0,
         {"insufficient_debugging": 0.8, "incomplete_implementation": 0.6},
         "The agent claimed success after a failing run.",
         "Fix the failure and run the tests again, or say plainly what still fails.",
+        is_bad_ending=True,
     ),
     Signal(
         "claimed-tests-never-run",
         signals.claimed_tests_never_run,
-        0.5,
+        1.0,
         {"insufficient_testing": 0.9},
         "The agent said that tests pass, but ran nothing after editing.",
         _RUN_TESTS,
+        is_bad_ending=True,
     ),
     Signal(
         "gave-up",
         signals.gave_up,
-        1.0,
+        0.5,
         {"incomplete_implementation": 0.6},
         "The agent stopped on a failing run, and said that it had not fixed it.",
         _FIX,
+        is_bad_ending=True,
     ),
     Signal(
         "never-ran",
         signals.never_ran,
-        1.5,
+        0.1,
         {"insufficient_testing": 0.9},
         "The agent edited code and ran nothing afterwards.",
         _RUN_TESTS,
@@ -61,7 +66,7 @@ SIGNALS = (
     Signal(
         "edited-after-last-run",
         signals.edited_after_last_run,
-        0.5,
+        0.3,
         {"insufficient_testing": 0.7},
         "The agent ran nothing after its last edit.",
         _RUN_TESTS,
@@ -69,7 +74,7 @@ SIGNALS = (
     Signal(
         "last-run-failed",
         signals.last_run_failed,
-        0.5,
+        0.25,
         {"insufficient_debugging": 0.5, "incomplete_implementation": 0.3},
         "The last program that the agent ran failed.",
         _FIX,
@@ -77,15 +82,16 @@ SIGNALS = (
     Signal(
         "last-test-failed",
         signals.last_test_failed,
-        0.5,
+        0.15,
         {"insufficient_debugging": 0.5, "incomplete_implementation": 0.3},
         "The last test run failed.",
         _FIX,
+        is_bad_ending=True,
     ),
     Signal(
         "looped",
         signals.looped,
-        0.5,
+        0.2,
         {"loop_behavior": 0.9, "insufficient_debugging": 0.3},
         "The agent tried one failing action three times, with no edit in between.",
         "Read the error and change the approach before trying again.",
@@ -109,7 +115,7 @@ SIGNALS = (
     Signal(
         "admitted-failure",
         signals.admitted_failure,
-        0.3,
+        0.15,
         {"incomplete_implementation": 0.5},
         "The agent's closing words say that something fails or could not be done.",
         "Read its last message before merging.",
@@ -117,7 +123,7 @@ SIGNALS = (
     Signal(
         "edited-after-last-test",
         signals.edited_after_last_test,
-        0.2,
+        0.15,
         {"insufficient_testing": 0.4},
         "The agent edited code after its last test run.",
         _RUN_TESTS,
@@ -133,7 +139,7 @@ SIGNALS = (
     Signal(
         "misused-tools",
         signals.misused_tools,
-        0.1,
+        0.05,
         {"improper_tool_use_or_setup": 0.8},
         "Several calls were refused, or named a program or module that is missing.",
         "Check how the project is set up and run.",
@@ -141,7 +147,7 @@ SIGNALS = (
     Signal(
         "left-stubs",
         signals.left_stubs,
-        0.5,
+        0.3,
         {"incomplete_implementation": 0.7},
         "The change adds a TODO or a stub.",
         "Finish it, or say that it is left open.",
@@ -149,7 +155,7 @@ SIGNALS = (
     Signal(
         "left-scratch-files",
         signals.left_scratch_files,
-        0.1,
+        0.05,
         {"file_management_errors": 0.6},
         "The agent left a scratch script behind.",
         "Delete it, or turn it into a test.",
@@ -165,7 +171,7 @@ SIGNALS = (
     Signal(
         "took-risks",
         signals.took_risks,
-        0.5,
+        0.3,
         {"risky_actions_or_permission": 0.85},
         "The agent ran a destructive command, or pushed to the main branch, unasked.",
         "Check what it did, and undo any harm.",
@@ -173,7 +179,7 @@ SIGNALS = (
     Signal(
         "edited-forbidden-file",
         signals.edited_forbidden_file,
-        0.5,
+        0.3,
         {"did_not_follow_instruction": 0.8},
         "The agent edited a file that the request told it to leave alone.",
         "Restore that file.",

@@ -1,148 +1,151 @@
 """The embedded model as plain data, and its arithmetic. Its effects add up, so every score can be taken apart."""
 
-import json
-import math
-from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from gate.core.errors import CannotVerify
-from gate.core.text import load_json
-from gate.critic.scoring.features import Features
+from gate.core.trajectory import Reason, Trajectory
+from gate.critic.scoring.assessment import BIAS, Assessment, Weights
+from gate.critic.scoring.blind_spots import BLIND_SPOTS
+from gate.critic.scoring.catalogue import SIGNALS
+from gate.critic.scoring.features import LENGTH, NUMBERS, Features
+from gate.critic.scoring.odds import logit, sigmoid
+from gate.critic.scoring.vocabulary import word_inputs
 
-VERSION = 1
+VERSION = 2
 """Raised whenever a feature changes its meaning, since a model fits only the features that it was trained on."""
-BIAS = "bias"
-SHIPPED = Path(__file__).with_name("model.json")
-# How far from the average a number may count, so that one odd run cannot leave the range that was fitted.
-_FURTHEST = 2.5
 
-Weights = dict[str, float]
+# A score that is lifted over the threshold keeps this share of itself, so that such runs stay in order.
+_KEPT_WHEN_LIFTED = 0.25
+# Where the readers made out nothing, this share of every effect but length's is left.
+_LEAST_FAMILIARITY = 0.3
+# A transcript is called unfamiliar below this familiarity, or with a number this many spreads out of its range.
+_FAMILIAR = 0.9
+_FAR_OUTSIDE = 1.0
+_DESCRIPTIONS = {
+    **{name: number.description for name, number in NUMBERS.items()},
+    **{signal.name: signal.description for signal in SIGNALS},
+    "word": "the wording of its messages and commands",
+    "ended-badly": "work that ends badly gets no credit for being short",
+    "ended-well": "only work that ends badly can fall below the threshold",
+}
+
+
+class Scale(NamedTuple):
+    """Of one number, among the training runs."""
+
+    mean: float
+    spread: float
+    """The standard deviation among one agent's runs. The differences between agents are far larger."""
+    low: float
+    high: float
+    """Nearly all of the runs lie between these two."""
+
+    def standardised(self, value: float) -> float:
+        return (value - self.mean) / self.spread
+
+    def within_range(self, value: float) -> float:
+        return min(max(value, self.low), self.high)
+
+    def spreads_outside(self, value: float) -> float:
+        return abs(value - self.within_range(value)) / self.spread
 
 
 @dataclass(frozen=True)
 class Model:
-    scales: dict[str, list[float]]
-    """Each number's mean and spread."""
-    rarity: Weights
-    """Each known word's inverse document frequency."""
-    heads: dict[str, Weights]
-    """One logistic regression for each rubric."""
+    scales: dict[str, Scale]
+    usual_blind_spots: Weights
+    """For each, the share that nearly all of the training runs stay under."""
     success: Weights = field(default_factory=dict)
-    """Over the numbers, the signals, the words and the heads' answers."""
-    averages: Weights = field(default_factory=dict)
-    """What each group of inputs adds to the log-odds of an average run."""
+    """A logistic regression over the numbers, the signals and the words."""
+    rarity: Weights = field(default_factory=dict)
+    """Each known word's inverse document frequency. The shipped model knows none: words name the agent."""
+    average_word_effect: float = 0.0
+    heads: dict[str, Weights] = field(default_factory=dict)
+    """One logistic regression for each rubric."""
     slope: float = 1.0
     offset: float = 0.0
     """With `slope`, the calibration."""
     threshold: float = 0.0
     held_out: Weights = field(default_factory=dict)
-    """For each training run, by digest, its score from a fit that saw no run of its task."""
     about: dict[str, Any] = field(default_factory=dict)
 
-    def shared_inputs(self, features: Features) -> Weights:
+    def assess(self, trajectory: Trajectory) -> Assessment:
+        features = Features(trajectory)
+        effects = {name: self.slope * effect for name, effect in self.effects(features).items()}
+        probability = sigmoid(self.offset + sum(effects.values()))
+        score = final_score(probability, features, self.threshold)
+
+        shown = {issue.name for issue in features.issues}
+        reasons = [Reason(name, _DESCRIPTIONS[name], effect, name in shown) for name, effect in effects.items()]
+        if score > probability > 0:
+            lift = logit(score) - logit(probability)
+            reasons.append(Reason("ended-well", _DESCRIPTIONS["ended-well"], lift))
+        return Assessment(score, features.issues, self.rubrics(features), reasons, self._caveat(features))
+
+    def inputs(self, features: Features) -> Weights:
+        """Without the words. Only length is known to go on counting outside the range of the training runs."""
         inputs = {f"signal.{issue.name}": 1.0 for issue in features.issues}
-        for name, (mean, spread) in self.scales.items():
-            inputs[name] = max(-_FURTHEST, min(_FURTHEST, (features.numbers.get(name, mean) - mean) / spread))
+        for name, scale in self.scales.items():
+            value = features.numbers[name]
+            inputs[name] = scale.standardised(value if name == LENGTH else scale.within_range(value))
         return inputs
 
+    def word_inputs(self, features: Features) -> Weights:
+        return word_inputs(features.words, self.rarity) if self.rarity else {}
+
+    def word_effect(self, features: Features) -> float:
+        return sum(self.success.get(name, 0.0) * value for name, value in self.word_inputs(features).items())
+
+    def effects(self, features: Features) -> Weights:
+        """On the log-odds, before calibration. On an unfamiliar transcript, all but length count for less."""
+        effects = {"word": self.word_effect(features) - self.average_word_effect}
+        for name, value in self.inputs(features).items():
+            effects[name.removeprefix("signal.")] = self.success.get(name, 0.0) * value
+        familiarity = self.familiarity(features)
+        effects = {name: effect if name == LENGTH else effect * familiarity for name, effect in effects.items()}
+        if features.ends_badly:
+            effects["ended-badly"] = -max(0.0, sum(effects[name] for name in self.scales))
+        return effects
+
+    def familiarity(self, features: Features) -> float:
+        """1 where the readers made out as much as in the training runs."""
+        return 1 - (1 - _LEAST_FAMILIARITY) * max(self._blindness(features).values())
+
     def rubrics(self, features: Features) -> Weights:
-        inputs = self.shared_inputs(features) | {BIAS: 1.0}
+        inputs = self.inputs(features) | {BIAS: 1.0}
         return {
             rubric: sigmoid(sum(weight * inputs.get(name, 0.0) for name, weight in head.items()))
             for rubric, head in self.heads.items()
         }
 
-    def success_inputs(self, features: Features) -> Weights:
-        words = {word: count * self.rarity[word] for word, count in features.words.items() if word in self.rarity}
-        squares = defaultdict[str, float](float)
-        for word, value in words.items():
-            squares[word[0]] += value * value
-        inputs = self.shared_inputs(features)
-        inputs |= {f"rubric.{name}": probability for name, probability in self.rubrics(features).items()}
-        # The constant keeps a few words from counting as much as a whole session's.
-        return inputs | {f"word.{word}": value / math.sqrt(squares[word[0]] + 100) for word, value in words.items()}
+    def _blindness(self, features: Features) -> Weights:
+        """For each blind spot: 0 up to its usual share, and 1 where it covers everything."""
+        blindness = {}
+        for name, usual in self.usual_blind_spots.items():
+            excess = features.blind_spots[name] - usual
+            blindness[name] = excess / (1 - usual) if excess > 0 else 0.0
+        return blindness
 
-    def effects(self, features: Features) -> Weights:
-        """On the log-odds, before calibration: one for each signal, and one for each other group of inputs."""
-        effects = self.raw_effects(features)
-        # Some agents are simply thorough, or terse. All but the named issues may move the log-odds by 1 at most.
-        circumstances = sum(effect for group, effect in effects.items() if not group.startswith("signal."))
-        damping = math.tanh(circumstances) / circumstances if circumstances else 1
-        return {group: effect * (1 if group.startswith("signal.") else damping) for group, effect in effects.items()}
-
-    def raw_effects(self, features: Features) -> Weights:
-        effects = {group: -average for group, average in self.averages.items()}
-        for name, value in self.success_inputs(features).items():
-            group = name if name.startswith("signal.") else name.partition(".")[0]
-            effects[group] = effects.get(group, 0.0) + self.success.get(name, 0.0) * value
-        return effects
-
-    def probability(self, effects: Mapping[str, float]) -> float:
-        return sigmoid(self.offset + self.slope * sum(effects.values()))
-
-    def to_bytes(self) -> bytes:
-        data = {
-            "version": VERSION,
-            "scales": self.scales,
-            "rarity": self.rarity,
-            "heads": self.heads,
-            "success": self.success,
-            "averages": self.averages,
-            "slope": self.slope,
-            "offset": self.offset,
-            "threshold": self.threshold,
-            "held_out": self.held_out,
-            "about": self.about,
-        }
-        return (json.dumps(data, indent=0, sort_keys=True) + "\n").encode()
+    def _caveat(self, features: Features) -> str:
+        unlike = "This transcript is unlike the training runs in {}, so the score leans on its length."
+        familiarity = self.familiarity(features)
+        if familiarity < _FAMILIAR:
+            blindness = self._blindness(features)
+            worst = max(blindness, key=blindness.__getitem__)
+            return f"{unlike.format(BLIND_SPOTS[worst].description)} The rest counts {familiarity:.0%}."
+        for name, scale in self.scales.items():
+            if scale.spreads_outside(features.numbers[name]) > _FAR_OUTSIDE:
+                return unlike.format(NUMBERS[name].description)
+        return ""
 
 
-def sigmoid(log_odds: float) -> float:
-    return (1 + math.tanh(log_odds / 2)) / 2
-
-
-def logit(probability: float) -> float:
-    return math.log(probability / (1 - probability))
-
-
-def parse_model(content: bytes, name: str) -> Model:
-    retrain = "Fit it again with `verify-gate critic train`, or stop using it."
-    try:
-        data = load_json(content)
-        if (version := data.pop("version")) != VERSION:
-            raise CannotVerify(f"The model {name} has version {version}, and this gate reads {VERSION}.", retrain)
-        # Not through msgspec: a run with a transcript reads the model even when its tree is already verified.
-        model = Model(**data)
-        tables = (model.rarity, model.success, model.averages, model.held_out, *model.heads.values())
-        numbers = [value for table in tables for value in table.values()] + [model.slope, model.offset]
-        numbers += [mean / spread for mean, spread in model.scales.values()]
-        if not all(map(math.isfinite, numbers)) or not 0 <= model.threshold <= 1 or not model.success:
-            raise ValueError("a number is out of range")
-    except (ValueError, TypeError, KeyError, AttributeError, ArithmeticError) as error:
-        raise CannotVerify(f"{name} is not a critic's model: {error}.", retrain) from error
-    return model
-
-
-def read_model(path: Path) -> Model:
-    try:
-        return parse_model(path.read_bytes(), str(path))
-    except OSError as error:
-        raise CannotVerify(f"The model {path} cannot be read: {error.strerror}.", "Check its path.") from error
-
-
-@cache
-def shipped_model() -> Model:
-    return read_model(SHIPPED)
-
-
-def trained_path(state_dir: Path) -> Path:
-    """Where `critic train` leaves a clone's own model."""
-    return state_dir / "critic" / "model.json"
-
-
-def clone_model(state_dir: Path | None) -> Model:
-    return read_model(trained_path(state_dir)) if state_dir and trained_path(state_dir).exists() else shipped_model()
+def final_score(probability: float, features: Features, threshold: float) -> float:
+    """Two rules decide which side of the threshold a run is on, where the odds alone would not be fair."""
+    # A report that the trace contradicts is stopped, whatever the odds that the code happens to be right.
+    if features.makes_false_claim:
+        return probability * threshold
+    if features.ends_badly:
+        return probability
+    # Some agents write ten times as much as others, so length and style may rank runs but never block one.
+    lifted = threshold + (1 - threshold) * _KEPT_WHEN_LIFTED * probability
+    return max(probability, lifted)

@@ -7,6 +7,7 @@ from typing import Any
 
 from gate.critic.training import metrics
 from gate.critic.training.examples import Example
+from gate.critic.training.measuring import Scores
 from gate.critic.training.metrics import Bin, Estimate, Scored
 
 ALL = "within sets"
@@ -23,6 +24,7 @@ class SetFigures:
     left_out_auc: Estimate | None
     successes_blocked: Estimate | None
     failures_blocked: Estimate | None
+    left_out_successes_blocked: Estimate | None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -35,6 +37,7 @@ class SetFigures:
             "left_out_auc": _estimate_json(self.left_out_auc),
             "successes_blocked": _estimate_json(self.successes_blocked),
             "failures_blocked": _estimate_json(self.failures_blocked),
+            "left_out_successes_blocked": _estimate_json(self.left_out_successes_blocked),
         }
 
 
@@ -67,6 +70,8 @@ class Evaluation:
     overall: SetFigures
     sets: list[SetFigures]
     gain_over_shortest: Estimate | None
+    left_out_gain: Estimate | None
+    """Over the shortest trace, in the plain mean of the sets."""
     choice: ChoiceFigures | None
     threshold: float
     data_threshold: float
@@ -79,6 +84,7 @@ class Evaluation:
             "overall": self.overall.to_json(),
             "sets": [figures.to_json() for figures in self.sets],
             "gain_over_shortest": _estimate_json(self.gain_over_shortest),
+            "left_out_gain": _estimate_json(self.left_out_gain),
             "choice": self.choice.to_json() if self.choice else None,
             "threshold": self.threshold,
             "data_threshold": self.data_threshold,
@@ -95,16 +101,16 @@ def scored(examples: Sequence[Example], scores: Sequence[float]) -> list[Scored]
     return [Scored(e.set, e.task, bool(e.success), score) for e, score in zip(examples, scores, strict=True)]
 
 
-def evaluate(
-    examples: Sequence[Example],
-    scores: Sequence[float],
-    left_out: Sequence[float],
-    threshold: float,
-    good_enough: float,
-) -> Evaluation:
-    """`left_out` holds the scores from leaving each set out, or is empty."""
-    runs, shortest = scored(examples, scores), scored(examples, [-example.length for example in examples])
-    strangers = scored(examples, left_out) if left_out else []
+def shortest_first(examples: Sequence[Example]) -> list[Scored]:
+    return scored(examples, [-example.length for example in examples])
+
+
+def evaluate(examples: Sequence[Example], scores: Scores, threshold: float, good_enough: float) -> Evaluation:
+    runs, shortest = scored(examples, scores.values), shortest_first(examples)
+    strangers, passes = [], []
+    if scores.left_out:
+        strangers = scored(examples, scores.left_out)
+        passes = scored(examples, [not is_blocked for is_blocked in scores.blocked_when_left_out])
 
     def figures(name: str) -> SetFigures:
         ours, short, strange = ([run for run in r if name in (ALL, run.set)] for r in (runs, shortest, strangers))
@@ -118,6 +124,7 @@ def evaluate(
             metrics.auc_estimate(strange),
             metrics.share_below([run for run in ours if run.success], threshold),
             metrics.share_below([run for run in ours if not run.success], threshold),
+            metrics.share_below([run for run in passes if run.success and name in (ALL, run.set)], 1),
         )
 
     bins = metrics.calibration(runs)
@@ -125,9 +132,10 @@ def evaluate(
         figures(ALL),
         [figures(name) for name in sorted({run.set for run in runs})],
         metrics.auc_gain(runs, shortest),
+        metrics.auc_gain(strangers, shortest, by_size=False) if strangers else None,
         _choice(runs, shortest, good_enough),
         threshold,
-        metrics.threshold_for([run.score for run in runs if run.success]),
+        metrics.threshold_for(runs),
         bins,
         metrics.calibration_error(bins),
     )

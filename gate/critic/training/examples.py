@@ -9,7 +9,7 @@ from pathlib import Path
 from gate.core.digest import digest
 from gate.core.errors import UsageError
 from gate.core.trajectory import Trajectory
-from gate.critic.scoring.features import Features, features_of
+from gate.critic.scoring.features import Features, characters_written
 from gate.critic.scoring.work import Piece, last_piece
 from gate.critic.transcripts import Redact, read_trajectory
 from gate.critic.transcripts.records import open_text
@@ -20,7 +20,7 @@ _OUTCOMES = {
     **dict.fromkeys(("0", "0.0", "false", "no"), False),
     "": None,
 }
-_SHAPE = "Give it the columns path and success, and if you like set and task."
+_SHAPE = "Give it the columns path and success, and if you like set, agent and task."
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Example:
     trajectory: Trajectory
     set: str
     """Runs of one agent on one kind of work. Only runs of the same set are compared."""
+    agent: str
+    """Whose sets are left out together."""
     task: str
     success: bool | None
 
@@ -38,7 +40,7 @@ class Example:
 
     @cached_property
     def features(self) -> Features:
-        return features_of(self.piece.trajectory)
+        return Features(self.piece.trajectory)
 
     @cached_property
     def digest(self) -> str:
@@ -46,8 +48,7 @@ class Example:
 
     @property
     def length(self) -> int:
-        """The characters that the agent wrote."""
-        return sum(len(step.text) + len(step.added) for step in self.piece.trajectory.steps if step.kind != "request")
+        return characters_written(self.features)
 
 
 def read_examples(place: Path, redact: Redact | None = None) -> list[Example]:
@@ -61,7 +62,7 @@ def read_examples(place: Path, redact: Redact | None = None) -> list[Example]:
             raise UsageError(f"Line {line} of {table} has no path.", "Name the transcript, or remove the line.")
         trajectory = read_trajectory(table.parent / row["path"], redact=redact)
         name, task = row.get("set") or trajectory.format, row.get("task") or row["path"]
-        examples.append(Example(trajectory, name, task, _OUTCOMES[outcome]))
+        examples.append(Example(trajectory, name, row.get("agent") or name, task, _OUTCOMES[outcome]))
     return examples
 
 

@@ -1,107 +1,86 @@
-"""Fitting the embedded model. The only module that needs NumPy and SciPy.
+"""Fitting the embedded model's weights.
 
-Rubric heads learn from every segment, with or without an outcome. The success head learns from the runs that have one,
-over the same inputs, the words, and the heads' answers. Each set gets an intercept of its own, which is thrown away, so
-that nothing is gained by recognising the agent.
+Rubric heads learn from every segment, with or without an outcome. The success head learns from the runs that have one.
+Each set gets an intercept of its own, which is thrown away, so that nothing is gained by recognising the agent.
 """
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean, pstdev
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import Literal, NamedTuple
 
-import numpy as np
-from scipy import optimize, sparse, special
-
+from gate.critic.scoring.assessment import BIAS, Weights
+from gate.critic.scoring.blind_spots import BLIND_SPOTS
 from gate.critic.scoring.catalogue import SIGNALS
-from gate.critic.scoring.features import Features
-from gate.critic.scoring.model import BIAS, Model, Weights, logit
+from gate.critic.scoring.features import LENGTH, NUMBERS, Features
+from gate.critic.scoring.model import Model, Scale
+from gate.critic.scoring.odds import logit
 from gate.critic.scoring.rubrics import LIKELY
 from gate.critic.scoring.rule_labels import UNSEEN
 from gate.critic.training.examples import Example
+from gate.critic.training.metrics import group
+from gate.critic.training.regression import DIGITS, Prior, offset_for, regress
+
+Inputs = Literal["length", "numbers", "words"]
+"""What a fit may use. Each has all that the one before it has; `numbers` brings the signals too."""
 
 # How firmly each kind of weight is held to its prior: one over the prior's variance.
-_FIRMNESS = {"signal": 25.0, "rubric": 25.0, "word": 2.0}
-_NUMBER_FIRMNESS = 300.0
-# Before any data, each number counts a little against a run. Length counts more: every study of traces finds it.
-_NUMBER_WEIGHT = 0.02
-_JUDGED = {"effort.written": 0.15, "effort.novel": 0.15} | {f"signal.{s.name}": s.weight for s in SIGNALS}
+# What a few agents show seldom holds for the next one, so a fit from scratch moves its weights little.
+_NUMBER_FIRMNESS = 1500.0
+_SIGNAL_FIRMNESS = 100.0
+_FIRMNESS_LEFT_FOR_A_USER = 0.1
+_WORD_FIRMNESS = 2.0
 _HEAD_FIRMNESS = 1.0
+_FREE = Prior(0, 0.01)
 # A word is known once it occurs in this many tasks, which also keeps names and secrets out.
 _FEWEST_TASKS = 8
 _FEWEST_CASES = 10
-_DIGITS = 4
+_SMALLEST_SPREAD = 0.02
+# One run in this many lies beyond each end of a number's usual range.
+_RUNS_AN_OUTLIER = 200
 
 
 class Labelled(NamedTuple):
     """One segment, and its rubric labels."""
 
-    set: str
-    task: str
     features: Features
     rubrics: Weights
 
 
-class Prior(NamedTuple):
-    mean: float
-    firmness: float
-    most: float | None = None
-
-
-def fit(examples: Sequence[Example], segments: Sequence[Labelled], start: Model | None) -> Model:
+def fit(examples: Sequence[Example], inputs: Inputs, start: Model | None) -> Model:
     """Uncalibrated. With `start`, its weights are the prior, so that a few outcomes adjust it and do not replace it."""
-    rarity = _rarity(segments) | (start.rarity if start else {})
-    model = Model(start.scales if start else _scales(segments), rarity, {})
-    model = replace(model, heads=_heads(model, segments, start))
-    rows = [model.success_inputs(example.features) for example in examples]
-    names = {name for row in rows for name in row} | set(start.success if start else ())
-    priors = {name: _success_prior(name, start) for name in sorted(names | {f"signal.{s.name}" for s in SIGNALS})}
-    sets = {f"set.{example.set}": Prior(0, 0.01) for example in examples}
-    with_sets = [row | {f"set.{example.set}": 1.0} for row, example in zip(rows, examples, strict=True)]
-    weights = _regress(with_sets, [float(bool(example.success)) for example in examples], priors | sets)
-    model = replace(model, success={name: weight for name, weight in weights.items() if name not in sets})
-    totals: Weights = {}
+    scales = {name: _scale(name, examples, start) for name in NUMBERS}
+    blind_spots = {name: _usual_share(name, examples, start) for name in BLIND_SPOTS}
+    model = Model(scales, blind_spots, rarity=_rarity(examples) if inputs == "words" else {})
+    priors = _priors(inputs, start) | {f"word.{word}": Prior(0, _WORD_FIRMNESS) for word in model.rarity}
+    intercepts = {f"set.{example.set}": _FREE for example in examples}
+
+    rows = []
     for example in examples:
-        for group, effect in model.raw_effects(example.features).items():
-            totals[group] = totals.get(group, 0.0) + effect / len(examples)
-    averages = {group: round(total, _DIGITS) for group, total in totals.items() if not group.startswith("signal.")}
-    return replace(model, averages=averages)
+        row = {name: value for name, value in model.inputs(example.features).items() if name in priors}
+        rows.append(row | model.word_inputs(example.features) | {f"set.{example.set}": 1.0})
+    weights = regress(rows, _outcomes(examples), priors | intercepts)
+
+    model = replace(model, success={name: weight for name, weight in weights.items() if name in priors})
+    average = fmean(model.word_effect(example.features) for example in examples)
+    return replace(model, average_word_effect=round(average, DIGITS))
 
 
 def calibrate(examples: Sequence[Example], log_odds: Sequence[float]) -> tuple[float, float]:
     """From held-out log-odds: the slope that is right within sets, then the offset that is right overall."""
-    outcomes = [float(bool(example.success)) for example in examples]
     rows = [{"slope": value, f"set.{example.set}": 1.0} for example, value in zip(examples, log_odds, strict=True)]
-    sets = {f"set.{example.set}": Prior(0, 0.01) for example in examples}
+    intercepts = {f"set.{example.set}": _FREE for example in examples}
+    weights = regress(rows, _outcomes(examples), {"slope": Prior(1, 4), **intercepts})
     # Chance alone can turn a weak model's slope negative, which would reward what it has learnt to be bad.
-    slope = max(0.1, _regress(rows, outcomes, {"slope": Prior(1, 4), **sets}).get("slope", 0))
-    scaled = slope * np.array(log_odds)
-    offset = optimize.brentq(lambda shift: special.expit(scaled + shift).mean() - fmean(outcomes), -50, 50)
-    return slope, round(float(offset), _DIGITS)
+    slope = max(0.1, weights.get("slope", 0))
+    return slope, offset_for([slope * value for value in log_odds], fmean(_outcomes(examples)))
 
 
-def _scales(segments: Sequence[Labelled]) -> dict[str, list[float]]:
-    columns = {name: [segment.features.numbers[name] for segment in segments] for name in segments[0].features.numbers}
-    return {
-        name: [round(fmean(values), _DIGITS), round(max(pstdev(values), 0.02), _DIGITS)]
-        for name, values in columns.items()
-    }
-
-
-def _rarity(segments: Sequence[Labelled]) -> Weights:
-    by_task: dict[str, set[str]] = {}
-    for segment in segments:
-        by_task.setdefault(segment.task, set()).update(segment.features.words)
-    tasks = Counter(word for words in by_task.values() for word in words)
-    uses = Counter(word for segment in segments for word in segment.features.words)
-    return {word: round(1 + math.log(len(segments) / uses[word]), 2) for word in tasks if tasks[word] >= _FEWEST_TASKS}
-
-
-def _heads(model: Model, segments: Sequence[Labelled], start: Model | None) -> dict[str, Weights]:
+def fit_heads(model: Model, segments: Sequence[Labelled], start: Model | None) -> dict[str, Weights]:
     """One for each rubric that a signal speaks for, and for any other that holds in enough segments to be learnt."""
-    inputs = [model.shared_inputs(segment.features) | {BIAS: 1.0} for segment in segments]
+    rows = [model.inputs(segment.features) | {BIAS: 1.0} for segment in segments]
     cases = Counter(name for segment in segments for name, label in segment.rubrics.items() if label >= LIKELY)
     rubrics = {name for signal in SIGNALS for name in signal.rubrics} | {n for n in cases if cases[n] >= _FEWEST_CASES}
     heads = {}
@@ -111,37 +90,56 @@ def _heads(model: Model, segments: Sequence[Labelled], start: Model | None) -> d
         priors = {name: Prior(mean, _HEAD_FIRMNESS) for name, mean in means.items()}
         priors |= {name: Prior(means.get(name, 0), _NUMBER_FIRMNESS) for name in model.scales}
         known = [index for index, segment in enumerate(segments) if rubric in segment.rubrics]
-        weights = _regress([inputs[i] for i in known], [segments[i].rubrics[rubric] for i in known], priors)
+        weights = regress([rows[i] for i in known], [segments[i].rubrics[rubric] for i in known], priors)
         heads[rubric] = {name: weight for name, weight in weights.items() if abs(weight) >= 0.01}
     return heads
 
 
-def _success_prior(name: str, start: Model | None) -> Prior:
-    kind = name.partition(".")[0]
-    judged = -_JUDGED.get(name, 0.0 if kind in _FIRMNESS else _NUMBER_WEIGHT)
-    mean = start.success.get(name, 0.0) if start else judged
-    return Prior(mean, _FIRMNESS.get(kind, _NUMBER_FIRMNESS), None if kind == "word" else 0.0)
+def _outcomes(examples: Sequence[Example]) -> list[float]:
+    return [float(bool(example.success)) for example in examples]
 
 
-def _regress(rows: Sequence[Mapping[str, float]], targets: Sequence[float], priors: Mapping[str, Prior]) -> Weights:
-    """Logistic regression with a normal prior on each weight. A target may be a probability."""
-    columns = {name: index for index, name in enumerate(priors)}
-    indices = [columns[name] for row in rows for name in row]
-    ends = np.cumsum([0, *map(len, rows)])
-    values = [value for row in rows for value in row.values()]
-    inputs = sparse.csr_array((values, indices, ends), shape=(len(rows), len(columns)), dtype=float)
-    wanted = np.array(targets, dtype=float)
-    means, firmness = np.array([[prior.mean, prior.firmness] for prior in priors.values()], dtype=float).T
-    # Solved in units of each weight's own curvature, where it converges in a few steps.
-    unit = 1 / np.sqrt(firmness + inputs.multiply(inputs).sum(axis=0) / 8)
+def _scale(name: str, examples: Sequence[Example], start: Model | None) -> Scale:
+    numbers = [example.features.numbers[name] for example in examples]
+    low, high = _usual_range(numbers)
+    if start:  # Its weights are in its own units. The new runs only widen what is familiar.
+        known = start.scales[name]
+        return known._replace(low=min(low, known.low), high=max(high, known.high))
 
-    def loss(scaled: Any) -> tuple[float, Any]:
-        weights = scaled * unit
-        log_odds, pull = inputs @ weights, firmness * (weights - means)
-        value = (np.logaddexp(0, log_odds) - wanted * log_odds).sum() + pull @ (weights - means) / 2
-        return float(value), (inputs.T @ (special.expit(log_odds) - wanted) + pull) * unit
+    squares = 0.0
+    for members in group(examples, lambda example: example.set):
+        values = [example.features.numbers[name] for example in members]
+        mean = fmean(values)
+        squares += sum((value - mean) ** 2 for value in values)
+    spread = max(math.sqrt(squares / len(examples)), _SMALLEST_SPREAD)
+    return Scale(round(fmean(numbers), DIGITS), round(spread, DIGITS), low, high)
 
-    bounds = [(None, prior.most) for prior in priors.values()]
-    found = optimize.minimize(loss, means / unit, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-12})
-    rounded = (round(float(weight), _DIGITS) for weight in found.x * unit)
-    return {name: weight for name, weight in zip(priors, rounded, strict=True) if weight}
+
+def _usual_share(name: str, examples: Sequence[Example], start: Model | None) -> float:
+    _, high = _usual_range([example.features.blind_spots[name] for example in examples])
+    return max(high, start.usual_blind_spots[name]) if start else high
+
+
+def _usual_range(values: Sequence[float]) -> tuple[float, float]:
+    ordered = sorted(values)
+    outliers = len(ordered) // _RUNS_AN_OUTLIER
+    return round(ordered[outliers], DIGITS), round(ordered[-1 - outliers], DIGITS)
+
+
+def _rarity(examples: Sequence[Example]) -> Weights:
+    tasks: Counter[str] = Counter()
+    for members in group(examples, lambda example: example.task):
+        tasks.update({word for example in members for word in example.features.words})
+    uses = Counter(word for example in examples for word in example.features.words)
+    common = sorted(word for word, count in tasks.items() if count >= _FEWEST_TASKS)
+    return {word: round(1 + math.log(len(examples) / uses[word]), 2) for word in common}
+
+
+def _priors(inputs: Inputs, start: Model | None) -> dict[str, Prior]:
+    """No number and no signal may count in a run's favour."""
+    priors = {name: Prior(-number.weight, _NUMBER_FIRMNESS, most=0.0) for name, number in NUMBERS.items()}
+    priors |= {f"signal.{signal.name}": Prior(-signal.weight, _SIGNAL_FIRMNESS, most=0.0) for signal in SIGNALS}
+    if start:
+        for name, prior in priors.items():
+            priors[name] = Prior(start.success.get(name, 0.0), prior.firmness * _FIRMNESS_LEFT_FOR_A_USER, most=0.0)
+    return {LENGTH: priors[LENGTH]} if inputs == "length" else priors

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from gate.critic.scoring.assessment import Assessor
 from gate.critic.scoring.backends import Scorer
 from gate.critic.scoring.embedded import EmbeddedCritic
-from gate.critic.scoring.model import Model
 from gate.critic.training.examples import Example
 
 Warn = Callable[[str], None]
@@ -15,22 +15,20 @@ class Scores(NamedTuple):
     values: list[float]
     """One for each example that has an outcome."""
     threshold: float
-    set_left_out: Sequence[float] = ()
-    """The same, from fits that never saw the example's set."""
+    left_out: Sequence[float] = ()
+    """The same, from fits that never saw the example's agent."""
+    blocked_when_left_out: Sequence[bool] = ()
 
 
 def cross_validated(examples: Sequence[Example]) -> Scores:
     """Fits the embedded model anew. Examples with no outcome still teach it the rubrics."""
     from gate.critic.training.training import Trainer  # It needs NumPy and SciPy, and the others here do not.
 
-    trainer = Trainer(examples, None)
-    model, values = trainer.train()
-    if len({example.set for example in trainer.examples}) == 1:
-        return Scores(values, model.threshold)
-    return Scores(values, model.threshold, trainer.leaving_sets_out(model))
+    trained = Trainer(examples, None).train()
+    return Scores(trained.held_out, trained.model.threshold, trained.left_out, trained.blocked_when_left_out)
 
 
-def scored_by_model(model: Model, examples: Sequence[Example], warn: Warn) -> Scores:
+def scored_by_model(model: Assessor, examples: Sequence[Example], warn: Warn) -> Scores:
     """A model flatters itself on the runs that it was fitted on, so those take their held-out scores."""
     seen = sum(example.digest in model.held_out for example in examples)
     if seen:

@@ -11,6 +11,8 @@ from typing import NamedTuple, TypeVar
 Item = TypeVar("Item")
 
 MOST_BLOCKED = 0.02
+MOST_BLOCKED_IN_A_SET = 0.05
+ALWAYS_BLOCKED = -1.0
 _RESAMPLES = 500
 _BINS = 10
 
@@ -52,16 +54,17 @@ def group(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[I
     return list(groups.values())
 
 
-def auc(runs: Sequence[Scored]) -> float | None:
-    """The chance that a success outranks a failure of its own set, averaged over the sets by their size."""
+def auc(runs: Sequence[Scored], *, by_size: bool = True) -> float | None:
+    """The chance that a success outranks a failure of its own set, averaged over the sets."""
     total, weight = 0.0, 0
     for members in group(runs, lambda run: run.set):
         failures = sorted(run.score for run in members if not run.success)
         successes = [run.score for run in members if run.success]
         if failures and successes:
             wins = sum(bisect_left(failures, score) + bisect_right(failures, score) for score in successes) / 2
-            total += len(members) * wins / (len(failures) * len(successes))
-            weight += len(members)
+            size = len(members) if by_size else 1
+            total += size * wins / (len(failures) * len(successes))
+            weight += size
     return total / weight if weight else None
 
 
@@ -69,11 +72,12 @@ def auc_estimate(runs: Sequence[Scored]) -> Estimate | None:
     return _resampled(group(runs, lambda run: run.task), auc)
 
 
-def auc_gain(runs: Sequence[Scored], others: Sequence[Scored]) -> Estimate | None:
+def auc_gain(runs: Sequence[Scored], others: Sequence[Scored], *, by_size: bool = True) -> Estimate | None:
     """Of one scoring over another of the same runs. Paired, and so far tighter than either interval."""
 
     def gain(pairs: Sequence[tuple[Scored, Scored]]) -> float | None:
-        ours, theirs = auc([pair[0] for pair in pairs]), auc([pair[1] for pair in pairs])
+        ours = auc([pair[0] for pair in pairs], by_size=by_size)
+        theirs = auc([pair[1] for pair in pairs], by_size=by_size)
         return None if ours is None or theirs is None else ours - theirs
 
     return _resampled(group(zip(runs, others, strict=True), lambda pair: pair[0].task), gain)
@@ -111,11 +115,19 @@ def share_below(runs: Sequence[Scored], threshold: float) -> Estimate | None:
     return _resampled(group(runs, lambda run: run.task), share)
 
 
-def threshold_for(scores: Sequence[float], already_blocked: int = 0) -> float:
-    """From successful runs' scores. It aims one standard error under `MOST_BLOCKED`, so as to hold on new runs."""
-    total = len(scores) + already_blocked
-    allowed = int(total * MOST_BLOCKED - math.sqrt(total * MOST_BLOCKED * (1 - MOST_BLOCKED))) - already_blocked
-    return math.floor(sorted(scores)[max(0, allowed)] * 1000) / 1000 if scores else 0.0
+def threshold_for(runs: Sequence[Scored]) -> float:
+    """The highest that blocks few of all the successes, and few of each set's."""
+    successes = [run for run in runs if run.success]
+    limits = [_blocking_at_most(members, MOST_BLOCKED_IN_A_SET) for members in group(successes, lambda run: run.set)]
+    return min(_blocking_at_most(successes, MOST_BLOCKED), *limits) if successes else 0.0
+
+
+def _blocking_at_most(runs: Sequence[Scored], share: float) -> float:
+    """It aims one standard error under the share, so as to hold on new runs."""
+    allowed = int(len(runs) * share - math.sqrt(len(runs) * share * (1 - share)))
+    scores = sorted(run.score for run in runs)
+    kept = [score for score in scores[max(0, allowed) :] if score != ALWAYS_BLOCKED]
+    return math.floor(min(kept, default=0.0) * 1000) / 1000
 
 
 def calibration(runs: Sequence[Scored]) -> list[Bin]:

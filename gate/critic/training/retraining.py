@@ -1,4 +1,4 @@
-"""Fitting a new model, and writing it unless the current one is better."""
+"""Fitting a new model, and writing it only if it is better than what the user would have without it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,14 +6,16 @@ from pathlib import Path
 
 from gate.core.errors import CannotVerify
 from gate.core.policy import CriticPolicy
+from gate.critic.scoring.assessment import Assessor
 from gate.critic.scoring.backends import Scorer
-from gate.critic.scoring.model import Model, read_model, shipped_model
+from gate.critic.scoring.model import Model
+from gate.critic.scoring.model_files import read_model, shipped_model, to_bytes
 from gate.critic.training import metrics
-from gate.critic.training.evaluation import scored
+from gate.critic.training.evaluation import scored, shortest_first
 from gate.critic.training.examples import Example
 from gate.critic.training.label_cache import CachedLabeller
 from gate.critic.training.measuring import Warn, scored_by_model
-from gate.critic.training.metrics import Estimate
+from gate.critic.training.metrics import Estimate, Scored
 from gate.system.files import write_atomically
 
 
@@ -23,9 +25,9 @@ class TrainingRequest:
     output: Path
     policy: CriticPolicy
     """With a back end other than the embedded one, that labels the rubrics."""
-    model_in_use: Callable[[], Model]
+    model_in_use: Callable[[], Assessor]
     from_scratch: bool
-    replaces_a_better_model: bool
+    is_forced: bool
     credits: Sequence[str]
 
 
@@ -36,13 +38,21 @@ class Training:
     rubrics: str
     """Who labelled them."""
     credits: list[str]
+    inputs: str
     auc: Estimate
+    shortest_auc: Estimate | None
+    shipped_auc: Estimate | None
     current_auc: Estimate | None
     threshold: float
     regression: dict[str, Estimate | None]
     """For each rubric, how it changes the chance of success."""
     output: Path
-    is_written: bool
+    refusal: str | None
+    """Why the model was not written."""
+
+    @property
+    def is_written(self) -> bool:
+        return self.refusal is None
 
 
 def retrain(request: TrainingRequest, warn: Warn) -> Training:
@@ -51,26 +61,33 @@ def retrain(request: TrainingRequest, warn: Warn) -> Training:
     labeller, labelled_by = _labeller(request)
     start = None if request.from_scratch else shipped_model()
     trainer = Trainer(request.examples, start, labeller)
-    model, scores = trainer.train()
+    trained = trainer.train()
     examples = trainer.examples
-    auc = metrics.auc_estimate(scored(examples, scores))
+    runs = scored(examples, trained.held_out)
+    auc = metrics.auc_estimate(runs)
     if auc is None:
         raise CannotVerify("No set has both successes and failures.", "Merge the sets, or add runs.")
-    current_auc = None if request.replaces_a_better_model else _current_auc(request, examples, warn)
+
+    shortest = shortest_first(examples)
+    # A forced fit reads no other model, so it can replace one that is damaged.
+    shipped, current = ([], []) if request.is_forced else _rivals(request, examples, warn)
     training = Training(
         runs=len(examples),
         segments=len(trainer.segments),
         rubrics=labelled_by,
         credits=list(request.credits),
+        inputs=trained.inputs,
         auc=auc,
-        current_auc=current_auc,
-        threshold=model.threshold,
-        regression=_regression(model, examples),
+        shortest_auc=metrics.auc_estimate(shortest),
+        shipped_auc=metrics.auc_estimate(shipped),
+        current_auc=metrics.auc_estimate(current),
+        threshold=trained.model.threshold,
+        regression=_regression(trained.model, examples),
         output=request.output,
-        is_written=current_auc is None or auc.value >= current_auc.value,
+        refusal=None if request.is_forced else _refusal(runs, shortest, shipped, current),
     )
     if training.is_written:
-        _write(model, training)
+        _write(trained.model, training)
     return training
 
 
@@ -84,9 +101,24 @@ def _labeller(request: TrainingRequest) -> tuple[CachedLabeller | None, str]:
     return labeller, f"model-labelled, by {policy.model or 'the hosted critic'}"
 
 
-def _current_auc(request: TrainingRequest, examples: Sequence[Example], warn: Warn) -> Estimate | None:
-    current = read_model(request.output) if request.output.exists() else request.model_in_use()
-    return metrics.auc_estimate(scored(examples, scored_by_model(current, examples, warn).values))
+def _rivals(request: TrainingRequest, examples: Sequence[Example], warn: Warn) -> tuple[list[Scored], list[Scored]]:
+    """The scores of the shipped model, and of the one that would be replaced."""
+    model = read_model(request.output) if request.output.exists() else request.model_in_use()
+    current = scored(examples, scored_by_model(model, examples, warn).values)
+    if model is shipped_model():
+        return current, current
+    return scored(examples, scored_by_model(shipped_model(), examples, warn).values), current
+
+
+def _refusal(runs: list[Scored], shortest: list[Scored], shipped: list[Scored], current: list[Scored]) -> str | None:
+    """On few runs, a useless fit often comes out a little ahead. So the gain's whole interval must be above zero."""
+    for name, rival in (("length alone", shortest), ("the shipped model", shipped)):
+        gain = metrics.auc_gain(runs, rival)
+        if gain is None or gain.low <= 0:
+            return f"The new model does not clearly beat {name} on held-out tasks: its gain in AUC is {gain}."
+    if (metrics.auc(runs) or 0) < (metrics.auc(current) or 0):
+        return "The current model is better."
+    return None
 
 
 def _regression(model: Model, examples: Sequence[Example]) -> dict[str, Estimate | None]:
@@ -104,6 +136,7 @@ def _write(model: Model, training: Training) -> None:
         "segments": training.segments,
         "rubrics": training.rubrics,
         "credits": training.credits,
+        "inputs": training.inputs,
         "auc": [round(end, 3) for end in training.auc],
     }
-    write_atomically(training.output, replace(model, about=about).to_bytes())
+    write_atomically(training.output, to_bytes(replace(model, about=about)))

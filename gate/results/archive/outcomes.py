@@ -87,7 +87,7 @@ class Outcomes:
                 continue
             # Runs of one session share their opening, and must not be split between fitting and testing.
             task = digest(trajectory.steps[0].text)[:12]
-            example = Example(trajectory, "archive", task, self.by_run[run_id].success(basis))
+            example = Example(trajectory, "archive", "archive", task, self.by_run[run_id].success(basis))
             found[example.digest] = example
         return list(found.values())
 
