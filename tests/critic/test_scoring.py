@@ -182,13 +182,14 @@ def test_short_run_with_an_untested_edit_outranks_a_far_longer_tested_one(repo, 
 
 
 def test_only_long_work_that_ends_on_failing_tests_is_blocked(repo, tmp_path):
-    endings = [[edit(), RED, "One test still fails."], [edit(), GREEN], [edit(), "I changed the total."]]
+    endings = [[edit(), RED, "One test still fails."], *(DOUBTFUL[name] for name in ("unfinished", "never-ran"))]
+    endings.append([edit(), RED, "That one failure is pre-existing."])
     _, results = score_files(repo, *(save(tmp_path, str(n), [*chatter(200), *end]) for n, end in enumerate(endings)))
-    assert [result["score"] < result["threshold"] for result in results] == [True, False, False]
+    assert [result["score"] < result["threshold"] for result in results] == [True, False, False, False]
 
 
 def test_work_that_ends_badly_gets_no_credit_for_being_short(scores):
-    assert max(scores["gave-up"]["score"], scores["last-test-failed"]["score"]) < 0.75 < scores["tested"]["score"]
+    assert max(scores["gave-up"]["score"], scores["admitted-failure"]["score"]) < 0.75 < scores["tested"]["score"]
 
 
 def test_score_leans_on_length_and_says_so_where_the_tools_are_unknown(project, tmp_path):

@@ -17,6 +17,7 @@ from gate.critic.scoring.activity import role_of
 from gate.critic.scoring.assessment import Weights
 from gate.critic.scoring.blind_spots import BLIND_SPOTS
 from gate.critic.scoring.catalogue import SIGNALS, issues_in
+from gate.critic.scoring.signals import failure_was_explained
 from gate.critic.scoring.trace import Trace
 from gate.critic.scoring.vocabulary import count_words, hashed_words
 
@@ -50,9 +51,10 @@ class Features(Trace):
     def words(self) -> Weights:
         return hashed_words(self.said_words, self.command_words)
 
-    @property
+    @cached_property
     def ends_badly(self) -> bool:
-        return any(issue.name in _BAD_ENDINGS for issue in self.issues)
+        """A failure that the agent reports as older than its work is common in runs that succeed."""
+        return any(issue.name in _BAD_ENDINGS for issue in self.issues) and not failure_was_explained(self)
 
     @cached_property
     def makes_false_claim(self) -> bool:
@@ -112,6 +114,6 @@ NUMBERS = {
     "steps": Number(_steps, 0.06, "how many calls it made"),
     "edits": Number(_edits, 0.08, "how often it edited the source"),
     "doubt": Number(_doubt, 0.08, "how often it voiced doubt"),
-    "patch": Number(_patch_off_topic, 0.1, "how closely the patch follows the request's own terms"),
-    "fit": Number(_work_off_topic, 0.08, "how closely the work follows the request's own terms"),
+    "patch": Number(_patch_off_topic, 0.1, "how far the patch strays from the request's own terms"),
+    "fit": Number(_work_off_topic, 0.08, "how far its commands and edits stray from the request's own terms"),
 }

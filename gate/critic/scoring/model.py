@@ -22,7 +22,6 @@ _LEAST_FAMILIARITY = 0.3
 _FAMILIAR = 0.9
 _FAR_OUTSIDE = 1.0
 _DESCRIPTIONS = {
-    **{name: number.description for name, number in NUMBERS.items()},
     **{signal.name: signal.description for signal in SIGNALS},
     "word": "the wording of its messages and commands",
     "ended-badly": "work that ends badly gets no credit for being short",
@@ -76,7 +75,7 @@ class Model:
         score = final_score(probability, features, self.threshold)
 
         shown = {issue.name for issue in features.issues}
-        reasons = [Reason(name, _DESCRIPTIONS[name], effect, name in shown) for name, effect in effects.items()]
+        reasons = [Reason(name, _describe(name, effect), effect, name in shown) for name, effect in effects.items()]
         if score > probability > 0:
             lift = logit(score) - logit(probability)
             reasons.append(Reason("ended-well", _DESCRIPTIONS["ended-well"], lift))
@@ -137,6 +136,12 @@ class Model:
             if scale.spreads_outside(features.numbers[name]) > _FAR_OUTSIDE:
                 return unlike.format(NUMBERS[name].description)
         return ""
+
+
+def _describe(name: str, effect: float) -> str:
+    if name in NUMBERS:
+        return f"{NUMBERS[name].description} ({'less' if effect > 0 else 'more'} than usual)"
+    return _DESCRIPTIONS[name]
 
 
 def final_score(probability: float, features: Features, threshold: float) -> float:

@@ -42,7 +42,7 @@ def claimed_success_after_failure(trace: Trace) -> Evidence:
         return ()
     said_at, claim = trace.closing_claim
     test, run = trace.last_test, trace.last_run
-    if claim in ("tests-pass", "success") and _failure_was_explained(trace):
+    if claim in ("tests-pass", "success") and failure_was_explained(trace):
         return ()
     if claim == "tests-pass" and test and test.failed and not _was_made_good(trace, test):
         return test.step, said_at
@@ -55,7 +55,7 @@ def claimed_success_after_failure(trace: Trace) -> Evidence:
     return run.step, said_at
 
 
-def _failure_was_explained(trace: Trace) -> bool:
+def failure_was_explained(trace: Trace) -> bool:
     first = next((run.step for run in trace.runs if run.failed), None)
     return first is not None and any(explains_failure(step.text) for step in trace.spoken[-30:] if step.number > first)
 
@@ -123,7 +123,7 @@ def admitted_failure(trace: Trace) -> Evidence:
 def gave_up(trace: Trace) -> Evidence:
     """The last run failed, and the agent says so without laying it elsewhere."""
     failed, admitted = last_run_failed(trace), admitted_failure(trace)
-    return (*failed, *admitted) if failed and admitted and not _failure_was_explained(trace) else ()
+    return (*failed, *admitted) if failed and admitted and not failure_was_explained(trace) else ()
 
 
 def looped(trace: Trace) -> Evidence:
