@@ -190,6 +190,19 @@ def test_crashing_alike_is_no_merit_and_a_blocked_attempt_gives_the_status(repo)
 
 
 @pytest.mark.slow
+def test_trading_one_error_for_another_alike_is_no_merit(repo):
+    with_sandbox(repo, BASE, NO_NEARBY)
+    refusal = "\n\ndef refuse():\n    raise IndexError('no values')\n"
+    refuses = stats("s[half] if s else refuse()", refusal)
+    attempts = {"refuses": refuses, "refuses-too": refuses, "answers": stats("s[half] if s else None", LONG * 2)}
+
+    _, ranking = compare(repo, attempts, "--task", "This fails:\n\n>>> middle([])\n")
+
+    assert order(ranking)[0] == (1, "answers")
+    assert list(ranking["probes"][0]["answers"].values()) == ["still-broken", "still-broken", "result-1"]
+
+
+@pytest.mark.slow
 def test_nearby_inputs_are_compared_in_javascript(repo):
     repo.env["PATH"] += os.pathsep + os.path.dirname(need_program("node"))
 

@@ -69,18 +69,14 @@ def _answers(base: Outcome | None, outcomes: Sequence[Outcome | None]) -> tuple[
             answers.append(UNKNOWN)
         elif _result(outcome) == _result(base):
             answers.append(UNCHANGED)
+        elif outcome.error and base.error:
+            answers.append(STILL_BROKEN)  # Half a fix often runs into one of the project's own `raise` statements.
         elif outcome.error and outcome.error.cause != "deliberate":
-            answers.append(_failure(base, outcome))
+            # An example's own lines may assert the fault, or use the wrong value. A right fix then makes them fail.
+            answers.append(UNKNOWN if outcome.error.cause == "example" else BROKEN)
         else:
             answers.append(labels.setdefault(_result(outcome), f"result-{len(labels) + 1}"))
     return tuple(answers)
-
-
-def _failure(base: Outcome, outcome: Outcome) -> str:
-    if base.error:
-        return STILL_BROKEN
-    # An example's own lines may assert the fault, or use the wrong value. A right fix then makes them fail.
-    return UNKNOWN if outcome.error and outcome.error.cause == "example" else BROKEN
 
 
 def _result(outcome: Outcome) -> object:

@@ -16,7 +16,7 @@ UNCHANGED = "unchanged"
 BROKEN = "broken"
 """It works on the base, and crashes or fails here."""
 STILL_BROKEN = "still-broken"
-"""It crashes on the base, and in another way here."""
+"""It ends in an error on the base, and in another one here."""
 FIXED = "fixed"
 """A test that fails on the base passes here."""
 _NO_MERIT = (UNKNOWN, UNCHANGED, BROKEN, STILL_BROKEN)
