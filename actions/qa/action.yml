@@ -3,8 +3,8 @@ description: Run a pull request's software on its base and its head, and report 
 
 inputs:
   llm-model:
-    description: The model, as litellm names it. With this default and neither a key nor a URL, no model is used.
-    default: anthropic/claude-sonnet-4-5-20250929
+    description: The model, as litellm names it. Default is that of `verify-gate qa`, if a key or a URL is given.
+    default: ""
   llm-base-url:
     description: Where the model is served.
     default: ""

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from gate.core.nested import dig
 from gate.forges.ci.github_actions import event
-from gate.pull_requests.shared.model_choice import DEFAULT_MODEL
 from gate.results.reports.wording import printable
 
+# Workflows name it with a key that may be empty, as for a fork, and then expect QA to run without a model.
+FIRST_DEFAULT_MODEL = "anthropic/claude-sonnet-4-5-20250929"
 LABELS = ("qa-this", "qa-accept")
 MISUSE, COULD_NOT_VERIFY = 2, 3
 
@@ -37,7 +38,8 @@ def options() -> list[str]:
     words = [f"--{name}={given(name)}" for name in valued if given(name)]
     words += [f"--{name}" for name in ("accept-scenarios", "disposable") if given(name).lower() == "true"]
     words += [f"--pass-env={name}" for name in given("pass-env").replace(",", " ").split()]
-    if given("model") not in ("", DEFAULT_MODEL):  # A key or a URL alone selects the default.
+    can_be_called = os.environ.get("LLM_API_KEY") or given("base-url") or given("model") != FIRST_DEFAULT_MODEL
+    if given("model") and can_be_called:
         words.append(f"--model={given('model')}")
     if given("skills"):
         words.append(f"--skills={Path(given('skills')).absolute()}")

@@ -3,8 +3,8 @@ description: Review a pull request, with findings that are checked before they a
 
 inputs:
   llm-model:
-    description: The model, as litellm names it.
-    default: anthropic/claude-sonnet-4-5-20250929
+    description: The model, as litellm names it. Default is that of `verify-gate review`.
+    default: ""
   llm-api-key:
     description: Its key. With neither this nor a base URL, the review runs without a model.
     default: ""

@@ -1,8 +1,10 @@
 """`verify-gate doctor`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 
 import click
@@ -15,7 +17,7 @@ from gate.cli.options.values import PATH
 from gate.core.change import Change
 from gate.core.errors import CannotVerify, GateError
 from gate.core.findings import CheckResult
-from gate.core.policy import FORBIDDEN_PATHS
+from gate.core.policy import FORBIDDEN_PATHS, Policy
 from gate.core.words import count, some_of
 from gate.engine.trial import TRIAL_SECONDS, trial_context, try_suites
 from gate.projects.health import describe_suite, require_installed, require_program
@@ -28,6 +30,7 @@ from gate.repo.workspace import why_not_in_place
 from gate.results.reports.wording import printable
 from gate.system.environment import withheld_secrets
 from gate.system.git import Repository
+from gate.system.llm.catalogue import DEFAULT_MODEL, retirement
 
 
 @click.command(
@@ -54,6 +57,7 @@ def doctor(base_name: str | None, config: Path | None, no_trial: bool) -> int:
         change = uncommitted_change(repo, base, temp, staged=False)
         effective = effective_policy(repo, change, config, None, has_trajectory=False)
         _describe_policy(checkup, change, effective)
+        _describe_models(checkup, effective.policy)
         with trial_context(repo, change, effective, temp) as context:
             for name, command in effective.policy.commands.items():
                 with checkup.of(name):
@@ -99,6 +103,18 @@ def _describe_policy(checkup: _Checkup, change: Change, effective: EffectivePoli
     allowed = f"; allowed: {', '.join(policy.paths.allow)}" if policy.paths.allow else ""
     checkup.say("paths", f"{', '.join((*FORBIDDEN_PATHS, *policy.paths.forbid))}, .env files, the policy{allowed}")
     checkup.say("secrets", "the added lines of every commit that leaves")
+
+
+def _describe_models(checkup: _Checkup, policy: Policy) -> None:
+    critic_model = policy.critic.model if policy.critic.backend == "llm" else None
+    models = {
+        "review, qa": os.environ.get("LLM_MODEL", "").strip() or DEFAULT_MODEL,
+        "critic": critic_model,
+        "integrity": policy.integrity.model,
+    }
+    for user, model in models.items():
+        if model and (warning := retirement(model, date.today())):
+            checkup.say("model", f"{user}: {warning}", "warning")
 
 
 def _examine_tests(checkup: _Checkup, context: RunContext, *, has_trial: bool) -> None:

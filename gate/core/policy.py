@@ -143,6 +143,7 @@ class IntegrityPolicy:
     timeout: float = 120
     max_cost: float | None = None
     price: float | None = field(default=None, metadata={"range": (0, 10**6)})
+    max_answer_tokens: int | None = field(default=None, metadata={"range": (1, 10**7)})
 
 
 @dataclass(frozen=True)
@@ -201,6 +202,7 @@ class CriticPolicy:
     retries: int = field(default=2, metadata={"range": (0, 10)})
     max_cost: float | None = None
     price: float | None = field(default=None, metadata={"range": (0, 10**6)})
+    max_answer_tokens: int | None = field(default=None, metadata={"range": (1, 10**7)})
     max_characters: int = field(default=100_000, metadata={"range": (2000, 10**7)})
 
 
@@ -232,6 +234,7 @@ class BotPolicy:
     max_budget: float = 10
     timeout_minutes: float = 30
     max_iterations: int = 500
+    max_answer_tokens: int | None = field(default=None, metadata={"range": (1, 10**7)})
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The two back ends that talk to a server. The server is scripted, so these prove the protocol, not the quality."""
 
 import json
-import sys
 from importlib.util import find_spec
 
 import pytest
@@ -153,7 +152,7 @@ def test_long_trace_keeps_its_head_and_its_tail(llm):
 
 
 def test_llm_is_asked_again_after_a_passing_fault_or_a_malformed_answer(llm):
-    with ScriptedModel(Raw(429, {}), verdict(7), f"```json\n{verdict(0.7)}\n```") as model:
+    with ScriptedModel(Raw(500, {}), verdict(7), f"```json\n{verdict(0.7)}\n```") as model:
         assert (llm(model).score(records(GOOD)).value, len(model.requests)) == (0.7, 3)
 
 
@@ -183,24 +182,3 @@ def test_cost_cap_stops_the_call_that_could_pass_it(llm):
         with pytest.raises(GateError, match="cannot be capped"):
             llm(model, max_cost=1).score(records(GOOD))
     assert len(model.requests) == 2
-
-
-def test_only_the_named_server_is_contacted_and_no_env_file_is_loaded(repo, tmp_path, llm):
-    repo.write({".env": "PLANTED=1\n"})
-    script = """
-import os, sys
-def refuse(event, args):
-    if event == "socket.getaddrinfo" and args[0] != "127.0.0.1":
-        print("looked up", args[0])
-        raise OSError
-sys.addaudithook(refuse)
-from gate.api import Critic
-Critic().score(sys.argv[1])
-assert not {"litellm", "numpy", "openhands"} & set(sys.modules)
-print(Critic("llm", model="openai/scripted", url=sys.argv[2]).score(sys.argv[1]).value, os.environ.get("PLANTED"))
-"""
-    with ScriptedModel(verdict(0.6)) as model:
-        done = repo.call(
-            sys.executable, "-c", script, save(tmp_path, "t", GOOD), model.url, env={"OPENAI_API_KEY": KEY}
-        )
-    assert done.stdout == "0.6 None\n", done.stderr

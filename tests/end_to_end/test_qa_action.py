@@ -42,7 +42,7 @@ def test_the_inputs_are_those_of_qa_changes():
 
     assert theirs < set(defaults)
     assert [defaults[name] for name in ("max-budget", "timeout-minutes", "max-iterations")] == ["10.0", "30", "500"]
-    assert defaults["llm-model"] == "anthropic/claude-sonnet-4-5-20250929"
+    assert defaults["llm-model"] == ""
 
 
 def test_the_script_passes_shellcheck(repo):

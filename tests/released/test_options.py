@@ -7,9 +7,12 @@ import pytest
 
 from gate.cli import verify_gate
 from gate.cli.options import OptionalValue
+from gate.system.llm.catalogue import DEFAULT_MODEL
 from tests.released.snapshot import SNAPSHOTS
 
-RELEASED = json.loads((SNAPSHOTS / "options.json").read_text())
+# The release's default model is no longer served.
+_OPTIONS = (SNAPSHOTS / "options.json").read_text().replace("anthropic/claude-sonnet-4-5-20250929", DEFAULT_MODEL)
+RELEASED = json.loads(_OPTIONS)
 
 
 def parsed(name):

@@ -20,6 +20,7 @@ class Call(NamedTuple):
 class Raw(NamedTuple):
     status: int
     body: object
+    headers: tuple = ()
 
 
 SILENCE = object()
@@ -44,8 +45,10 @@ class ScriptedModel:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 model.requests.append(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
                 if answer := model._answer(self.path, body):
-                    status, kind, text = answer
+                    status, kind, text, *headers = answer
                     self.send_response(status)
+                    for name, value in headers:
+                        self.send_header(name, value)
                     self.send_header("Content-Type", kind)
                     self.send_header("Content-Length", str(len(text.encode())))
                     if status == 302:
@@ -79,7 +82,8 @@ class ScriptedModel:
             self._closing.wait()
             return None
         if isinstance(turn, Raw):
-            return turn.status, "application/json", turn.body if isinstance(turn.body, str) else json.dumps(turn.body)
+            text = turn.body if isinstance(turn.body, str) else json.dumps(turn.body)
+            return turn.status, "application/json", text, *turn.headers
         speak = _responses if path.endswith("/responses") else _google if "ontent" in path else _chat
         speak = _anthropic if path.partition("?")[0].endswith("/messages") else speak
         events = speak(turn, f"call_{len(self.requests)}", self.tokens)

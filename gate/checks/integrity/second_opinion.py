@@ -15,7 +15,8 @@ from gate.core.findings import Finding, finding_id
 from gate.core.policy import IntegrityPolicy
 from gate.core.words import ends
 from gate.system.environment import key_in
-from gate.system.llm import Llm
+from gate.system.llm.budget import Budget
+from gate.system.llm.client import Llm
 
 _RAISED = "expectation-against-task"
 _MOST_EDITS = 30
@@ -47,12 +48,11 @@ def with_second_opinion(
     data = json.dumps({"task": ends(redact(task), _LONGEST_TEXT), "edits": edits}, ensure_ascii=False)
     try:
         llm = Llm(
-            policy.model,
+            Budget(policy.model, policy.max_cost, policy.price),
             url=policy.url,
             key=key_in(policy.key_variable),
             timeout=policy.timeout,
-            max_cost=policy.max_cost,
-            price=policy.price,
+            max_answer_tokens=policy.max_answer_tokens,
             redact=redact,
         )
         numbers = llm.ask(_INSTRUCTIONS, data, _SCHEMA, _numbers)

@@ -2,9 +2,9 @@
 
 import json
 import math
-import time
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from time import sleep
 
 from gate.core.errors import CannotVerify
 from gate.core.policy import CriticPolicy
@@ -20,7 +20,7 @@ from gate.critic.scoring.work import Piece
 from gate.critic.transcripts import Redact
 from gate.system import http
 from gate.system.environment import key_in
-from gate.system.llm import pause_before
+from gate.system.retries import Retries
 
 # Not measured, since the service needs a key. `critic eval` finds the right one.
 THRESHOLD = 0.2
@@ -89,18 +89,20 @@ class HostedCritic:
         headers = {"Content-Type": "application/json"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
-        for attempt in range(policy.retries + 1):
-            time.sleep(pause_before(attempt))
+        retries = Retries(policy.retries)
+        while True:
             try:
                 with http.request("POST", url, headers, body, policy.timeout) as response:
                     if response.is_success:
                         return _probabilities(http.read_up_to(response, _ANSWER_BYTES))
                     problem = f"status {response.status_code}"
-                    if response.status_code < 500 and response.status_code != 429:
-                        break  # Asking again would get the same refusal.
+                    pause = retries.pause_after(response.status_code, response.headers)
             except http.NoAnswer as error:
                 problem = self._redact(str(error))
-        raise CannotVerify(f"The hosted critic did not answer: {problem}.", _NEXT_STEP)
+                pause = retries.pause_after()
+            if pause is None:
+                raise CannotVerify(f"The hosted critic did not answer: {problem}.", _NEXT_STEP)
+            sleep(pause)
 
 
 def _turn(role: str, text: str) -> str:

@@ -13,7 +13,8 @@ from gate.critic.scoring.shortening import head_and_tail
 from gate.critic.scoring.work import Piece
 from gate.critic.transcripts import Redact
 from gate.system.environment import key_in
-from gate.system.llm import Llm
+from gate.system.llm.budget import Budget
+from gate.system.llm.client import Llm
 
 # Not measured, since it depends on the model. `critic eval` finds the right one.
 THRESHOLD = 0.2
@@ -34,13 +35,12 @@ pass a careful reviewer's own tests. `rubrics` has, for each name below, the `pr
 class LlmCritic:
     def __init__(self, policy: CriticPolicy, redact: Redact) -> None:
         self._llm = Llm(
-            policy.model or "",
+            Budget(policy.model or "", policy.max_cost, policy.price),
             url=policy.url,
             key=key_in(policy.key_variable),
             timeout=policy.timeout,
             retries=policy.retries,
-            max_cost=policy.max_cost,
-            price=policy.price,
+            max_answer_tokens=policy.max_answer_tokens,
             redact=redact,
         )
         self._redact = redact

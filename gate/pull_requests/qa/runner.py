@@ -26,7 +26,8 @@ from gate.pull_requests.shared.safeguards import Safeguards
 from gate.pull_requests.shared.skills import Skill, load_guidelines
 from gate.results.reports.wording import printable
 from gate.system.git import Repository
-from gate.system.llm import Llm, load_litellm
+from gate.system.llm.client import Llm
+from gate.system.llm.loading import load_litellm
 from gate.system.patterns import Patterns
 
 _NETWORK = {"setup": "during `set_up` only", "always": "throughout", "never": "at no time"}
@@ -109,8 +110,8 @@ def examine(job: Assignment, llm: Llm | None, said: Account, shared: Sequence[Sk
         if llm:
             _investigate(job, harness, llm, declared, said.statements, shared)
     if llm and record.model:
-        record.cost, record.iterations = round(llm.spent, 6), job.limits.iterations
-        record.notices += filter(None, [llm.price_notice])
+        record.cost, record.iterations = round(llm.budget.spent, 6), job.limits.iterations
+        record.notices += filter(None, [llm.budget.price_notice])
     return job.finished(record)
 
 

@@ -9,7 +9,7 @@ from gate.pull_requests.review.remarks import Outcome
 from gate.pull_requests.review.reviewers import ModelReviewer, Reviewer
 from gate.pull_requests.review.subject import Subject
 from gate.pull_requests.shared.model_choice import ModelChoice
-from gate.system.llm import load_in_background
+from gate.system.llm.loading import load_in_background
 
 
 @dataclass(frozen=True)

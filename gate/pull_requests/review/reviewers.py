@@ -6,7 +6,7 @@ from typing import Protocol
 from gate.pull_requests.shared.agent import Tool, work
 from gate.pull_requests.shared.limits import Limits
 from gate.pull_requests.shared.reading import CodeReader
-from gate.system.llm import Llm
+from gate.system.llm.client import Llm
 
 _TURNS = 30
 
@@ -37,11 +37,11 @@ class ModelReviewer:
 
     @property
     def cost(self) -> float:
-        return self.llm.spent
+        return self.llm.budget.spent
 
     @property
     def notice(self) -> str | None:
-        return self.llm.price_notice
+        return self.llm.budget.price_notice
 
     def ask(self, instructions: str, task: str, form: Tool) -> None:
         work(self.llm, self.limits, instructions, task, [*self.reader.tools(), form], hurry_after=_TURNS)

@@ -18,7 +18,7 @@ from gate.pull_requests.service.config import ACCEPT_LABEL
 from gate.pull_requests.service.job_files import Ending, JobRequest, read_ending, write_request
 from gate.pull_requests.service.jobs import Job
 from gate.system.git import LOCAL_VARIABLES
-from gate.system.llm import SPENDING_VARIABLE
+from gate.system.llm.budget import SPENDING_VARIABLE
 from gate.system.reaper import signal_group
 
 # The service's own secrets, other tokens, and whatever CI run the service itself may be part of.

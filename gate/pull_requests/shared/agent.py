@@ -10,7 +10,8 @@ from gate.core.errors import CannotVerify
 from gate.core.text import load_json
 from gate.core.words import ends, suggest
 from gate.pull_requests.shared.limits import Limits
-from gate.system.llm import Llm, Message, ToolCall
+from gate.system.llm.client import CutOff, Llm
+from gate.system.llm.replies import Message, ToolCall, drop_signed_thinking
 
 MAX_RESULT = 30_000
 _MAX_CONVERSATION = 400_000
@@ -96,13 +97,21 @@ def work(
         {"role": "user", "content": llm.redact(task)},
     ]
     idle_turns = 0
+    was_cut_off = False
     while idle_turns < _MAX_IDLE_TURNS and hurry_after > -_TURNS_OF_GRACE:
         limits.count_iteration()
         hurry_after -= 1
         is_late = hurry_after < 0 or limits.iterations_left() < _LAST_TURNS
         if is_late and messages[-1]["role"] == "tool":
             messages[-1]["content"] += f"\n\n(Few turns are left. Call {finals} now.)"
-        reply = llm.converse(messages, declarations, limits.seconds_left)
+        try:
+            reply = llm.converse(messages, declarations, limits.seconds_left)
+        except CutOff:
+            if was_cut_off:
+                raise
+            was_cut_off = True
+            messages.append({"role": "user", "content": "Your answer was too long, and is lost. Give a shorter one."})
+            continue
         messages.append(reply.message)
         idle_turns = 0 if reply.calls else idle_turns + 1
         if not reply.calls:
@@ -154,3 +163,4 @@ def _forget_old_results(messages: list[Message]) -> None:
             if message["role"] == "tool" and size > _MAX_CONVERSATION // 2:
                 size -= len(message["content"])
                 message["content"] = "(Dropped to save room. Call the tool again if you need it.)"
+        drop_signed_thinking(messages)

@@ -7,9 +7,12 @@ from typing import NamedTuple
 from gate.core.errors import UsageError
 from gate.core.policy import BotPolicy
 from gate.pull_requests.shared.limits import Limits
-from gate.system.llm import Llm
+from gate.system.llm.budget import Budget
+from gate.system.llm.catalogue import DEFAULT_MODEL
+from gate.system.llm.client import Llm
 
-DEFAULT_MODEL = "anthropic/claude-sonnet-4-5-20250929"
+# Long enough to think through the longest answer.
+_SECONDS_A_CALL = 600
 # In dollars for a million tokens: dearer than the usual models, so that a budget errs towards stopping early.
 UNKNOWN_PRICE = 30.0
 
@@ -22,6 +25,7 @@ class ModelChoice(NamedTuple):
     max_budget: float | None = None
     timeout_minutes: float | None = None
     max_iterations: int | None = None
+    max_answer_tokens: int | None = None
 
     def llm(self, policy: BotPolicy, redact: Callable[[str], str]) -> Llm | None:
         """None unless a model, a base URL or a key is given."""
@@ -33,14 +37,12 @@ class ModelChoice(NamedTuple):
         if url and not url.startswith(("http://", "https://")):
             raise UsageError("The model's base URL is not an address.", "Start it with https://.")
         return Llm(
-            name or DEFAULT_MODEL,
+            Budget(name or DEFAULT_MODEL, self.budget(policy), self.price, UNKNOWN_PRICE),
             redact=redact,
             url=url,
             key=key,
-            timeout=300,
-            max_cost=self.budget(policy),
-            price=self.price,
-            assumed_price=UNKNOWN_PRICE,
+            timeout=_SECONDS_A_CALL,
+            max_answer_tokens=self.max_answer_tokens or policy.max_answer_tokens,
         )
 
     def budget(self, policy: BotPolicy) -> float:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from gate.system.llm.catalogue import DEFAULT_MODEL
 from tests.support import agent_settings, real_agents
 from tests.support.repo import ROOT, InProcess, fake_aws_key, is_running, need, need_program, random_text, wait_until
 from tests.support.scripted_model import SILENCE, Call, Raw, ScriptedModel
@@ -136,7 +137,7 @@ def test_default_model_reads_beyond_the_diff_under_the_bases_guidelines_and_sees
 
     assert (reviewed.status, reviewed.verdict, reviewed.json["unread"]) == (0, "approve", {"uv.lock": "a lock file"})
     last = model.requests[-1].body
-    assert (last["model"], reviewed.json["cost"] > 0) == ("claude-sonnet-4-5-20250929", True)
+    assert (last["model"], reviewed.json["cost"] > 0) == (DEFAULT_MODEL.partition("/")[2], True)
     system, sent = str(last["system"]), model.asked("submit_review")[-1]
     assert all(text in system for text in ("BASE RULES", "REPLACEMENT", "APPENDED"))
     assert not any(text in system for text in ("HEAD RULES", "UNRELATED", "OTHER TRIGGER", "senior maintainer"))

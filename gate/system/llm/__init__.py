@@ -1,0 +1,1 @@
+"""Answers and tool calls from any language model, through litellm."""
