@@ -137,11 +137,15 @@ class Harness:
         self, side: Side, stage: Stage, plan: Plan, keep_going: bool, spoiled: Spoiled | None = None
     ) -> tuple[int, ...]:
         first, scenario = len(self.record.steps), plan.scenario
-        network = self._policy.network == "always" or (self._policy.network == "setup" and not stage.is_ready)
+        network = self._has_network(stage)
         self._limits.seconds_left()
         try:
             opened = stage.open(self._confinement, plan.setup.env, network=network, scenario=scenario, spoiled=spoiled)
             with opened as (session, port):
+                if stage.is_ready:
+                    self.record.scenarios_had_network |= network
+                else:
+                    self.record.setup_had_network |= network
                 for observed in self._steps(side, stage, session, port, scenario):
                     self._limits.seconds_left()  # A step that the run's own limit cut short has not failed.
                     if not observed.is_ok and (observed.obstacle or observed.kind == "start" or not keep_going):
@@ -150,6 +154,11 @@ class Harness:
             lost = Seen(obstacle=str(error))
             self._note(side, stage, 0, "start", "open the sandbox", lambda: lost)
         return tuple(step.id for step in self.record.steps[first:])
+
+    def _has_network(self, stage: Stage) -> bool:
+        if not self._confinement.can_shut_network or self._policy.network == "always":
+            return True
+        return self._policy.network == "setup" and not stage.is_ready
 
     def _steps(
         self, side: Side, stage: Stage, session: SandboxSession, port: int, plan: Scenario

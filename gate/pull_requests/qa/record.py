@@ -133,6 +133,9 @@ class Record:
     verdict: Verdict = "partial"
     reason: str = ""
     sandbox: str | None = None
+    setup_had_network: bool = False
+    scenarios_had_network: bool = False
+    """These two say what happened, which is not always what the policy asked for."""
     model: str | None = None
     cost: float = 0.0
     iterations: int = 0

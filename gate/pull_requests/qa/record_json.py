@@ -21,6 +21,7 @@ def record_to_json(record: Record) -> dict[str, Any]:
         "verdict": record.verdict,
         "reason": record.reason,
         "sandbox": record.sandbox,
+        "had_network": {"setup": record.setup_had_network, "scenarios": record.scenarios_had_network},
         "model": record.model,
         "cost": record.cost,
         "iterations": record.iterations,

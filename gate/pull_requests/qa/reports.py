@@ -11,6 +11,7 @@ from gate.pull_requests.qa.wording import (
     comparison,
     lead_up,
     means,
+    network_use,
     origin,
     subject,
     transcript,
@@ -60,7 +61,7 @@ def text(record: Record, folder: str | None) -> str:
     lines += [f"not verified {gap}" for gap in _other_gaps(record)]
     for step in record.observations(_failed_setups(record)):
         lines += [f"  {line}" for line in transcript(step, 1000).split("\n")]
-    lines += [f"note: {notice}" for notice in record.notices]
+    lines += [f"note: {notice}" for notice in (*record.notices, *network_use(record))]
     lines += ["", means(record), *([f"evidence: {folder}/"] if folder else [])]
     return "".join(f"{printable(part)}\n" for line in lines for part in line.split("\n")).replace("\n\n\n", "\n\n")
 
@@ -69,6 +70,7 @@ def _findings(record: Record, room: int) -> Iterator[str]:
     yield f"## {_ICONS[record.verdict]} QA Report: {verdict_name(record)}"
     yield f"Status: {verdict_name(record)}"
     yield _sentence(record.reason)
+    yield from network_use(record)  # Near the top, since a long report loses its end.
     if record.issues:
         yield "### Issues found"
     for issue in _ranked(record):

@@ -55,6 +55,9 @@ class Assignment:
 
         def open_harness() -> Harness:
             confinement = self._confine(record)
+            if self.safeguards.policy.qa.network == "never" and not confinement.can_shut_network:
+                cause = 'The policy sets `qa.network` to "never", and with no sandbox the network cannot be shut.'
+                raise CannotVerify(cause, "Install bubblewrap, or a container engine.")
             if record.sandbox == "none":
                 record.notices.append("There was no sandbox: the machine was declared disposable.")
             return Harness(

@@ -21,6 +21,7 @@ from gate.pull_requests.qa.expectations import Seen, misses
 from gate.pull_requests.qa.scenario import Step
 from gate.system.sandbox.base import DEFAULT_LIMITS, Access, Process, Sandbox
 from gate.system.sandbox.toolchains import installation, program_paths
+from gate.system.sandbox.unconfined import Unconfined
 
 _INSIDE = Path(__file__).resolve().parent / "inside"
 _BROWSERS = ("chromium", "google-chrome", "google-chrome-stable", "chromium-browser")
@@ -40,6 +41,10 @@ class Confinement:
     sandbox: Sandbox
     env: Mapping[str, str] = field(default_factory=dict)
     readable: tuple[Path, ...] = ()
+
+    @property
+    def can_shut_network(self) -> bool:
+        return not isinstance(self.sandbox, Unconfined)
 
     @contextmanager
     def open(self, folder: Path, *, network: bool, with_browser: bool = False) -> Iterator["SandboxSession"]:

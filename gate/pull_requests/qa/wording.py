@@ -42,6 +42,15 @@ def means(record: Record) -> str:
     return "; ".join([count(len(record.steps), "recorded step"), *sandbox, model, f"{record.seconds:.0f} s"])
 
 
+def network_use(record: Record) -> list[str]:
+    """One sentence, or none if nothing had the network."""
+    phases = {"the setup commands": record.setup_had_network, "the scenarios": record.scenarios_had_network}
+    who = " and ".join(phase for phase, had_network in phases.items() if had_network)
+    if not who:
+        return []
+    return [f"{who.capitalize()} had the network. Nothing in the gate limited which hosts they could reach."]
+
+
 def transcript(step: Observation, room: int, *, with_headers: bool = False) -> str:
     """What was done and seen, as a terminal would show it. Output is indented, so it cannot pose as the harness."""
     is_command = step.kind in ("run", "setup", "start")
