@@ -25,6 +25,7 @@ _ROOMY_ANSWER = 32_768
 _SHORTEST_ANSWER = 4096
 # Fewer than real tokenizers manage, so that the estimate errs on the dear side.
 _BYTES_PER_TOKEN = 2.5
+_TIMED_OUT = 408
 _NO_ROOM_FOR_THE_ANSWER = ("max_tokens", "max_completion_tokens", "max_new_tokens", "context length")
 
 
@@ -168,6 +169,8 @@ class Llm:
             if seconds := retry_after(failure.headers):
                 cause += f" It asks for a wait of {seconds:.0f} s."
             return CannotVerify(cause, "Try again later, or raise the account's rate limit or credit.")
+        if failure.status == _TIMED_OUT:
+            return CannotVerify(cause, "Allow more time, lower `max_answer_tokens`, or choose a quicker model.")
         if retired := retirement(self.model, date.today()):
             cause += f" {retired}"
         return CannotVerify(cause, "Check the model's name, its address and its key.")
