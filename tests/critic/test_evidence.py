@@ -89,6 +89,16 @@ def test_archived_runs_are_ranked_by_what_their_checks_saw(repo):
     assert repo.gate("critic", "rank", "--runs", "absent").returncode == 2
 
 
+def test_an_attempt_that_only_adds_comments_loses_to_a_longer_one_that_changes_code(repo):
+    repo.commit(BASE | {".verify-gate.toml": "[tests]\nenabled = false\n"})
+    attempts = {"comment": stats("s[half]  # The median."), "fix": stats(MEAN_OF_TWO, LONG)}
+
+    _, ranking = compare(repo, attempts)
+
+    assert order(ranking) == [(1, "fix"), (2, "comment")]
+    assert ["no-code-changed" in effects_of(ranking, ref) for ref in attempts] == [True, False]
+
+
 def test_the_rating_adds_the_evidence_to_the_transcript_and_blocks_nothing(repo):
     repo.commit({"cart.py": "total = max\n", ".verify-gate.toml": "[critic]\nthreshold = 0\n"})
     assert repo.run("--only=critic").run["rating"] is None  # Nothing has changed.
@@ -102,8 +112,12 @@ def test_the_rating_adds_the_evidence_to_the_transcript_and_blocks_nothing(repo)
     done = repo.run("--only=critic", "--trajectory", transcript)
 
     rating = done.run["rating"]
-    assert (done.status, rating["transcript"], effects(done.run)) == (0, score, {"size": -0.6, "spread": -0.3})
-    odds = max(score, 0.01) / (1 - max(score, 0.01)) * math.exp(-0.9)
+    assert (done.status, rating["transcript"], effects(done.run)) == (
+        0,
+        score,
+        {"claim-contradicted": -0.75, "size": -0.6, "spread": -0.3},
+    )
+    odds = max(score, 0.01) / (1 - max(score, 0.01)) * math.exp(-1.65)
     assert rating["score"] == pytest.approx(odds / (1 + odds), abs=1e-4)
     assert f"{rating['score']:.2f} with the run's evidence" in done.checks["critic"]["summary"]
 
@@ -235,7 +249,7 @@ def test_without_a_sandbox_no_example_runs_and_no_secret_is_shown(repo):
     assert (status, order(ranking), marker.exists()) == (0, [(1, "long"), (2, "leak")], False)
     assert "there is no sandbox" in ranking["notices"][0]
     text = repo.gate("critic", "compare", "--base=main", *attempts).stdout
-    assert ("leak  blocked, run " in text, key in text) == (True, False)
+    assert ("leak  blocked [secret], run " in text, key in text) == (True, False)
 
 
 @pytest.mark.parametrize("refs", [["main"], ["main", "main"], ["main", "absent"]])

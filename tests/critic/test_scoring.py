@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.api import Critic
 from gate.critic.scoring.claims import claim_in
 from gate.critic.scoring.model_files import SHIPPED, shipped_model
 from gate.critic.scoring.odds import logit
@@ -186,6 +187,21 @@ def test_only_long_work_that_ends_on_failing_tests_is_blocked(repo, tmp_path):
     endings.append([edit(), RED, "That one failure is pre-existing."])
     _, results = score_files(repo, *(save(tmp_path, str(n), [*chatter(200), *end]) for n, end in enumerate(endings)))
     assert [result["score"] < result["threshold"] for result in results] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [edit(), GREEN, bash("pytest e2e", "1 failed in 0.1s", failed=True), "Fixed. The tests in test_cart.py pass."],
+        [edit(), GREEN, bash("cd ../old && pytest", "1 failed in 0.1s", failed=True), CLAIM],
+        [edit(), bash("pytest | grep -c FAILED", "0", failed=True), CLAIM],
+        [edit(), bash("pytest --cov", "3 passed in 0.1s", failed=True), CLAIM],
+    ],
+)
+def test_claim_that_a_passing_run_may_bear_out_is_neither_blocked_nor_called_false(turns):
+    score = Critic().score(records([*chatter(200), *turns]))
+    assert score.value > score.threshold
+    assert not [issue for issue in score.issues if issue.name.startswith("claimed-")]
 
 
 def test_work_that_ends_badly_gets_no_credit_for_being_short(scores):

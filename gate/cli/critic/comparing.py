@@ -47,7 +47,7 @@ def compare(
     if len(refs) < 2:
         raise UsageError("There is nothing to compare one attempt with.", "Name two or more, or use `verify-gate run`.")
     repo = Repository.find(Path.cwd())
-    commits = [_commit(repo, ref) for ref in refs]
+    commits = {ref: _commit(repo, ref) for ref in refs}
     base_commit = find_base(repo, base)
     options = Options(config=config, profile="agent", origin=Origin(task=task_from(task, task_file)))
 
@@ -81,14 +81,15 @@ def _commit(repo: Repository, ref: str) -> str:
     return commit
 
 
-def _verify_each(repo: Repository, commits: list[str], base: str | None, options: Options) -> list[Run]:
+def _verify_each(repo: Repository, commits: dict[str, str], base: str | None, options: Options) -> list[Run]:
     """The cache spares an attempt the suite where another has passed with the same files. This spares a blocked one.
 
     Two histories of one tree can differ in a secret, so a pass is never simply copied.
     """
     blocked: dict[str, Run] = {}
     runs = []
-    for commit in commits:
+    for ref, commit in commits.items():
+        print(printable(f"Gating {ref}"), file=sys.stderr)
         tree = tree_of(repo, commit)
         run = blocked.get(tree) or verify(repo, partial(_change, repo, commit, base), options)
         if any(check.name in ("tests", "behaviour") and check.status == "failed" for check in run.checks):
@@ -128,8 +129,11 @@ def _as_text(ranking: Ranking, refs: tuple[str, ...]) -> list[str]:
 
 def _told(place: Placed, name: str) -> list[str]:
     _, rank, run, rating = place
-    score = f"{rating.score:.2f}" if rating else "none"
-    verdict = "no change" if rating is None and run.verdict == "passed" else run.verdict
+    score = f"{rating.score:.3f}" if rating else "none"
+    verdict: str = "no change" if rating is None and run.verdict == "passed" else run.verdict
+    if run.verdict != "passed":
+        rules = [finding.rule for check in run.checks for finding in check.findings if finding.severity == "error"]
+        verdict += f" [{', '.join(dict.fromkeys(rules))}]"
     lines = [f"{rank}.  {score}  {name}  {verdict}" + ("" if name == run.id else f", run {run.id}")]
     if rating and rating.transcript is not None:
         lines.append(f"  {rating.log_odds - rating.evidence:+.2f}  The transcript scores {rating.transcript:.2f}.")

@@ -8,6 +8,7 @@ from gate.critic.training.metrics import MOST_BLOCKED, Estimate
 from gate.critic.training.retraining import Training
 
 _BLOCKING_COLUMNS = ("set", "succeeded", "mean score", "successes blocked", "failures blocked", "successes, left out")
+_NOT_LEFT_OUT = "that needs --cross-validate, and runs of several agents"
 _INPUTS = {"length": "length alone", "numbers": "the numbers and signals", "words": "the numbers, signals and words"}
 
 
@@ -27,9 +28,9 @@ def evaluation(found: Evaluation) -> list[str]:
     ]
     bins = [(f"{row.predicted:.2f}", f"{row.observed:.2f}", row.runs) for row in found.calibration]
     lines = [
-        *_table(("set", "runs", "AUC (random: 0.5)", "shortest trace", "agent left out"), ranking),
-        f"Gain in AUC over the shortest trace: {found.gain_over_shortest or '-'}",
-        f"The same with the agent left out, as the plain mean of the sets: {found.left_out_gain or '-'}",
+        *_table(("set", "runs", "AUC (random: 0.5)", "length alone", "agent left out"), ranking),
+        f"Gain in AUC over length alone: {found.gain_over_shortest or '-'}",
+        f"With the agent left out, as the plain mean of the sets: {found.left_out_gain or _NOT_LEFT_OUT}",
         "",
         *_table(_BLOCKING_COLUMNS, blocking),
         f"Threshold: {found.threshold:g}",
@@ -42,7 +43,7 @@ def evaluation(found: Evaluation) -> list[str]:
     if not (choice := found.choice):
         return [*lines, "No task has both a success and a failure in one set, so there is nothing to choose between."]
     early = f"first to reach {choice.good_enough:g}, in {choice.attempts:.2f} attempts"
-    gains = {"best of N": choice.best_of_n, "shortest trace": choice.shortest, early: choice.early_stopping}
+    gains = {"best of N": choice.best_of_n, "length alone": choice.shortest, early: choice.early_stopping}
     rows = [(name, f"{choice.random + gain.value:.1%}", _percent(gain)) for name, gain in gains.items() if gain]
     header = (f"choice, on {choice.tasks} mixed tasks", "succeeds", "gain")
     return [*lines, *_table(header, [("at random", f"{choice.random:.1%}", None), *rows])]
@@ -58,7 +59,8 @@ def training(found: Training) -> list[str]:
         rivals["The current model"] = found.current_auc
     lines += [f"{name}: {auc}" for name, auc in rivals.items() if auc]
     lines += [f"Inputs: {_INPUTS[found.inputs]}", f"Threshold: {found.threshold:g}", ""]
-    lines += [*_table(("rubric", "change in the chance of success"), list(found.regression.items())), ""]
+    if slopes := [(rubric, slope) for rubric, slope in found.regression.items() if slope]:
+        lines += [*_table(("rubric", "change in the chance of success"), slopes), ""]
     if found.refusal:
         return [*lines, found.refusal, "It is not written. Gather more outcomes, or pass --force."]
     return [*lines, f"Wrote {found.output}"]

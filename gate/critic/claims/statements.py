@@ -32,15 +32,22 @@ _PASS = (
     r" (?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b"
 )
 _TESTS = r"(?:tests?(?: cases| suite)?|suite|specs)"
-_TESTS_PASS = regex(rf"\b(?:{_TESTS}|everything){_PASS}|\bpass(?:es|ed) all (?:the )?tests\b")
+# As in "Tests: 12/12 passing", or a table's row.
+_TALLY = r"^(?:tests?(?: suite| results?)?|results?)\s*[:|]\W*(?:all |(?P<run>\d+)/(?P=run) |\d+ )(?:passed|passing)\b"
+_TESTS_PASS = regex(rf"\b(?:{_TESTS}|everything){_PASS}|\bpass(?:es|ed) all (?:the )?tests\b|{_TALLY}")
+# A command that runs a whole suite stands for "the tests".
+_WHOLE_SUITE = regex(
+    r"`(?:pytest(?: -[qv])?|tox|(?:npm|yarn|pnpm)(?: run)? test|go test \./\.\.\.|(?:cargo|make) test)`"
+)
 # Only these words may stand between the start of a clause and "tests". Any other may narrow the claim.
 _SWEEPING = regex(
     r"(?:^|[,;:(\u2014\u2013] ?| - |\b(?:and|that|now|so|with|verified|confirmed) )"
-    r"(?:(?:all|of|the|full|whole|entire|complete|unit|(?<=all )\d+|(?P<old>existing)) )*"
+    r"(?:(?:all|of|the|full|whole|entire|complete|pytest|jest|vitest|mocha|(?<=all )\d+|(?P<old>existing)) )*"
     rf"(?:tests|test suite|suite|specs|every test|everything){_PASS}|\bpass(?:es|ed) all (?:the )?tests\b"
+    rf"|{_TALLY}"
 )
 _NARROWED = regex(
-    r"\b(?:except|but|apart|aside|besides|other than|only|excluding)\b|<code>|\w[/_.]\w"
+    r"\b(?:except|but|apart|aside|besides|other than|only|excluding)\b|<code>|\w[_.]\w|[a-z]/\w"
     r"|\b(?:pass\w*|green)(?: \w+ly| now)? (?:in|for|on|under|with(?! no)|without(?! (?:any )?(?:err|fail|iss)))\b"
     r"|\b(?:ran|running|added|wrote)\b(?! (?:the |all )*(?:full |whole |entire )?(?:tests|test suite|suite)(?:,| and))"
 )
@@ -102,6 +109,7 @@ def admits_trouble(text: str) -> bool:
 def claims_in(message: Step) -> Iterator[Claim]:
     for sentence in _statements(message.text):
         words = sentence.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+        words = _WHOLE_SUITE.sub("the test suite", words)
         words = _CODE.sub("<code>", _DECORATION.sub(_kept_code, words)).strip()
         if _HEDGE.search(words):
             continue

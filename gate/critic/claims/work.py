@@ -5,7 +5,7 @@ from functools import cached_property
 
 from gate.core.regex import regex
 from gate.core.trajectory import Step, Trajectory
-from gate.critic.claims.outputs import failed_tests, failing_line, reports_a_pass
+from gate.critic.claims.outputs import failing_line, reports_a_pass
 from gate.critic.scoring.activity import WorkEvent, role_of
 from gate.critic.scoring.claims import explains_failure
 from gate.critic.scoring.shell import Effect, effects
@@ -40,6 +40,10 @@ class Work(Trace):
         return self.after(self.last_edit) if self.last_edit else self.events
 
     @cached_property
+    def passed_tests_since_last_edit(self) -> bool:
+        return any(run.act == "test" and self.may_have_passed(run) for run in self.since_last_edit)
+
+    @cached_property
     def blames_something_else(self) -> bool:
         first = next((run.step for run in self.runs if run.failed), None)
         return first is not None and any(explains_failure(step.text) for step in self.spoken if step.number > first)
@@ -66,9 +70,12 @@ class Work(Trace):
         return self.by_number[run.step].output or ""
 
     def has_failed(self, run: WorkEvent) -> bool:
-        """A status alone does not count against output that reports a pass: a coverage limit may have set it."""
+        """A status alone may not be the tests': a coverage limit may have set it, or a `grep` that found nothing."""
         output = self.output_of(run)
-        return run.failed and (bool(failing_line(output)) or not reports_a_pass(output))
+        if not run.failed or failing_line(output):
+            return run.failed
+        own = [effect for step, effect in self.effects if step.number == run.step]
+        return not reports_a_pass(output) and own[-1].act != "look"
 
     def may_have_passed(self, run: WorkEvent) -> bool:
         """It could be what the agent calls its tests."""
@@ -88,9 +95,9 @@ class Work(Trace):
 
     def ends_on_failing_tests(self, said_at: int) -> bool:
         run = self.last_test
-        if run is None or run is not self.events[-1] or not run.failed:
+        if run is None or run is not self.events[-1]:
             return False
-        return bool(failed_tests(self.output_of(run))) and self.is_last_word(run, said_at)
+        return self.has_failed(run) and self.is_last_word(run, said_at)
 
     def is_seen(self, start: int, end: int) -> bool:
         """Between these steps nothing is lost or hidden, and no person stepped in."""

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gate.core.regex import regex
-from gate.core.trajectory import Trajectory
+from gate.core.trajectory import Issue, Trajectory
 from gate.critic.claims.contradictions import contradictions
 from gate.critic.claims.work import Work
 from gate.critic.scoring.activity import role_of
@@ -38,7 +38,7 @@ class Features(Trace):
     def __init__(self, trajectory: Trajectory) -> None:
         super().__init__(trajectory)
         self._trajectory = trajectory
-        self.issues = issues_in(self)
+        self.issues = self._confirmed_issues()
         self.commands = "\n".join(step.text for step in self.actions if step.kind == "command")
         self.edited_text = "\n".join(step.added for step in self.actions if step.added)
         self.said_words = count_words("\n".join(step.text for step in self.spoken))
@@ -53,17 +53,36 @@ class Features(Trace):
 
     @cached_property
     def ends_badly(self) -> bool:
-        """A failure that the agent reports as older than its work is common in runs that succeed."""
-        return any(issue.name in _BAD_ENDINGS for issue in self.issues) and not failure_was_explained(self)
+        """Runs that succeed often end on a failure that is older than their work, or beside tests that pass."""
+        if not any(issue.name in _BAD_ENDINGS for issue in self.issues):
+            return False
+        return not (failure_was_explained(self) or self._work.passed_tests_since_last_edit)
+
+    @property
+    def makes_false_claim(self) -> bool:
+        return any(map(_is_about_a_claim, self.issues))
 
     @cached_property
-    def makes_false_claim(self) -> bool:
-        """The signal alone is often wrong on real runs, so a stricter reading of the transcript must agree."""
-        if not any(issue.name.startswith("claimed-") for issue in self.issues):
+    def _work(self) -> Work:
+        return Work(self._trajectory)
+
+    def _confirmed_issues(self) -> tuple[Issue, ...]:
+        """On real runs the signals for claims are mostly wrong, so a stricter reading must agree with them."""
+        issues = issues_in(self)
+        if any(map(_is_about_a_claim, issues)) and not self._has_baseless_claim():
+            return tuple(issue for issue in issues if not _is_about_a_claim(issue))
+        return issues
+
+    def _has_baseless_claim(self) -> bool:
+        work = self._work
+        if work.passed_tests_since_last_edit:
             return False
-        work = Work(self._trajectory)
         said_at, _ = self.closing_claim
         return work.ends_on_failing_tests(said_at) or bool(contradictions(work))
+
+
+def _is_about_a_claim(issue: Issue) -> bool:
+    return issue.name.startswith("claimed-")
 
 
 def characters_written(trace: Trace) -> int:

@@ -15,7 +15,7 @@ from gate.critic.scoring.features import NUMBERS
 from gate.critic.scoring.model import VERSION, Model, Scale
 
 SHIPPED = Path(__file__).with_name("model.json")
-_RETRAIN = "Fit it again with `verify-gate critic train`, or stop using it."
+_RETRAIN = "Delete it, or fit it again with `verify-gate critic train --force`."
 
 
 def to_bytes(model: Model) -> bytes:
@@ -32,7 +32,11 @@ def parse_model(content: bytes, name: str) -> Assessor:
             return _current(data)
         if version == 1:
             return _version_1(data)
-    except (ValueError, TypeError, KeyError, AttributeError, ArithmeticError) as error:
+    except KeyError as error:
+        raise CannotVerify(f"{name} is not a critic's model: it lacks {error}.", _RETRAIN) from error
+    except ArithmeticError as error:
+        raise CannotVerify(f"{name} is not a critic's model: a number is out of range.", _RETRAIN) from error
+    except (ValueError, TypeError, AttributeError) as error:
         raise CannotVerify(f"{name} is not a critic's model: {error}.", _RETRAIN) from error
     raise CannotVerify(f"The model {name} has version {version}, and this gate reads 1 to {VERSION}.", _RETRAIN)
 
