@@ -130,10 +130,6 @@ def read_statuses(items: Iterable[Any]) -> list[Check]:
     ]
 
 
-def newest_of_each(checks: list[Check]) -> list[Check]:
-    return list({check.name: check for check in checks}.values())
-
-
 def is_same_text(ours: str, stored: str) -> bool:
     """Forges trim what they store, and change its line endings."""
     return ours.split() == stored.split()

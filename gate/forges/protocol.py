@@ -75,6 +75,7 @@ class PullRequest:
     head: str
     head_branch: str
     base: str
+    """On GitHub, the target as it was at the last push. `pull_change` finds its tip."""
     base_branch: str
     is_draft: bool
     is_open: bool
@@ -161,6 +162,27 @@ class Check:
     started: datetime | None = None
     handle: str = ""
     """What this forge needs to fetch its log or run it again. It differs between attempts."""
+    source: str = ""
+    """What tells it from other checks of its name, such as its workflow and event. Its attempts share this."""
+    workflow_run: str = ""
+    """Jobs that share this are run again together."""
+    doubt: str = ""
+    """Why it still counts, though a later check of its name may have replaced it."""
+
+    @property
+    def key(self) -> str:
+        """The same for every attempt of one check."""
+        return f"{self.name} {self.source}".rstrip()
+
+
+@dataclass(frozen=True)
+class MergeGroup:
+    """A pull request in a merge queue, merged into its target and into all that is ahead of it."""
+
+    branch: str
+    commit: str
+    number: int
+    target: str
 
 
 class Forge(Protocol):
@@ -253,12 +275,18 @@ class Forge(Protocol):
         """False where this forge or token cannot."""
 
     def checks(self, commit: str, *, every_attempt: bool = False) -> list[Check]:
-        """Check runs and statuses: the newest of each name, or with `every_attempt` all of them."""
+        """Check runs and statuses: those that count, or with `every_attempt` all of them.
+
+        Several may have one name, and then each must pass. A skipped attempt never replaces another's result.
+        """
 
     def check_log(self, check: Check) -> str | None:
         """Its last 2 MB. None where there is none to be had."""
 
     def rerun(self, check: Check) -> bool:
-        """False where this forge or token cannot."""
+        """With the other failed jobs of its `workflow_run`. False where this forge or token cannot."""
+
+    def merge_groups(self) -> list[MergeGroup]:
+        """What the repository's merge queues hold now, in no order."""
 
     def set_status(self, commit: str, name: str, state: CheckState, summary: str, url: str = "") -> None: ...

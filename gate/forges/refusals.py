@@ -16,6 +16,8 @@ _NEXT_STEPS = {
     403: "Give the token write access to this repository's pull requests, issues and statuses.",
     404: "Check the repository's name and the number, and that the token may see them.",
 }
+# GitHub also answers 422 to a sound request that came too soon after others.
+_TOO_FAST = ("submitted too quickly", "has been spammed")
 _ERRORS = {401: BadToken, 403: AccessDenied, 404: NotFound, 408: Unavailable, 422: Rejected}
 
 
@@ -23,6 +25,8 @@ def refusal(request: str, status: int, headers: Mapping[str, str], text: str) ->
     said = _explanation(text)
     seconds = limit_seconds(headers)
     if status == 429 or (status == 403 and (seconds is not None or "rate limit" in said.lower())):
+        return RateLimited(request, seconds)
+    if status == 422 and any(words in said.lower() for words in _TOO_FAST):
         return RateLimited(request, seconds)
     cause = f"The forge answered {status} to {request}" + (f": {said}." if said else ".")
     if status >= 500:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 from urllib.parse import quote
 
+from gate.core.regex import regex
 from gate.forges import answers
 from gate.forges.answers import is_same_text, read_comment, read_review, reads_answer
 from gate.forges.protocol import (
@@ -25,6 +26,7 @@ from gate.forges.servers import Server
 from gate.forges.transport import Transport
 
 _SUMMARY_LENGTH = 140
+_VERDICT_REFUSED = regex(r"(?i)\byour own pull\b|\b(?:to|can|not) (?:approve|request changes)\b")
 _STATUS_WORDS = {"broken": "error", "skipped": "success"}
 
 
@@ -119,11 +121,12 @@ class RestForge(ABC):
             request = {"commit_id": commit, "body": body} | self._review_fields(verdict, comments)
             try:
                 return self._http.create(f"{self._root}/pulls/{number}/reviews", request, read_review, find)
-            except Rejected:
-                # A refusal can leave the review behind, whole or pending, and does not say what was refused.
+            except Rejected as error:
+                # A refusal can leave the review behind, whole or pending.
                 if made := find():
                     return made
-                if verdict != "comment":
+                # A comment blocks no merge, so it stands in only for a verdict that this account cannot give.
+                if verdict != "comment" and _VERDICT_REFUSED.search(error.cause):
                     return submit("comment")
                 raise
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+GITHUB_API_VERSION = "2022-11-28"
+"""The next one drops a pull request's `merge_commit_sha`. GitHub serves this one until March 2028."""
 MOST_REPLY_BYTES = 32 << 20
 TAIL_BYTES = 2_000_000
 MOST_PAGES = 1000
@@ -25,6 +27,10 @@ RETRY_PAUSES = (0.5, 1.0, 2.0)
 _SILENCE_SECONDS = 30
 _REPLY_SECONDS = 300
 _UNPACED_WRITES = 5
+_NO_CERTIFICATES = (
+    "Name a file of trusted certificates in SSL_CERT_FILE. With Python from python.org on macOS, run its"
+    " `Install Certificates.command`."
+)
 
 
 class Upload(NamedTuple):
@@ -170,6 +176,7 @@ class Transport:
         headers = {"Accept": "application/json"}
         if with_token:
             headers["Authorization"] = f"Bearer {self._token}"
+            headers["X-GitHub-Api-Version"] = GITHUB_API_VERSION  # Other forges ignore it.
         content = None
         if body is not None:
             upload = body if isinstance(body, Upload) else Upload("application/json", json.dumps(body).encode())
@@ -186,6 +193,8 @@ class Transport:
         except http.NoAnswer as error:
             reason = self.without_token(str(error))[:200].rstrip(".")
             next_step = "Check the forge's address and the network, then run again."
+            if "CERTIFICATE_VERIFY_FAILED" in reason:
+                next_step = _NO_CERTIFICATES
             raise Unavailable(f"No answer to {method} {shown}: {reason}.", next_step) from None
 
 

@@ -28,17 +28,20 @@ def fetch_tips(repo: Repository, forge: Forge, *branches: str) -> dict[str, str]
 
 def pull_change(repo: Repository, forge: Forge, pull: PullRequest) -> Change:
     """The pull request's head against its target. Call this outside `scratch_space`, so that the objects stay."""
+    base = pull.base
+    if pull.is_open:  # GitHub's `base` lags, and with it would the policy, the guidelines and the scenarios.
+        base = fetch_tips(repo, forge, pull.base_branch).get(pull.base_branch, base)
     is_shallow = repo.is_shallow()
-    if is_shallow or not (repo.resolve(pull.head) and repo.resolve(pull.base)):
+    if is_shallow or not (repo.resolve(pull.head) and repo.resolve(base)):
         try:
             fetch(repo, forge, forge.pull_ref(pull.number), f"refs/heads/{pull.base_branch}")
         except CannotVerify:
             if is_shallow:
                 raise
         # The pull request's ref can lag behind its branch, and a target can be gone.
-        if missing := [commit for commit in (pull.head, pull.base) if not repo.resolve(commit)]:
+        if missing := [commit for commit in (pull.head, base) if not repo.resolve(commit)]:
             fetch(repo, forge, *missing)
-    return commit_change(repo, pull.head, pull.base)
+    return commit_change(repo, pull.head, base)
 
 
 def why_untrusted(forge: Forge, pull: PullRequest, *, is_vouched_for: bool = False) -> str | None:

@@ -89,6 +89,12 @@ class Repository:
         """Another repository, such as a submodule, free of the variables that point at ours."""
         return cls.find(folder, {name: value for name, value in os.environ.items() if name not in LOCAL_VARIABLES})
 
+    @classmethod
+    def bare_at(cls, folder: Path) -> "Repository":
+        """One that we made. Under `safe.bareRepository=explicit`, git does not find it by its folder."""
+        env = {name: value for name, value in os.environ.items() if name not in LOCAL_VARIABLES}
+        return cls.find(folder, env | {"GIT_DIR": "."})
+
     @property
     def state_dir(self) -> Path:
         """Where the gate keeps its own files: shared by linked worktrees, and never committed."""
@@ -214,6 +220,11 @@ class Repository:
             if re.fullmatch("[0-9a-f]{80,}", old + new):  # A name may come to mean another tree.
                 self._diffs[old, new] = known
         return list(known)
+
+
+def object_format(commit: str) -> str:
+    """For a new repository that is to fetch this commit. Git's default differs between versions."""
+    return "sha256" if len(commit) == 64 else "sha1"
 
 
 def split_nul(output: bytes) -> list[str]:

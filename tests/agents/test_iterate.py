@@ -158,6 +158,29 @@ def test_infrastructure_failure_is_rerun_a_bounded_number_of_times(github):
 
 
 @pytest.mark.slow
+def test_a_workflow_run_is_run_again_once_for_all_its_jobs_and_hides_behind_no_other(github):
+    start_branch(github, {"notes.md": "x\n"})
+    head = github.open_pull().head
+    runs = [github.state.start_run(head, workflow) for workflow in ("linux", "mac", "docs")]
+    for run, state in zip(runs, ("broken", "broken", "success"), strict=True):
+        for name in ("test (3.11)", "test (3.12)"):
+            github.state.add_check_run(head, name, state, run=run)
+
+    def passes_when_run_again(_):
+        with github.server.lock:
+            for job in github.state.check_runs:
+                if job["status"] == "queued":
+                    job.update(status="completed", conclusion="success")
+
+    with Reactions(github, passes_when_run_again):
+        code, result = iterate(github, "--reruns", "1")
+
+    assert (code, "6 checks passed" in result["reason"]) == (0, True), result
+    reruns = [line.partition("/actions/")[2] for line in github.server.requests if "rerun" in line]
+    assert reruns == [f"runs/{run['id']}/rerun-failed-jobs" for run in runs[:2]]
+
+
+@pytest.mark.slow
 def test_it_stops_at_a_conflict_and_never_forces_a_push(gitea):
     start_branch(gitea, {"a.txt": "ours\n"})
     pull = gitea.open_pull(draft=True)

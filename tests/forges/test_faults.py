@@ -263,3 +263,24 @@ def test_an_empty_repository_on_gitea_has_no_pull_requests(gitea):
     gitea.name += "-absent"
     with pytest.raises(ForgeError, match="404"):
         list(gitea.client().pulls("open"))
+
+
+@pytest.mark.slow
+def test_only_a_refusal_of_the_verdict_itself_turns_it_into_a_comment(github, waits):
+    pull, bot = github.open_pull({"prices.py": "PRICE = 3\n"}), github.client()
+
+    github.server.spam_refusals = 1
+    assert bot.post_review(pull.number, pull.head, "request_changes", "No", []).verdict == "request_changes"
+    assert waits == [60]
+
+    github.server.fail("POST .*/reviews", 422)
+    with pytest.raises(Rejected, match="A fault that the test asked for"):
+        bot.post_review(pull.number, pull.head, "request_changes", "Still no", [])
+    assert [review.verdict for review in bot.reviews(pull.number)] == ["request_changes"]
+
+
+@pytest.mark.slow
+def test_a_newer_default_version_of_githubs_api_changes_nothing(github):
+    github.server.default_version = "2026-03-10"
+    merged = github.merge(github.open_pull({"prices.py": "PRICE = 3\n"}).number)
+    assert merged.merge_commit == github.state.tip("main")

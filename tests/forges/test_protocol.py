@@ -158,3 +158,14 @@ def test_checks_their_attempts_and_their_logs(forge):
     is_rerun = bot.rerun(checks["tests"])
     assert is_rerun == (forge.kind == "github")  # Gitea 1.25 has no such call.
     assert {check.name: check.state for check in bot.checks(head)}["tests"] == ("pending" if is_rerun else "failure")
+
+
+def test_an_open_pull_request_is_judged_by_its_targets_tip(forge):
+    pull = forge.open_pull(LINES)
+    forge.repo.git("checkout", "-q", "main")
+    tip = forge.repo.commit({"AGENTS.md": "A new guideline.\n"})
+    forge.repo.git("push", "-q")
+
+    change = pull_change(Repository.nested_at(forge.repo.path), forge.client(), forge.pull(pull.number))
+
+    assert (change.base, change.start, [file.path for file in change.files]) == (tip, pull.base, ["prices.py"])

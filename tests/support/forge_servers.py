@@ -223,6 +223,13 @@ class HostedOnGitHub(Hosted):
         with self.server.lock:
             self.state.add_check_run(commit, name, state, log)
 
+    def enqueue(self, number, behind=None):
+        """Adds it to the merge queue, and gives the `merge_group` of the event."""
+        with self.server.lock:
+            group = self.state.enqueue(self.state.pulls[number], behind)
+        self.server.deliver(self.state, "merge_group", {"action": "checks_requested", "merge_group": group})
+        return group
+
     def add_webhook(self, url, secret):
         self.state.webhooks.append((url, secret))
 

@@ -10,6 +10,7 @@ from gate.agents.iterate import texts
 from gate.agents.iterate.branch import Branch
 from gate.agents.iterate.fixer import Fixer, Stop
 from gate.agents.iterate.journal import Fix, Journal
+from gate.agents.iterate.layers import rerun_key
 from gate.agents.iterate.snapshot import Observer, Snapshot
 from gate.core.digest import digest
 from gate.core.run import Origin, Run
@@ -17,7 +18,7 @@ from gate.core.words import count
 from gate.engine.verify import Options, verify
 from gate.forges.linked_issues import closed_numbers, description_of, task_of
 from gate.forges.markers import marker
-from gate.forges.protocol import Forge, ForgeError, PullRequest, Unavailable
+from gate.forges.protocol import Check, Forge, ForgeError, PullRequest, Unavailable
 from gate.repo.changes import commit_change
 from gate.secrets.redaction import Redactor
 
@@ -182,7 +183,11 @@ class Driver:
         watch.since = time.time()
 
     def _rerun(self, seen: Snapshot) -> None:
+        by_run: dict[str, list[Check]] = {}
         for check in (check for layer in seen.layers for check in layer.reruns):
+            by_run.setdefault(check.workflow_run or check.handle, []).append(check)
+        for checks in by_run.values():
+            check = checks[0]  # The forge runs the others again with it.
             if check.name == _SERVICES_GATE:
                 self._add_anew(_pull_of(seen), LABELS["review"])
             elif not self.forge.rerun(check):
@@ -190,7 +195,8 @@ class Driver:
                     f"{check.name} gave no verdict on the code ({check.summary[:200] or check.state})"
                 )
                 raise Stop("stopped", f"{what}, and this forge or token cannot run it again. Rerun it by hand.")
-            self.journal.watch.reruns.setdefault(check.name, []).append(check.handle)
+            for each in checks:
+                self.journal.watch.reruns.setdefault(rerun_key(each), []).append(each.handle)
             self.journal.save(self.file)
 
     def _mark_ready(self, seen: Snapshot) -> None:

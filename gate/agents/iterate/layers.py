@@ -8,6 +8,7 @@ from gate.agents.iterate.discovery import LAYERS, Expected
 from gate.agents.iterate.journal import CommitProgress
 from gate.agents.iterate.logs import failing_part, is_infrastructure
 from gate.core.words import count, some_of
+from gate.forges.attempts import doubts_about
 from gate.forges.layers import layer_of
 from gate.forges.markers import read_marker
 from gate.forges.protocol import Check, Comment, Forge, PullRequest, Review
@@ -34,6 +35,7 @@ class Layer:
     feedback: list[Feedback] = field(default_factory=list)
     reruns: list[Check] = field(default_factory=list)
     attempts: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     is_objecting: bool = False
     """Its request for changes to an earlier commit stands."""
 
@@ -54,6 +56,10 @@ class LayerReader:
         checks = self.forge.checks(self.pull.head)
         own = {name: [check for check in checks if layer_of(check) == name] for name in LAYERS}
         layers = [self._ci(own["ci"]), self._review(own["review"], reviews), self._qa(own["qa"])]
+        # A workflow run starts again only once all its jobs have ended, and a bot may be one of them.
+        busy = {check.workflow_run for check in checks if check.workflow_run and check.state == "pending"}
+        layers[0].reruns = [check for check in layers[0].reruns if check.workflow_run not in busy]
+        layers[0].notices = doubts_about(own["ci"])
         # A bot runs again when a draft turns ready, or a person accepts or declines something. Its word may change.
         for at, layer in enumerate(layers):
             layer.attempts = [check.handle for check in own[layer.name]]
@@ -84,18 +90,19 @@ class LayerReader:
         if real:
             feedback = [self._failure(check) for check in real[:_LOGS_SHOWN]]
             return Layer("ci", "red", f"failed: {some_of([check.name for check in real])}", feedback)
-        fresh = [check for check in failed if check.handle not in self.watch.reruns.get(check.name, [])]
-        if spent := [
-            _with_reason(check) for check in fresh if len(self.watch.reruns.get(check.name, [])) >= self.most_reruns
-        ]:
+        fresh = [check for check in failed if check.handle not in self._reruns_of(check)]
+        if spent := [_with_reason(check) for check in fresh if len(self._reruns_of(check)) >= self.most_reruns]:
             tries = count(self.most_reruns, "rerun")
             return Layer("ci", "stuck", f"{some_of(spent)} gave no verdict on the code, after {tries}")
         if not failed:
             return None
         names = some_of([check.name for check in failed])
-        # GitHub runs a job again only once the rest of its run has ended.
+        # What is still running may fail for real, and the fix would make a rerun needless.
         is_quiet = all(check.state != "pending" for check in checks)
         return Layer("ci", "running", f"to be run again: {names}", reruns=fresh if is_quiet else [])
+
+    def _reruns_of(self, check: Check) -> list[str]:
+        return self.watch.reruns.get(rerun_key(check), [])
 
     def _is_the_codes_fault(self, check: Check) -> bool:
         return check.state == "failure" and not is_infrastructure(self.log_of(check))
@@ -174,6 +181,11 @@ class LayerReader:
         if self.is_overdue:
             return Layer(name, "stuck", f"it never started, though {self.expected.layers[name]}")
         return Layer(name, "not_started", self.expected.layers[name])
+
+
+def rerun_key(check: Check) -> str:
+    """Two workflows can have a job of one name, and each gets its own count."""
+    return f"{check.name} {check.workflow_run}".rstrip()
 
 
 def _with_reason(check: Check) -> str:

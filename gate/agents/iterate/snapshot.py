@@ -169,6 +169,7 @@ class Observer:
             seen.feedback.append(
                 Feedback(self._redact(each.source), self._redact(each.text)[:_FEEDBACK_ROOM], each.thread)
             )
+        seen.notices += [self._redact(notice) for layer in seen.layers for notice in layer.notices]
         if ignored := is_trusted.ignored:
             seen.notices.append(f"Ignored, as they have no write access: {some_of(ignored)}. --trust LOGIN admits one.")
         if seen.objectors:

@@ -10,6 +10,7 @@ from gate.forges.ci.service import Home as Home
 
 SERVICES: tuple[CiService, ...] = (github_actions, gitlab)
 LABEL_PREFIX = "waive:"
+HOW_TO_WAIVE_IN_QUEUE = f"add the label `{LABEL_PREFIX}ID` to the pull request, and queue it again"
 
 
 def home() -> Home | None:
@@ -27,6 +28,12 @@ def event_pull_number() -> int | None:
 def event_description() -> str:
     """The title and the text of the pull request that the event is about."""
     return _event().description
+
+
+def event_queue() -> tuple[str, str] | None:
+    """The branch and the commit, for an event of a merge queue."""
+    event = _event()
+    return (event.queue_branch, event.queue_commit) if event.queue_branch else None
 
 
 def event_bases() -> list[str]:
@@ -61,6 +68,8 @@ def dispatch_waivers() -> tuple[list[Waiver], list[str]]:
 
 def how_to_waive() -> str:
     """For the kind of CI run that this is."""
+    if event_queue():
+        return HOW_TO_WAIVE_IN_QUEUE
     if _event().labels is not None:
         return f"add the label `{LABEL_PREFIX}ID` to the pull request"
     return "start the run by hand, with the id in VERIFY_GATE_WAIVE and a reason in VERIFY_GATE_REASON"

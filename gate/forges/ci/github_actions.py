@@ -14,7 +14,9 @@ from gate.forges.ci.service import CiEvent, Home
 
 def read_event() -> CiEvent:
     target_branch = event("pull_request", "base", "ref") or os.environ.get("GITHUB_BASE_REF")
-    target_commit = event("pull_request", "base", "sha") or event("merge_group", "base_sha")
+    target_commit = event("pull_request", "base", "sha")
+    if event("merge_group"):  # Not its `base_sha`, which is the group ahead of it.
+        target_branch = _branch(event("merge_group", "base_ref"))
     return CiEvent(
         default_branch=str(event("repository", "default_branch") or ""),
         pull_number=_pull_number(),
@@ -23,7 +25,9 @@ def read_event() -> CiEvent:
         target_commit=str(target_commit or ""),
         is_merge_checkout=os.environ.get("GITHUB_REF", "").endswith("/merge"),
         labels=_labels(),
-        pushed_branch=str(event("ref") or "").removeprefix("refs/heads/"),
+        queue_branch=_branch(event("merge_group", "head_ref")),
+        queue_commit=str(event("merge_group", "head_sha") or ""),
+        pushed_branch=_branch(event("ref")),
         before_push=str(event("before") or ""),
         started_by=_started_by(),
     )
@@ -54,6 +58,10 @@ def _payload(path: str | None) -> object:
         return load_json(Path(path).read_bytes())
     except (OSError, ValueError) as error:
         raise CannotVerify(f"Cannot read the CI event: {error}.", "Correct or unset GITHUB_EVENT_PATH.") from error
+
+
+def _branch(ref: object) -> str:
+    return str(ref or "").removeprefix("refs/heads/")
 
 
 def _pull_number() -> int | None:

@@ -17,6 +17,9 @@ class CiEvent(NamedTuple):
     """CI has checked out the pull request merged into its target, not the pull request's own head."""
     labels: tuple[str, ...] | None = None
     """The pull request's labels. None where a label cannot waive a finding."""
+    queue_branch: str = ""
+    """The branch of the merge queue that is being tested. Its pull requests' labels count."""
+    queue_commit: str = ""
     pushed_branch: str = ""
     before_push: str = ""
     """The branch's tip before the push. All zeros for a new branch."""

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -13,8 +14,19 @@ from gate.forges import answers
 from gate.forges.answers import reads_answer
 from gate.forges.gitea.access import may_write
 from gate.forges.gitea.actions import find_job, job_page
+from gate.forges.gitea.statuses import standing, with_jobs_named
 from gate.forges.gitea.threads import read_threads
-from gate.forges.protocol import Check, InlineComment, NotFound, PullRequest, Rejected, Review, ReviewVerdict, Thread
+from gate.forges.protocol import (
+    Check,
+    InlineComment,
+    MergeGroup,
+    NotFound,
+    PullRequest,
+    Rejected,
+    Review,
+    ReviewVerdict,
+    Thread,
+)
 from gate.forges.refusals import NOT_ABLE, unless_refused
 from gate.forges.rest import RestForge, segment
 from gate.forges.transport import Transport, Upload
@@ -155,13 +167,11 @@ class Gitea(RestForge):
 
     def checks(self, commit: str, *, every_attempt: bool = False) -> list[Check]:
         items = self._http.pages(f"{self._root}/commits/{segment(commit)}/statuses?sort=highestindex")
-        checks = [
-            replace(check, state="broken")
-            if check.summary == "Has been cancelled"
-            else check  # Actions says `failure`.
-            for check in answers.read_statuses(items)
-        ]
-        return checks if every_attempt else answers.newest_of_each(checks)
+        statuses = with_jobs_named(self.location.repository, answers.read_statuses(items))
+        return statuses if every_attempt else standing(statuses)
+
+    def merge_groups(self) -> list[MergeGroup]:
+        return []
 
     def check_log(self, check: Check) -> str | None:
         if not (page := job_page(self.location.repository, check.url)):
@@ -175,10 +185,11 @@ class Gitea(RestForge):
     def rerun(self, check: Check) -> bool:
         page = job_page(self.location.repository, check.url)
         if page and (job := find_job(self._http, self._root, page)):
-            with unless_refused(*NOT_ABLE, 400, 409):
-                path = f"{self._root}/actions/runs/{job.run}/jobs/{job.id}/rerun"
-                self._http.waiting_out_limits(lambda: self._http.once("POST", path))
-                return True
+            for call in ("rerun-failed-jobs", "rerun"):  # Some versions can only run all of its jobs again.
+                with unless_refused(*NOT_ABLE, 400, 409):
+                    path = f"{self._root}/actions/runs/{job.run}/{call}"
+                    self._http.waiting_out_limits(partial(self._http.once, "POST", path))
+                    return True
         return False
 
     @reads_answer

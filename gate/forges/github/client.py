@@ -7,19 +7,16 @@ from typing import Any
 from gate.core.nested import dig
 from gate.forges import answers
 from gate.forges.answers import reads_answer
+from gate.forges.attempts import standing_statuses
+from gate.forges.github.check_runs import check_runs
 from gate.forges.github.graphql import MARK_READY, RESOLVE, VIEWER, GraphQl, bot_login
-from gate.forges.protocol import Check, CheckState, InlineComment, PullRequest, Review, ReviewVerdict, Thread
+from gate.forges.merge_queue import QUEUE_FOLDER, groups_among
+from gate.forges.protocol import Check, InlineComment, MergeGroup, PullRequest, Review, ReviewVerdict, Thread
 from gate.forges.refusals import NOT_ABLE, unless_refused
 from gate.forges.rest import RestForge, segment
 from gate.forges.servers import Server
 from gate.forges.transport import Transport
 
-_CONCLUSIONS: dict[str, CheckState] = {
-    "success": "success",
-    "failure": "failure",
-    "neutral": "skipped",
-    "skipped": "skipped",
-}
 _NOT_YET = datetime.max.replace(tzinfo=UTC)
 
 
@@ -107,12 +104,11 @@ class GitHub(RestForge):
 
     @reads_answer
     def checks(self, commit: str, *, every_attempt: bool = False) -> list[Check]:
-        path = f"{self._root}/commits/{segment(commit)}"
-        items = self._http.pages(f"{path}/check-runs?filter={'all' if every_attempt else 'latest'}", "check_runs")
-        runs = [_read_run(item) for item in sorted(items, key=lambda item: int(item["id"]))]
-        statuses = answers.read_statuses(self._http.pages(f"{path}/statuses"))
-        if not every_attempt:  # A run and a status of one name are two checks, and both must pass.
-            runs, statuses = answers.newest_of_each(runs), answers.newest_of_each(statuses)
+        runs = check_runs(self._http, self._root, commit, every_attempt=every_attempt)
+        statuses = answers.read_statuses(self._http.pages(f"{self._root}/commits/{segment(commit)}/statuses"))
+        if not every_attempt:
+            statuses = standing_statuses(statuses)
+        # A run and a status of one name are two checks, and both must pass.
         return sorted(runs + statuses, key=lambda check: check.started or _NOT_YET)
 
     def check_log(self, check: Check) -> str | None:
@@ -123,14 +119,27 @@ class GitHub(RestForge):
                 return "\n\n".join(str(text) for key in ("summary", "text") if (text := dig(output, key))) or None
         return self._http.tail(f"{self._root}/actions/jobs/{int(number)}/logs") if kind == "job" else None
 
+    @reads_answer
     def rerun(self, check: Check) -> bool:
         kind, _, number = check.handle.partition(":")
-        paths = {"job": f"actions/jobs/{number}/rerun", "run": f"check-runs/{number}/rerequest"}
-        if kind in paths:
-            with unless_refused(*NOT_ABLE):
-                self._http.waiting_out_limits(lambda: self._http.once("POST", f"{self._root}/{paths[kind]}"))
-                return True
+        if kind not in ("job", "run"):
+            return False
+        with unless_refused(*NOT_ABLE):
+            path = f"{self._root}/check-runs/{int(number)}/rerequest"
+            if kind == "job":  # Not the job alone: its run would then be running, and refuse the next job.
+                run = self._http.get(f"{self._root}/actions/jobs/{int(number)}")["run_id"]
+                path = f"{self._root}/actions/runs/{int(run)}/rerun-failed-jobs"
+            self._http.waiting_out_limits(lambda: self._http.once("POST", path))
+            return True
         return False
+
+    @reads_answer
+    def merge_groups(self) -> list[MergeGroup]:
+        with unless_refused(409):  # A repository with no commit.
+            refs = self._http.get(f"{self._root}/git/matching-refs/heads/{QUEUE_FOLDER}/")
+            tips = {ref["ref"].removeprefix("refs/heads/"): answers.commit_id(ref["object"]["sha"]) for ref in refs}
+            return groups_among(tips)
+        return []
 
     @reads_answer
     def _own_login(self) -> str:
@@ -150,15 +159,3 @@ def _inline(comment: InlineComment) -> dict[str, object]:
     if comment.start_line and comment.start_line < comment.line:
         fields |= {"start_line": comment.start_line, "start_side": "RIGHT"}
     return fields
-
-
-def _read_run(item: Any) -> Check:
-    is_job = dig(item, "app", "slug") == "github-actions"
-    return Check(
-        name=item["name"],
-        state=_CONCLUSIONS.get(item["conclusion"], "broken") if item["status"] == "completed" else "pending",
-        summary=dig(item, "output", "title") or item["conclusion"] or "",
-        url=item["html_url"] or "",
-        started=answers.moment(item["started_at"]) if item["started_at"] else None,
-        handle=f"{'job' if is_job else 'run'}:{int(item['id'])}",
-    )

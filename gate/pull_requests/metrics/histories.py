@@ -9,6 +9,7 @@ from typing import Any
 
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
+from gate.forges.attempts import first_results
 from gate.forges.layers import layer_of
 from gate.forges.markers import read_marker
 from gate.forges.protocol import Check, Forge, PullRequest, Review, Thread
@@ -97,7 +98,7 @@ def _from_forge(forge: Forge, pull: PullRequest, is_trusted: Trust) -> History:
     history = History(
         pull,
         commits,
-        _first_checks(forge, commits),
+        first_checks(forge, commits),
         [(review, facts) for review, facts in marked if facts and is_trusted(review.author)],
         [],
         forge.threads(pull.number) if reviews else [],
@@ -107,12 +108,10 @@ def _from_forge(forge: Forge, pull: PullRequest, is_trusted: Trust) -> History:
     return history
 
 
-def _first_checks(forge: Forge, commits: list[str]) -> list[Check]:
+def first_checks(forge: Forge, commits: list[str]) -> list[Check]:
     for commit in dict.fromkeys([*commits[:_COMMITS_SEARCHED], *commits[-1:]]):
         if checks := [check for check in forge.checks(commit, every_attempt=True) if layer_of(check) == "ci"]:
-            # A status is a list of states, so its first attempt is the first that is not `pending`.
-            ended = {check.name: check for check in reversed(checks) if check.state != "pending"}
-            return list(({check.name: check for check in checks} | ended).values())
+            return first_results(checks)
     return []
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from gate.core.words import some_of
+from gate.forges.attempts import doubts_about
 from gate.forges.layers import layer_of
 from gate.forges.protocol import Forge, ForgeError, InlineComment, PullRequest, Rejected
 from gate.pull_requests.review.ledger import Ledger, own_reviews
@@ -14,6 +15,9 @@ from gate.system.files import lock
 
 _PATIENCE_SECONDS = 120
 _LIFTED = "Nothing blocks any more, so the request for changes is withdrawn."
+_NOT_RESOLVED = (
+    "Threads that are fixed stay open: this token cannot resolve them. On GitHub it needs `contents: write`."
+)
 _OUTDATED = "The pull request is not approved as it stands now."
 
 
@@ -30,6 +34,7 @@ def add_check_results(forge: Forge, pull: PullRequest, outcome: Outcome) -> None
         outcome.failing_checks.append(f"A check ended without a verdict: {some_of(broken)}.")
     elif "gate: tests" not in outcome.ran and (not checks or any(check.state != "success" for check in checks)):
         outcome.notices.append("This review does not vouch for the tests: not every check had passed yet.")
+    outcome.notices += doubts_about(checks)
 
 
 def publish(forge: Forge, pull: PullRequest, subject: Subject, ledger: Ledger, outcome: Outcome) -> None:
@@ -64,6 +69,7 @@ def _publish_once(forge: Forge, pull: PullRequest, subject: Subject, ledger: Led
     unfixed = {entry.thread for entry in ledger.entries if not (entry.is_fixed or entry.remark.id in outcome.fixed)}
     for thread in dict.fromkeys(entry.thread for entry in ledger.entries):
         if thread and not thread.is_resolved and thread not in unfixed and not forge.resolve(pull.number, thread):
+            outcome.notices.append(_NOT_RESOLVED)
             break
 
 

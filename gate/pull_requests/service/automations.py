@@ -31,11 +31,15 @@ def run_automation(request: JobRequest) -> Ending:
     address = ForgeAddress(request.repository, request.forge_kind, request.forge_url)
     target = PullTarget(address, request.number, request.head)
     try:
-        repo = Repository.find(Path.cwd())
+        repo = Repository.bare_at(Path.cwd())
         if request.automation.run == "gate":
             from gate.pull_requests.service.gating import run_gate
 
             return run_gate(repo, address.connect(repo), request)
+        if request.queue_branch:
+            from gate.pull_requests.service.queued_jobs import carry_over
+
+            return carry_over(repo, address.connect(repo), request)
         # The worker cancels a job with SIGTERM, and these two have servers and agents to stop first.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         if request.automation.run == "review":

@@ -8,6 +8,7 @@ from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.database import jobs, leases
 from gate.pull_requests.service.events import Event
 from gate.pull_requests.service.jobs import DAY, mark_reported, unreported
+from gate.pull_requests.service.merge_queue import poll_groups
 from gate.pull_requests.service.running import report
 from gate.pull_requests.service.sightings import Sighting, last_seen, remember
 
@@ -52,7 +53,8 @@ def tidy(service: Service) -> None:
 def _poll_repository(service: Service, repository: str) -> None:
     seen, changed = last_seen(service.database, repository), []
     forge = service.forge(repository)
-    for pull in forge.pulls("open"):
+    pulls = list(forge.pulls("open"))
+    for pull in pulls:
         before, now = seen.pop(pull.number, None), Sighting.of(pull)
         if before is None and now.updated < service.database.created - _FIRST_LOOK_BACK:
             remember(service.database, repository, pull)
@@ -61,3 +63,5 @@ def _poll_repository(service: Service, repository: str) -> None:
             changed.append(pull.number)
     for number in (*changed, *seen):  # What is left has been closed.
         service.store_event(Event(f"poll-{os.urandom(12).hex()}", repository, number))
+    if pulls:
+        poll_groups(service, forge, repository)

@@ -9,8 +9,12 @@ from urllib.parse import parse_qs
 from gate.core.nested import dig
 from gate.core.text import load_json
 from gate.forges.answers import commit_id, moment
+from gate.forges.merge_queue import read_group
 from gate.forges.servers import is_repository_name
 
+QUEUED = "merge_group"
+"""The trigger of an event that is about the pull request's place in a merge queue."""
+LAG_PAUSES = (0.5, 1.5)
 _SIGNATURES = {"X-Hub-Signature-256": "sha256=", "X-Forgejo-Signature": "", "X-Gitea-Signature": ""}
 _EVENT_NAMES = ("X-Forgejo-Event", "X-Gitea-Event", "X-GitHub-Event")
 # Any other action, such as Gitea's edit of a draft's title, shows when the pull request is compared with what it was.
@@ -57,12 +61,17 @@ def read_event(body: bytes, headers: Mapping[str, str]) -> Event | None:
         raise ValueError("The body is not JSON.") from None
     if not isinstance(payload, dict):
         raise ValueError("The body is not a JSON object.")
-    if next((headers[name] for name in _EVENT_NAMES if name in headers), "") != "pull_request":
+    kind = next((headers[name] for name in _EVENT_NAMES if name in headers), "")
+    if kind not in ("pull_request", "merge_group"):
         return None
+    # Not the delivery's own id: that is not signed, and Gitea gives a repeat a new one.
+    event_id = hashlib.sha256(body).hexdigest()
     repository, pull = dig(payload, "repository", "full_name"), payload.get("pull_request")
     number = dig(pull, "number")
     if not (isinstance(repository, str) and len(repository) <= 200 and is_repository_name(repository)):
         raise ValueError("The event names no repository.")
+    if kind == "merge_group":
+        return _queue_event(event_id, repository.lower(), payload)
     if type(number) is not int or not 0 < number < 2**31:
         raise ValueError("The event names no pull request.")
     try:
@@ -72,8 +81,7 @@ def read_event(body: bytes, headers: Mapping[str, str]) -> Event | None:
         raise ValueError("The event's pull request has no usable head or date.") from None
     names = (dig(payload, "label", "name"), dig(payload, "requested_reviewer", "login"))
     return Event(
-        # Not the delivery's own id: that is not signed, and Gitea gives a repeat a new one.
-        id=hashlib.sha256(body).hexdigest(),
+        id=event_id,
         repository=repository.lower(),
         number=number,
         trigger=_TRIGGERS.get(_word(payload.get("action")), ""),
@@ -82,6 +90,15 @@ def read_event(body: bytes, headers: Mapping[str, str]) -> Event | None:
         sender=_word(dig(payload, "sender", "login")),
         names=tuple(filter(None, map(_word, names))),
     )
+
+
+def _queue_event(event_id: str, repository: str, payload: object) -> Event:
+    branch = str(dig(payload, "merge_group", "head_ref")).removeprefix("refs/heads/")
+    group = read_group(branch, _word(dig(payload, "merge_group", "head_sha")))
+    if group is None:
+        raise ValueError("The event names no merge group.")
+    is_new = dig(payload, "action") == "checks_requested"
+    return Event(event_id, repository, group.number, QUEUED, head=group.commit if is_new else "")
 
 
 def _word(value: object) -> str:

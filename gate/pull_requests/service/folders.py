@@ -11,7 +11,7 @@ from pathlib import Path
 from gate.core.errors import CannotVerify
 from gate.pull_requests.service.jobs import DAY, Job
 from gate.system.files import remove_tree
-from gate.system.git import LOCAL_VARIABLES, Repository
+from gate.system.git import LOCAL_VARIABLES, Repository, object_format
 
 
 @contextmanager
@@ -31,9 +31,9 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
 def clone_folder(folder: Path, job: Job, temp: Path) -> Path:
     clone = folder / "repositories" / f"{job.repository}.git"
     if not clone.exists():
-        draft, options = temp / "new.git", ["--object-format=sha256"] if len(job.head) == 64 else []
+        draft, hashes = temp / "new.git", f"--object-format={object_format(job.head)}"
         env = {name: value for name, value in os.environ.items() if name not in LOCAL_VARIABLES}
-        command = ["git", "init", "--quiet", "--bare", "--template=", *options, str(draft)]
+        command = ["git", "init", "--quiet", "--bare", "--template=", hashes, str(draft)]
         if subprocess.run(command, env=env, capture_output=True).returncode:
             raise CannotVerify("`git init` failed in the service's folder.", "Check its permissions and free space.")
         clone.parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +45,7 @@ def clone_folder(folder: Path, job: Job, temp: Path) -> Path:
 def keep_history(clone: Path, head: str, base: str) -> None:
     """The jobs move no ref, and with none, git would fetch the whole history every time."""
     with suppress(CannotVerify):  # They were never fetched, or another job is at it.
-        repo = Repository.nested_at(clone)
+        repo = Repository.bare_at(clone)
         repo.run(
             "update-ref", "--stdin", stdin=f"update refs/seen/head {head}\nupdate refs/seen/base {base}\n".encode()
         )

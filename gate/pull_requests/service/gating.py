@@ -13,13 +13,14 @@ from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.core.run import EXIT_STATUS, Run, Verdict
 from gate.core.text import load_json
-from gate.core.waiver import Waiver
-from gate.forges.ci import LABEL_PREFIX
+from gate.forges.ci import HOW_TO_WAIVE_IN_QUEUE, LABEL_PREFIX
 from gate.forges.linked_issues import task_of
 from gate.forges.protocol import Forge, PullRequest
+from gate.forges.waiver_labels import waivers_on
 from gate.pull_requests.service import sandboxed_gate
 from gate.pull_requests.service.config import Automation
 from gate.pull_requests.service.job_files import Ending, JobRequest, State
+from gate.pull_requests.service.queued_jobs import queued_change
 from gate.pull_requests.service.sandboxed_gate import Failure, GateRequest
 from gate.pull_requests.shared.own_installation import gate_paths
 from gate.repo.checkout import check_out
@@ -37,15 +38,22 @@ _MOST_QUOTED = 2000
 
 
 def run_gate(repo: Repository, forge: Forge, request: JobRequest) -> Ending:
-    pull = _trusted_pull(forge, request)
     sandbox = require_sandbox("The service never runs the gate outside one.")
-    change = pull_change(repo, forge, pull)
+    if request.queue_branch:
+        # It takes write access to queue a pull request, so its code runs wherever it came from.
+        change, pulls = queued_change(repo, forge, request)
+        # Each pull request has answered to its own task already, and a task lifts no block.
+        task, how_to_waive = "", HOW_TO_WAIVE_IN_QUEUE
+    else:
+        pull = _trusted_pull(forge, request)
+        change, pulls = pull_change(repo, forge, pull), [pull]
+        task, how_to_waive = task_of(forge, pull), f"add the label `{LABEL_PREFIX}ID` to the pull request"
+    waivers = tuple(waiver for each in pulls for waiver in waivers_on(forge, each)[0])
     temp = Path(tempfile.mkdtemp()).resolve()
     checkout = temp / request.repository.partition("/")[2] / "checkout"
-    check_out(repo, change.tree, pull.head, checkout)
+    check_out(repo, change.tree, request.head, checkout)
     request_file = temp / "gate request.json"  # No repository's name has a space, so this is not the checkout's folder.
-    gate_request = GateRequest(pull.base, pull.head, _label_waivers(forge, pull), task_of(forge, pull))
-    request_file.write_text(json.dumps(asdict(gate_request)))
+    request_file.write_text(json.dumps(asdict(GateRequest(str(change.base), request.head, waivers, task))))
 
     done = _run_in(sandbox, repo, checkout, request_file, request.automation)
 
@@ -53,7 +61,7 @@ def run_gate(repo: Repository, forge: Forge, request: JobRequest) -> Ending:
     if EXIT_STATUS[run.verdict] != done.status or run.tree not in (change.tree, None, ""):
         raise CannotVerify("The gate's report does not fit its exit status or this commit.", "Ask for it again.")
     # The sandbox's evidence is gone by now, and here a waiver is a label.
-    shown = replace(run, artifacts=None, how_to_waive=f"add the label `{LABEL_PREFIX}ID` to the pull request")
+    shown = replace(run, artifacts=None, how_to_waive=how_to_waive)
     return Ending(_STATES[run.verdict], _summary(run), render(shown), cost=0)
 
 
@@ -65,20 +73,6 @@ def _trusted_pull(forge: Forge, request: JobRequest) -> PullRequest:
         way = "Push it to a branch of this repository." if pull.is_fork else "Someone with write access can ask for it."
         raise CannotVerify(f"Not run: {why}.", way)
     return pull
-
-
-def _label_waivers(forge: Forge, pull: PullRequest) -> tuple[Waiver, ...]:
-    """Those of the labels that a person with write access applied."""
-    findings = []
-    people = set()
-    for label in pull.labels:
-        if not label.startswith(LABEL_PREFIX):
-            continue
-        person = forge.labelled_by(pull.number, label)
-        if person and person != forge.me() and forge.may_write(person):
-            findings += label.replace(LABEL_PREFIX, "").replace(",", " ").split()
-            people.add(person)
-    return tuple(Waiver(finding, ", ".join(sorted(people)), "label on the pull request") for finding in findings)
 
 
 def _run_in(sandbox: Sandbox, repo: Repository, checkout: Path, request_file: Path, automation: Automation) -> Finished:

@@ -28,6 +28,8 @@ class JobRequest:
     accepts_scenarios: bool
     allowance: float
     """In dollars. 0 for a job that uses no model."""
+    queue_branch: str = ""
+    """The merge group's branch, where `head` is the commit of one."""
 
 
 class Ending(NamedTuple):

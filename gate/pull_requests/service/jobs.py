@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from gate.forges.merge_queue import QUEUE_FOLDER
 from gate.pull_requests.service.config import Automation
 from gate.pull_requests.service.database import Database, jobs, leases
 from gate.pull_requests.service.job_files import Ending, State
@@ -12,6 +13,7 @@ from gate.pull_requests.service.job_files import Ending, State
 ACTIVE = ("queued", "running")
 DAY = 86400
 _LEAST_ALLOWANCE = 0.01
+_IS_IN_QUEUE = jobs.c.target.startswith(f"{QUEUE_FOLDER}/")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Job:
     """Someone with write access asked for it, on this very commit."""
     is_fork: bool
     target: str
+    """The pull request's target. For a job in a merge queue, the group's own branch."""
     grants: list[str]
     """The labels that loosen its rules. Its verdict holds for these, and for `target`."""
     state: State = "queued"
@@ -35,6 +38,11 @@ class Job:
     @property
     def kind(self) -> str:
         return self.automation.run
+
+    @property
+    def queue_branch(self) -> str:
+        """Empty for a job on the pull request's own head."""
+        return self.target if self.target.startswith(f"{QUEUE_FOLDER}/") else ""
 
     def __str__(self) -> str:
         return f"{self.kind} of {self.repository}#{self.number} at {self.head[:7]}"
@@ -56,15 +64,29 @@ def jobs_like(database: Database, job: Job) -> list[Job]:
 
 
 def last_jobs(database: Database, repository: str, number: int) -> dict[str, Job]:
-    """A pull request's newest of each kind, whatever its commit."""
-    query = sa.select(jobs).filter_by(repository=repository, number=number).order_by(jobs.c.created)
+    """A pull request's newest of each kind, whatever its commit. Those in a merge queue are apart."""
+    query = (
+        sa.select(jobs).filter_by(repository=repository, number=number).where(~_IS_IN_QUEUE).order_by(jobs.c.created)
+    )
     return {row.kind: read_job(row) for row in database.rows(query)}
 
 
 def cancel_others(database: Database, repository: str, number: int, head: str | None, why: str) -> None:
     """Those for any commit but `head`. Each one's worker notices, ends it, and reports that."""
     others = jobs.update().filter_by(repository=repository, number=number).where(jobs.c.head != (head or ""))
-    database.change(others.where(jobs.c.state.in_(ACTIVE)).values(why_unwanted=why))
+    database.change(others.where(jobs.c.state.in_(ACTIVE), ~_IS_IN_QUEUE).values(why_unwanted=why))
+
+
+def cancel_unqueued(database: Database, repository: str, number: int, queued: list[str], why: str) -> None:
+    """The pull request's jobs for merge groups, except those for the commits that are still `queued`."""
+    gone = jobs.update().filter_by(repository=repository, number=number).where(jobs.c.head.not_in(queued))
+    database.change(gone.where(jobs.c.state.in_(ACTIVE), _IS_IN_QUEUE).values(why_unwanted=why))
+
+
+def queued_commits(database: Database, repository: str) -> set[str]:
+    """The merge groups that have had a job."""
+    query = sa.select(jobs.c.head).filter_by(repository=repository).where(_IS_IN_QUEUE)
+    return {row.head for row in database.rows(query)}
 
 
 def begin(database: Database, job: Job, holder: str, wanted: float, daily_budget: float) -> float | None:

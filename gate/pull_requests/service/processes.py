@@ -39,6 +39,7 @@ def request_for(job: Job, server: Server, allowance: float) -> JobRequest:
         is_trusted=job.is_trusted,
         accepts_scenarios=ACCEPT_LABEL in job.grants,
         allowance=allowance,
+        queue_branch=job.queue_branch,
     )
 
 

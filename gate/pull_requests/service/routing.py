@@ -12,19 +12,22 @@ from gate.forges.ci import LABEL_PREFIX
 from gate.forges.protocol import Forge, ForgeError, PullRequest
 from gate.pull_requests.service.config import ACCEPT_LABEL, Automation
 from gate.pull_requests.service.context import Service, log
-from gate.pull_requests.service.events import Event
+from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
 from gate.pull_requests.service.jobs import Job, add_job, cancel_others, jobs_like, last_jobs
+from gate.pull_requests.service.merge_queue import route_groups
 from gate.pull_requests.service.sightings import Sighting, last_seen, remember
 from gate.repo.pulls import why_untrusted
 
 MOVED, CLOSED = "a newer commit was pushed", "the pull request was closed"
-_LAG_PAUSES = (0.5, 1.5)
 
 
 def route(service: Service, event: Event) -> None:
     """A job is recorded, shown as pending, then enqueued. Wherever that is cut off, its status still gets an end."""
     try:
-        _decide(service, event)
+        if event.trigger == QUEUED:
+            route_groups(service, event)
+        else:
+            _decide(service, event)
     finally:
         service.enqueue_jobs(event.repository, event.number)
 
@@ -51,7 +54,7 @@ def _decide(service: Service, event: Event) -> None:
 def _caught_up(forge: Forge, event: Event) -> PullRequest:
     """An API can lag behind its own webhook."""
     pull = forge.pull(event.number)
-    for pause in _LAG_PAUSES:
+    for pause in LAG_PAUSES:
         if pull.head != event.head and pull.updated.timestamp() < event.updated:
             time.sleep(pause)
             pull = forge.pull(event.number)

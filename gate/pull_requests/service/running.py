@@ -14,6 +14,7 @@ from gate.pull_requests.service.folders import clone_folder, keep_history, scrat
 from gate.pull_requests.service.job_files import Ending
 from gate.pull_requests.service.jobs import ACTIVE, Job, begin, finish, job_by_id, jobs_like, mark_reported
 from gate.pull_requests.service.leases import Lease
+from gate.pull_requests.service.merge_queue import UNQUEUED, is_in_queue
 from gate.pull_requests.service.routing import CLOSED, MOVED
 from gate.pull_requests.service.setup import uses_model
 
@@ -86,15 +87,17 @@ class _Attempt:
         service, job = self._service, self._job
         if job.why_unwanted:
             return _cancelled(job.why_unwanted)
-        if (pull := self._pull()).head != job.head or not pull.is_open:
-            return _cancelled(MOVED if pull.is_open else CLOSED)
+        pull = self._pull()
+        if why := self._why_outdated(pull):
+            return _cancelled(why)
         # The settings may have changed since it was queued.
         if not (automation := service.config.automations_for(job.repository, pull).get(job.kind)):
             return _cancelled("the service's settings no longer cover it")
         job = self._job = replace(job, automation=automation)
         if job.attempts >= _MOST_ATTEMPTS:
             return Ending("broken", f"It was cut off {_MOST_ATTEMPTS} times. Ask for it again")
-        wanted, budget = job.automation.max_budget * uses_model(job.automation), service.config.limits.daily_budget
+        wanted = job.automation.max_budget if uses_model(job.automation) and not job.queue_branch else 0
+        budget = service.config.limits.daily_budget
         allowance = begin(service.database, job, self._lease.holder, wanted, budget)
         if allowance is None:
             return None
@@ -133,9 +136,16 @@ class _Attempt:
         ending = processes.ending_of(child.process.returncode, temp)
         summary, detail = (service.redacted(text, token) for text in (" ".join(ending.summary.split()), ending.detail))
         with suppress(ForgeError):  # The job made sure of its commit, so an outage now does not void its verdict.
-            if self._pull().head != job.head:
+            if not job.queue_branch and self._pull().head != job.head:
                 return _cancelled(MOVED)._replace(cost=ending.cost)
         return processes.shortened(ending._replace(summary=summary, detail=detail))
+
+    def _why_outdated(self, pull: PullRequest) -> str | None:
+        if self._job.queue_branch:
+            return None if is_in_queue(self._service.forge(self._job.repository), self._job) else UNQUEUED
+        if not pull.is_open:
+            return CLOSED
+        return MOVED if pull.head != self._job.head else None
 
     def _why_unwanted(self) -> str | None:
         with suppress(*UNAVAILABLE):

@@ -51,7 +51,7 @@ def effective_policy(
     further_waivers: tuple[Waiver, ...] = (),
 ) -> EffectivePolicy:
     clone = CloneSettings() if in_ci() else read_settings(repo)
-    granted, notices = _ci_waivers() if in_ci() else (clone.waivers, [])
+    granted, notices = _ci_waivers(repo, change) if in_ci() else (clone.waivers, [])
     waivers = {waiver.finding: waiver for waiver in (*granted, *further_waivers)}
     tracked_config = _tracked_path(repo, change, config) if config else None
     paths = (tracked_config, *USUAL_FILES) if tracked_config else USUAL_FILES
@@ -111,11 +111,20 @@ def _outside_policy(config: Path) -> Policy:
     return policy
 
 
-def _ci_waivers() -> tuple[list[Waiver], list[str]]:
+def _ci_waivers(repo: Repository, change: Change) -> tuple[list[Waiver], list[str]]:
     waivers, notices = ci.dispatch_waivers()
-    if labels := ci.waiver_labels():
-        from gate.forges.github import label_waivers
+    labelled, ignored = _label_waivers(repo, change)
+    return waivers + labelled, notices + ignored
 
-        labelled, ignored = label_waivers(labels)
-        return waivers + labelled, notices + ignored
-    return waivers, notices
+
+def _label_waivers(repo: Repository, change: Change) -> tuple[list[Waiver], list[str]]:
+    labels, number, queue = ci.waiver_labels(), ci.event_pull_number(), ci.event_queue()
+    if not (labels or queue):
+        return [], []
+    from gate.forges.github import label_waivers
+    from gate.forges.merge_queue import read_group
+    from gate.repo.merge_queue import fetched_groups, numbers_in
+
+    if queue and (group := read_group(*queue)):
+        return label_waivers(numbers_in(repo, group, fetched_groups(repo), change.base))
+    return label_waivers([number] if number else [], labels)

@@ -197,6 +197,33 @@ def test_a_new_target_and_a_writers_waiver_each_run_the_gate_again(gitea, tmp_pa
         service.wait_for(pull.head, "gate", ["failure"])
 
 
+@pytest.mark.parametrize("has_webhook", [True, False], ids=["webhook", "polling"])
+def test_a_merge_group_is_gated_whole_with_the_waivers_of_its_pull_requests(github, tmp_path, has_webhook):
+    need_program("bwrap")
+    github.repo.set_policy('[tests]\ncommand = "grep -q sum cart.py"\n')
+    github.repo.git("push", "-q")
+    ahead = github.open_pull({"deploy/prod.yml": "x\n"}, draft=True)
+    finding = github.repo.run("--only", "paths").errors[0]["id"]
+    behind = github.open_pull(HONEST, draft=True)
+    github.label(ahead.number, f"waive:{finding}", "maintainer" if has_webhook else "app")
+    github.set_status(behind.head, "verify-gate/review", "success")
+    github.set_status(ahead.head, "verify-gate/review", "success" if has_webhook else "failure")
+    config = f"forge.poll_seconds = {0 if has_webhook else 1}\n" + automation("gate") + automation("review")
+    front = github.enqueue(ahead.number)
+    github.repo.git("config", "--global", "safe.bareRepository", "explicit")
+
+    with RunningService(github, tmp_path / "service", config, webhook=has_webhook) as service:
+        group = github.enqueue(behind.number, front)["head_sha"]
+        github.label(behind.number, "unrelated")  # The pull request's own events cancel no job of its group.
+        gate, review = (service.wait_for(group, kind) for kind in ("gate", "review"))
+
+    if has_webhook:
+        assert (gate.summary, review.summary) == ("Passed, with 1 waived", "Passed on #1, #2")
+    else:
+        assert (gate.state, "deploy/prod.yml" in gate.summary, review.state) == ("failure", True, "failure")
+    assert [states(github, pull.head, "gate") for pull in (ahead, behind)] == [[], []]
+
+
 def test_a_second_pull_request_of_a_commit_does_not_clear_the_first(github, tmp_path):
     with RunningService(github, tmp_path / "service", automation("review")) as service:
         github.open_pull(UNDEFINED_NAME, branch="part", draft=True)

@@ -131,6 +131,8 @@ def create_pull(call):
         raise invalid(f"A pull request already exists for {asked['head']}.")
     if source.tip(branch) == repo.tip(asked["base"]):
         raise invalid(f"No commits between {asked['base']} and {branch}")
+    if len(asked["title"]) > 256:
+        raise invalid("title is too long (maximum is 256 characters)")
     text = (asked["title"], asked.get("body", ""))
     pull = Pull(repo.next_number(), call.account, *text, source, branch, asked["base"], asked.get("draft", False))
     repo.pulls[pull.number] = pull
@@ -250,6 +252,9 @@ def reviews(call):
 def create_review(call):
     pull, event, text = call.pull, call.body.get("event"), call.body.get("body", "")
     commit, inline = call.body.get("commit_id", pull.head), call.body.get("comments", [])
+    if call.server.spam_refusals:
+        call.server.spam_refusals -= 1
+        raise unprocessable("was submitted too quickly")
     if any(each["state"] == "PENDING" for each in reviews(call)):
         raise unprocessable("User can only have one pending review per pull request")
     if event in ("APPROVE", "REQUEST_CHANGES") and call.account is pull.author:
@@ -342,9 +347,24 @@ def statuses(call):
 
 @operation("checks/list-for-ref")
 def check_runs(call):
-    runs = [run for run in call.repo.check_runs if run["head_sha"] == call.path["ref"]]
-    latest = list({run["name"]: run for run in runs}.values())
-    return {"check_runs": (runs if call.query.get("filter") == "all" else latest)[::-1]}
+    runs = call.repo.check_runs if call.query.get("filter") == "all" else call.repo.latest_check_runs()
+    return {"check_runs": [run for run in reversed(runs) if run["head_sha"] == call.path["ref"]]}
+
+
+@operation("actions/list-workflow-runs-for-repo")
+def workflow_runs(call):
+    if not call.account.may_read_actions:
+        raise Refusal(403, "Resource not accessible by integration")
+    return {"workflow_runs": [run for run in call.repo.workflow_runs if run["head_sha"] == call.query["head_sha"]]}
+
+
+@operation("actions/get-job-for-workflow-run")
+def workflow_job(call):
+    return {"id": call.path["job_id"], "run_id": _run_of(call, check_run(call))["id"]}
+
+
+def _run_of(call, job):
+    return next(run for run in call.repo.workflow_runs if run["check_suite_id"] == job["check_suite"]["id"])
 
 
 @operation("checks/get")
@@ -365,7 +385,26 @@ def job_log(call):
 
 @operation("actions/re-run-job-for-workflow-run", 201, writes=True)
 def rerun(call):
-    if (run := check_run(call))["status"] != "completed":
+    job = check_run(call)
+    return _run_again(call, _run_of(call, job), lambda each: each is job)
+
+
+@operation("actions/re-run-workflow-failed-jobs", 201, writes=True)
+def rerun_failed(call):
+    run = found(next((run for run in call.repo.workflow_runs if run["id"] == call.path["run_id"]), None))
+    return _run_again(call, run, lambda job: job["conclusion"] not in ("success", "skipped"))
+
+
+def _run_again(call, run, is_chosen):
+    jobs = [job for job in call.repo.latest_check_runs() if job["check_suite"]["id"] == run["check_suite_id"]]
+    if any(job["status"] != "completed" for job in jobs):
         raise Refusal(403, "The workflow run containing this job is already running")
-    call.repo.add_check_run(run["head_sha"], run["name"], "pending")
+    for job in filter(is_chosen, jobs):
+        call.repo.add_check_run(job["head_sha"], job["name"], "pending", run=run)
     return {}
+
+
+@operation("git/list-matching-refs")
+def matching_refs(call):
+    rows = map(str.split, call.repo.git("for-each-ref", "--format=%(refname) %(objectname)").splitlines())
+    return [{"ref": ref, "object": {"sha": tip}} for ref, tip in rows if ref.startswith(f"refs/{call.path['ref']}")]

@@ -38,6 +38,7 @@ class RestSchema:
         for name in operation_ids:
             expected, template, _ = self._operations[name]
             pattern = re.sub(r"\{(\w+(?:_number|_id))\}", r"(?P<\1>[0-9]+)", template)
+            pattern = re.sub(r"\{ref\}$", "(?P<ref>.+)", pattern)  # A ref's slashes are not escaped.
             if method == expected and (found := re.fullmatch(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", pattern), path)):
                 values = found.groupdict().items()
                 return name, {

@@ -45,6 +45,8 @@ class GitHubServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.api = f"{self.url}/api/v3"
         self.page_size = 3
+        self.spam_refusals = 0
+        self.default_version = "2022-11-28"
         self.accounts = {
             "author": Account("author"),
             "bot": Account("bot"),
@@ -86,9 +88,12 @@ class GitHubServer(ThreadingHTTPServer):
 
     def announce(self, repo, pull, action, sender, **more):
         payload = {"action": action, "number": pull.number, "pull_request": repo.pull_json(pull)}
-        content = json.dumps(payload | {"repository": repo.json, "sender": sender.json} | more).encode()
+        self.deliver(repo, "pull_request", payload | {"sender": sender.json} | more)
+
+    def deliver(self, repo, event, payload):
+        content = json.dumps(payload | {"repository": repo.json}).encode()
         for url, secret in repo.webhooks:
-            self._deliveries.submit(_deliver, Request(url, content, webhook_headers(content, secret)))
+            self._deliveries.submit(_deliver, Request(url, content, webhook_headers(content, secret, event)))
 
     def handle_error(self, *_):
         """A client that was killed is no fault of the server's."""
@@ -192,6 +197,9 @@ class Handler(BaseHTTPRequestHandler):
             if writes and not account.may_write:
                 raise Refusal(403, "Must have push access to the repository")
             values = function(Call(server, account, repo, parameters, query, body))
+            version = self.headers.get("X-GitHub-Api-Version", server.default_version)
+            if name == "pulls/get" and version >= "2026-03-10":
+                del values["merge_commit_sha"]
         except Refusal as refusal:
             return refusal.status, {}, schema.reply(name, refusal.status, refusal.body)
         if status == 302:

@@ -33,6 +33,7 @@ class Account:
     association: str = "COLLABORATOR"
     may_approve: bool = True
     may_write_contents: bool = True
+    may_read_actions: bool = True
 
     @property
     def is_app(self):
@@ -90,12 +91,12 @@ class Repository:
         self.id = new_id()
         self.is_private = False
         self.pulls, self.issues, self.comments, self.reactions, self.logs = {}, {}, {}, {}, {}
-        self.check_runs, self.statuses, self.webhooks = [], [], []
+        self.check_runs, self.workflow_runs, self.statuses, self.webhooks = [], [], [], []
         path.mkdir(parents=True)
         self.git("init", "-q", "--bare", "--template=", "--initial-branch=main")
 
     def git(self, *args, check=True):
-        done = subprocess.run(["git", *args], cwd=self.path, env=GIT_ENV, capture_output=True, text=True)
+        done = subprocess.run(["git", "--git-dir=.", *args], cwd=self.path, env=GIT_ENV, capture_output=True, text=True)
         assert not (check and done.returncode), done.stderr
         return None if done.returncode else done.stdout.strip()
 
@@ -120,6 +121,15 @@ class Repository:
         """None on a conflict."""
         return self.git("merge-tree", "--write-tree", f"refs/heads/{pull.base_branch}", pull.head, check=False)
 
+    def enqueue(self, pull, behind=None):
+        """Squashes it on the target, or on the group ahead in the merge queue, and gives the new group."""
+        parent = behind["head_sha"] if behind else self.tip(pull.base_branch)
+        tree = self.git("merge-tree", "--write-tree", parent, pull.head)
+        commit = self.git("commit-tree", tree, "-p", parent, "-m", f"{pull.title} (#{pull.number})")
+        ref = f"refs/heads/gh-readonly-queue/{pull.base_branch}/pr-{pull.number}-{parent}"
+        self.git("update-ref", ref, commit)
+        return {"head_sha": commit, "head_ref": ref, "base_sha": parent, "base_ref": f"refs/heads/{pull.base_branch}"}
+
     def hunks(self, pull, commit, path, side):
         diff = self.git("--literal-pathspecs", "diff", "--find-renames", f"{pull.base}...{commit}")
         sections = (each for each in re.split(r"^diff --git ", diff, flags=re.M) if self._is_about(each, path))
@@ -127,8 +137,23 @@ class Repository:
         found = re.findall(pattern, next(sections, ""), re.M)
         return [range(int(start), int(start) + int(length or 1)) for start, length in found]
 
-    def add_check_run(self, commit, name, state, log=None, app="github-actions"):
+    def start_run(self, commit, workflow="ci", event="pull_request"):
+        """A workflow's run. Each has a check suite of its own."""
+        known = (run["workflow_id"] for run in self.workflow_runs if run["path"] == workflow)
+        run = {"id": new_id(), "check_suite_id": new_id(), "workflow_id": next(known, new_id()), "path": workflow}
+        self.workflow_runs.append(run | {"head_sha": commit, "head_branch": "topic", "event": event})
+        return self.workflow_runs[-1]
+
+    def latest_check_runs(self):
+        """GitHub drops earlier attempts within a suite, and never across suites."""
+        return list({(run["check_suite"]["id"], run["name"]): run for run in self.check_runs}.values())
+
+    def add_check_run(self, commit, name, state, log=None, app="github-actions", run=None):
+        """With no `run`, a job joins the commit's first."""
         number = new_id()
+        if app == "github-actions":
+            run = run or next((each for each in self.workflow_runs if each["head_sha"] == commit), None)
+            run = run or self.start_run(commit)
         self.logs[number] = log
         self.check_runs.append(
             {
@@ -140,6 +165,7 @@ class Repository:
                 "started_at": now(),
                 "html_url": f"{self.url}/actions/runs/1/job/{number}",
                 "app": {"slug": app},
+                "check_suite": {"id": run["check_suite_id"] if run else 1},
                 "output": {} if app == "github-actions" else {"text": log},
             }
         )

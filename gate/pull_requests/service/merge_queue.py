@@ -1,0 +1,60 @@
+"""From a merge queue to jobs. A required status must be set on each group's commit, or the queue stalls."""
+
+import hashlib
+import os
+import time
+from contextlib import suppress
+
+from gate.forges.protocol import Forge, ForgeError, MergeGroup
+from gate.pull_requests.service.context import Service, log
+from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
+from gate.pull_requests.service.jobs import Job, add_job, cancel_unqueued, jobs_like, queued_commits
+
+UNQUEUED = "it left the merge queue"
+
+
+def route_groups(service: Service, event: Event) -> None:
+    """Those of the event's pull request. As ever, the forge's own answer decides."""
+    forge, database = service.forge(event.repository), service.database
+    groups = _caught_up(forge, event)
+    cancel_unqueued(database, event.repository, event.number, [group.commit for group in groups], UNQUEUED)
+    for group in groups:
+        pull = forge.pull(group.number)
+        for automation in service.config.automations_for(event.repository, pull).values():
+            job = Job(
+                id=hashlib.sha256(f"{event.id} {group.commit} {automation.run}".encode()).hexdigest()[:20],
+                repository=event.repository,
+                number=group.number,
+                head=group.commit,
+                automation=automation,
+                is_trusted=True,
+                is_fork=False,
+                target=group.branch,
+                grants=[],
+            )
+            if not jobs_like(database, job):
+                add_job(database, job)
+                with suppress(ForgeError):  # The job tries again when it starts.
+                    service.set_status(job)
+                log.info("%s: queued, for the merge queue", job)
+
+
+def poll_groups(service: Service, forge: Forge, repository: str) -> None:
+    if groups := forge.merge_groups():
+        known = queued_commits(service.database, repository)
+        for group in (each for each in groups if each.commit not in known):
+            service.store_event(Event(f"poll-{os.urandom(12).hex()}", repository, group.number, QUEUED))
+
+
+def is_in_queue(forge: Forge, job: Job) -> bool:
+    return any((group.branch, group.commit) == (job.target, job.head) for group in forge.merge_groups())
+
+
+def _caught_up(forge: Forge, event: Event) -> list[MergeGroup]:
+    """An API can lag behind its own webhook."""
+    groups = forge.merge_groups()
+    for pause in LAG_PAUSES:
+        if event.head and event.head not in (group.commit for group in groups):
+            time.sleep(pause)
+            groups = forge.merge_groups()
+    return [group for group in groups if group.number == event.number]

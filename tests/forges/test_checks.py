@@ -1,0 +1,76 @@
+"""Checks that share a name: which attempts count, and which are run again."""
+
+import pytest
+
+from gate.pull_requests.metrics.histories import first_checks
+from gate.pull_requests.review.publishing import add_check_results
+from gate.pull_requests.review.remarks import Outcome
+
+pytestmark = pytest.mark.slow
+
+
+def states_by_name(checks):
+    return {name: sorted(each.state for each in checks if each.name == name) for name in {c.name for c in checks}}
+
+
+def test_on_github_only_a_later_run_of_the_same_workflow_and_event_replaces_a_result(github):
+    pull, bot = github.open_pull({"prices.py": "PRICE = 3\n"}), github.client()
+    github.server.page_size = 100
+    first, other = (github.state.start_run(pull.head, workflow) for workflow in ("ci", "docs"))
+    pushed, later = (github.state.start_run(pull.head, "ci", event) for event in ("push", "pull_request"))
+    scenes = {
+        "two workflows": ("failure", other, "success", ["failure", "success"]),
+        "two events": ("failure", pushed, "success", ["failure", "success"]),
+        "failed, then skipped": ("failure", later, "skipped", ["failure"]),
+        "running, then skipped": ("pending", later, "skipped", ["pending"]),
+        "running, then passed": ("pending", later, "success", ["pending", "success"]),
+        "waived": ("failure", later, "success", ["success"]),
+        "superseded": ("broken", later, "success", ["success"]),
+        "run again": ("failure", first, "success", ["success"]),
+        "never due": ("skipped", later, "skipped", ["skipped"]),
+    }
+    for name, (before, run, after, _) in scenes.items():
+        github.state.add_check_run(pull.head, name, before, run=first)
+        github.state.add_check_run(pull.head, name, after, run=run)
+    for state, run in (("success", first), ("failure", other)):
+        github.state.add_check_run(pull.head, "the second fails", state, run=run)
+    outcome = Outcome(pull.base, pull.head, "")
+
+    add_check_results(bot, pull, outcome)
+
+    expected = {name: scene[-1] for name, scene in scenes.items()} | {"the second fails": ["failure", "success"]}
+    assert states_by_name(bot.checks(pull.head)) == expected
+    assert outcome.failing_checks[0].startswith("A check fails: two workflows, two events")
+    assert states_by_name(first_checks(bot, [pull.head]))["the second fails"] == ["failure", "success"]
+
+    github.server.accounts["bot"].may_read_actions = False
+    in_doubt = bot.checks(pull.head)
+    assert [states_by_name(in_doubt)[name] for name in ("waived", "run again")] == [["failure", "success"], ["success"]]
+    assert "`actions: read`" in next(each.doubt for each in in_doubt if each.name == "waived")
+
+
+def test_on_gitea_only_a_job_that_started_after_a_result_replaces_it(gitea):
+    head, bot = gitea.repo.git("rev-parse", "HEAD"), gitea.client()
+    # Each step is a run's number and its state. Gitea 1.23 reports a skipped job as a success.
+    scenes = {
+        "two workflows": ("1 pending, 2 pending, 1 failure, 2 success", ["failure", "success"]),
+        "the second fails": ("1 pending, 2 pending, 1 success, 2 failure", ["failure", "success"]),
+        "failed, then skipped": ("1 failure, 2 pending, 2 skipped", ["failure"]),
+        "running, then skipped": ("1 pending, 2 pending, 2 old-skipped", ["pending"]),
+        "waived": ("1 pending, 1 failure, 2 pending, 2 success", ["success"]),
+        "superseded": ("1 pending, 2 pending, 1 cancelled, 2 success", ["success"]),
+        "run again": ("1 failure, 1 pending, 1 success", ["success"]),
+        "never due": ("1 pending, 1 skipped", ["skipped"]),
+    }
+    said = {"old-skipped": ("success", "Has been skipped"), "cancelled": ("failure", "Has been cancelled")}
+    for name, (steps, _) in scenes.items():
+        for run, state in map(str.split, steps.split(",")):
+            page = f"/{gitea.name}/actions/runs/{run}/jobs/0"
+            gitea.set_status(head, name, *said.get(state, (state,)), url=gitea.url + page)
+    for state in ("failure", "skipped"):
+        gitea.set_status(head, "another CI", state)
+
+    expected = {name: scene[-1] for name, scene in scenes.items()} | {"another CI": ["failure"]}
+    assert states_by_name(bot.checks(head)) == expected
+    first = states_by_name(first_checks(bot, [head]))
+    assert (first["the second fails"], first["waived"]) == (["failure", "success"], ["failure"])
