@@ -65,10 +65,12 @@ class Conversation:
         own = replace(
             account, last_words=self._redactor.text(account.last_words), error=self._redactor.text(account.error)
         )
-        if preset.totals_are_cumulative and account.input_tokens >= self._total.input_tokens:
+        # A total that fell was not carried over, and is this turn's alone.
+        if account.tokens_are_cumulative and account.input_tokens >= self._total.input_tokens:
             own.input_tokens -= self._total.input_tokens
             own.output_tokens = max(0, own.output_tokens - self._total.output_tokens)
-            own.cost = max(0, own.cost - self._total.cost)
+        if account.cost_is_cumulative and account.cost >= self._total.cost:
+            own.cost -= self._total.cost
         self._total = account
         transcript = Transcript(path, account.session, was_found=True) if path and path.exists() else None
         return AgentReply(own, status is None or account.hit_its_limit, transcript)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gate.agents.versions import Version, version_in
 from gate.core.nested import dig
 from gate.core.text import decode, load_json
 from gate.core.words import HEADING_MARK
 
 _LONGEST_TEXT = 20_000
+_CLAUDE_CODE_RESUMES_COST = Version(2, 1, 277)
 _AIDER_USAGE = re.compile(r"Tokens: ([\d.]+)(k?) sent,.*?([\d.]+)(k?) received\.(?: Cost: \$([\d.]+) message)?")
 
 
@@ -22,6 +24,9 @@ class TurnAccount:
     output_tokens: int = 0
     cost: float = 0.0
     """Zero where the agent knows no price."""
+    tokens_are_cumulative: bool = False
+    cost_is_cumulative: bool = False
+    """Whether a resumed conversation reports these since its start, and not for this turn."""
     last_words: str = ""
     error: str = ""
     hit_its_limit: bool = False
@@ -59,10 +64,14 @@ def own_command(line: str, account: TurnAccount) -> None:
 def claude_code(line: str, account: TurnAccount) -> None:
     event = _event(line)
     account.name_session(event.get("session_id"))
+    if version := version_in(event.get("claude_code_version")):
+        account.cost_is_cumulative = version >= _CLAUDE_CODE_RESUMES_COST
     if event.get("type") == "result":
         for kind in ("input", "cache_creation_input", "cache_read_input"):
             account.spend(dig(event, "usage", f"{kind}_tokens"))
-        account.spend(0, dig(event, "usage", "output_tokens"), event.get("total_cost_usd"))
+        account.spend(0, dig(event, "usage", "output_tokens"))
+        # One process may give several results, each with the cost so far.
+        account.cost = max(account.cost, _amount(event.get("total_cost_usd")))
         account.say(event.get("result"))
         account.hit_its_limit = str(event.get("subtype")).startswith("error_max")
         if event.get("is_error") and not account.hit_its_limit:
@@ -73,6 +82,7 @@ def codex(line: str, account: TurnAccount) -> None:
     event = _event(line)
     account.name_session(event.get("thread_id"))
     if event.get("type") == "turn.completed":
+        account.tokens_are_cumulative = True
         account.spend(dig(event, "usage", "input_tokens"), dig(event, "usage", "output_tokens"))
     elif event.get("type") == "turn.failed":
         account.error = str(dig(event, "error", "message"))
@@ -121,6 +131,7 @@ def openhands(line: str, account: TurnAccount) -> None:
 
 
 def openhands_state(conversation: Path | None, account: TurnAccount) -> None:
+    account.tokens_are_cumulative = account.cost_is_cumulative = True
     metrics = dig(_file(conversation / "base_state.json"), "stats", "usage_to_metrics") if conversation else None
     for entry in metrics.values() if isinstance(metrics, dict) else ():
         tokens = dig(entry, "accumulated_token_usage")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gate.agents import output
 from gate.agents.output import TurnAccount
+from gate.agents.versions import installed_version
 from gate.core.errors import UsageError
 from gate.core.words import suggest
 from gate.system.environment import home_of
@@ -43,8 +44,6 @@ class Preset:
     finish: Callable[[Turn, TurnAccount], None] = lambda *_: None
     """Reads what the agent wrote to a file instead of printing."""
     env: Callable[[Turn], dict[str, str]] = field(default=lambda _: {})
-    totals_are_cumulative: bool = False
-    """Whether a resumed conversation reports its tokens since its start."""
 
 
 def _option(name: str, value: object) -> list[str]:
@@ -69,6 +68,10 @@ def _codex(turn: Turn) -> list[str]:
 
 def _opencode(turn: Turn) -> list[str]:
     chosen = [*_option("--model", turn.model), *_option("--session", turn.session), *turn.extra]
+    version = installed_version("opencode")
+    if version and version.major >= 2 and not any(word.startswith(("--server", "--standalone")) for word in chosen):
+        # Or a background service does the work, which the time limit cannot stop and our variables do not reach.
+        chosen.append("--standalone")
     return ["opencode", "run", "--format", "json", "--auto", *chosen, "--", turn.prompt]
 
 
@@ -109,7 +112,6 @@ PRESETS: dict[str, Preset] = {
         _codex,
         output.codex,
         lambda _, account: _first(home_of("CODEX_HOME", ".codex"), f"sessions/*/*/*/rollout-*{account.session}.jsonl"),
-        totals_are_cumulative=True,
     ),
     "mini-swe-agent": Preset(
         _mini_swe_agent,
@@ -129,7 +131,6 @@ PRESETS: dict[str, Preset] = {
         _openhands_folder,
         finish=lambda turn, account: output.openhands_state(_openhands_folder(turn, account), account),
         env=lambda turn: {"LLM_MODEL": turn.model} if turn.model else {},
-        totals_are_cumulative=True,
     ),
 }
 _PLACEHOLDERS = ("{prompt}", "{prompt_file}")
