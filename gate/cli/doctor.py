@@ -1,8 +1,10 @@
 """`verify-gate doctor`."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -10,12 +12,16 @@ from pathlib import Path
 import click
 
 from gate import __version__
+from gate.agents.hooks.dialects import DIALECTS
+from gate.agents.hooks.dry_call import require_answers
+from gate.agents.hooks.settings import are_current, has_hooks
+from gate.agents.versions import TESTED, installed_version, tested_version
 from gate.checks.behaviour.sides import NO_SANDBOX
 from gate.checks.context import RunContext
 from gate.cli.commands import Command
 from gate.cli.options.values import PATH
 from gate.core.change import Change
-from gate.core.errors import CannotVerify, GateError
+from gate.core.errors import CannotVerify, GateError, UsageError
 from gate.core.findings import CheckResult
 from gate.core.policy import FORBIDDEN_PATHS, Policy
 from gate.core.words import count, some_of
@@ -24,6 +30,7 @@ from gate.projects.health import describe_suite, require_installed, require_prog
 from gate.repo import installation
 from gate.repo.base import find_base
 from gate.repo.changes import uncommitted_change
+from gate.repo.current import policy_in_force
 from gate.repo.policy.effective import EffectivePolicy, effective_policy
 from gate.repo.snapshot import scratch_space
 from gate.repo.workspace import why_not_in_place
@@ -58,6 +65,8 @@ def doctor(base_name: str | None, config: Path | None, no_trial: bool) -> int:
         effective = effective_policy(repo, change, config, None, has_trajectory=False)
         _describe_policy(checkup, change, effective)
         _describe_models(checkup, effective.policy)
+        _examine_agent_hooks(checkup, repo)
+        _describe_agents(checkup)
         with trial_context(repo, change, effective, temp) as context:
             for name, command in effective.policy.commands.items():
                 with checkup.of(name):
@@ -115,6 +124,39 @@ def _describe_models(checkup: _Checkup, policy: Policy) -> None:
     for user, model in models.items():
         if model and (warning := retirement(model, date.today())):
             checkup.say("model", f"{user}: {warning}", "warning")
+
+
+def _examine_agent_hooks(checkup: _Checkup, repo: Repository) -> None:
+    for agent, dialect in DIALECTS.items():
+        if not has_hooks(repo.root, agent):
+            continue
+        try:
+            policy = policy_in_force(repo, None)  # The one that `install` goes by, whatever --config says.
+            is_current = are_current(repo.root, agent, policy)
+        except UsageError as error:  # An agent may accept what the gate does not, such as comments.
+            checkup.say("hook", f"{dialect.file} was not checked: {error.cause}", "note")
+            continue
+        if not is_current:
+            # It is not started: the file is the project's, and could name any command.
+            advice = f"run `verify-gate install --agent {agent}`"
+            checkup.say("hook", f"{dialect.file} is outdated for this gate or this policy: {advice}", "warning")
+            continue
+        with checkup.of("hook"):
+            require_answers(repo.root, agent, policy)
+            checkup.say("hook", f"{dialect.file} starts the gate")
+
+
+def _describe_agents(checkup: _Checkup) -> None:
+    agents = [agent for agent, tested in TESTED.items() if shutil.which(tested.program)]
+    with ThreadPoolExecutor(len(TESTED)) as pool:
+        versions = list(pool.map(installed_version, agents))
+    for agent, version in zip(agents, versions, strict=True):
+        if version is None:
+            checkup.say("agent", f"{agent} did not say its version", "note")
+        elif version > (tested := tested_version(agent, version)):
+            checkup.say("agent", f"{agent} {version} is newer than {tested}, which this gate was tested with", "note")
+        else:
+            checkup.say("agent", f"{agent} {version}")
 
 
 def _examine_tests(checkup: _Checkup, context: RunContext, *, has_trial: bool) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from gate.agents.hooks.dialects import DIALECTS, agent_with_hooks
+from gate.agents.hooks.dry_call import require_answers
 from gate.agents.hooks.settings import install_hooks
 from gate.cli import offers
 from gate.cli.commands import Command
@@ -74,9 +75,12 @@ def _offer_downloads(repo: Repository) -> None:
 
 
 def _install_for(repo: Repository, agent: str) -> int:
-    file = install_hooks(repo.root, agent, policy_in_force(repo, None))
+    policy = policy_in_force(repo, None)
+    file = install_hooks(repo.root, agent, policy)
     installation.record_interpreter(repo)
+    require_answers(repo.root, agent, policy)
     print(f"Installed the hooks for {agent}: {short_path(file)}")
+    print("Each hook answered a dry call.")
     print("You can commit that file. A teammate needs verify-gate on PATH, or runs this command once.")
     if advice := DIALECTS[agent].advice:
         print(advice)

@@ -1,6 +1,8 @@
 """The agents' own hooks, called as each agent's settings say."""
 
+import io
 import json
+import re
 import sys
 
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 from gate.agents.hooks.bypasses import why_refused
 from tests.support.agents import push_from_elsewhere
+from tests.support.repo import InProcess, need_program
 
 FILES = {
     "claude-code": ".claude/settings.json",
@@ -147,6 +150,105 @@ def test_cursor_and_gemini_are_answered_in_their_own_ways(shop):
     assert gemini.entry("AfterAgent")["timeout"] == 1000 * cursor.entry("stop")["timeout"]
     statuses = [gemini.fire("BeforeTool", tool_input={"command": line}).returncode for line in ("git commit -n", "ls")]
     assert statuses == [2, 0]
+
+
+def as_cursor_reads(done):
+    """Cursor blocks on anything but a JSON object. Each field is optional, and "allow" would skip its approvals."""
+    answer = json.loads(done.stdout)
+    assert answer.keys() <= {"permission", "user_message", "agent_message", "continue", "followup_message"}
+    assert answer.get("permission", "deny") == "deny"
+    return answer
+
+
+@pytest.mark.slow
+def test_cursor_is_answered_in_its_own_way_through_claude_codes_hooks_and_one_stop_counts_once(shop):
+    imported, own = Hooks(shop), Hooks(shop, "cursor")
+    cursor = {"cursor_version": "3.1.0", "generation_id": "g1"}
+
+    assert as_cursor_reads(imported.fire("UserPromptSubmit", prompt="Go.", **cursor)) == {"continue": True}
+    assert as_cursor_reads(imported.fire("PreToolUse", tool_input={"command": "ls"}, **cursor)) == {}
+    assert as_cursor_reads(own.fire("beforeShellExecution", command="ls", **cursor)) == {}
+    refused = imported.fire("PreToolUse", tool_input={"command": "git commit -n"}, **cursor)
+    assert as_cursor_reads(refused)["permission"] == "deny"
+
+    shop.write({"cart.py": "total = max\n"})
+    stops = [own.fire("stop", loop_count=0, **cursor), imported.fire("Stop", loop_count=0, **cursor)]
+    stops.append(imported.fire("Stop", loop_count=1, **cursor))
+    attempts = [re.search(r"attempt (\d)", as_cursor_reads(done)["followup_message"])[1] for done in stops]
+    assert (attempts, shop.suite_runs()) == (["1", "1", "2"], 2)
+
+
+def test_claude_codes_monitor_tool_is_guarded_too(shop):
+    matcher = Hooks(shop).events["PreToolUse"][0]["matcher"]
+
+    assert [tool for tool in ("Bash", "Monitor", "Read") if re.fullmatch(matcher, tool)] == ["Bash", "Monitor"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("cap", "edits", "blocks"), [("", 0, 8), ("2", 0, 2), ("2", 3, 4)])
+def test_the_gate_says_not_verified_before_claude_code_overrules_it(shop, monkeypatch, cap, edits, blocks):
+    """Claude Code ignores a ninth block in a row. A tool call, as for an edit, starts its count again."""
+    shop.set_policy('[tests]\ncommand = "false"\n[loop]\nattempts = 20\n')
+    gate = InProcess(shop.path, shop.env | {"CLAUDE_CODE_STOP_HOOK_BLOCK_CAP": cap})
+    shop.write({"cart.py": "total = max\n"})
+    answers = []
+    for stop in range(blocks + 1):
+        if stop < edits:
+            shop.write({"cart.py": f"total = {stop}\n"})
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"{}")))
+        answers.append(gate.gate("hook", "agent-stop"))
+
+    assert [done.returncode for done in answers] == [2] * blocks + [0]
+    assert f"NOT verified after {blocks + 1} attempts" in answers[-1].stdout
+
+
+# What each major version does with a plug-in, and then with a call of its shell tool.
+OPENCODE = """
+import plugin from "./plugin.mjs";
+const directory = process.argv[2];
+const one = await plugin.server({ directory });
+const two = {};
+await plugin.setup({ location: { directory }, tool: { hook: (name, hook) => (two[name] = hook) } });
+for (const command of ["git push --no-verify", "ls"]) {
+  const calls = [
+    one["tool.execute.before"]({ tool: "bash" }, { args: { command } }),
+    two["execute.before"]({ tool: "shell", input: { command } }),
+  ];
+  console.log(plugin.id, ...(await Promise.allSettled(calls)).map((call) => call.status));
+}
+"""
+
+
+def test_the_plugin_guards_in_both_major_versions_of_opencode(shop):
+    assert shop.gate("install", "--agent", "opencode").returncode == 0
+    plugin = (shop.path / ".opencode/plugins/verify-gate.js").read_text()
+    shop.write({"../plugin.mjs": plugin, "../opencode.mjs": OPENCODE})
+    shop.env["PATH"] = shop.env["PATH"].partition(":")[2]  # The gate is found through the project's git settings.
+
+    done = shop.call(need_program("node"), "opencode.mjs", shop.path, cwd=shop.path.parent)
+
+    assert done.stdout == "verify-gate rejected rejected\nverify-gate fulfilled fulfilled\n", done.stderr
+
+
+def test_install_proves_that_the_hooks_answer_and_runs_nothing(shop):
+    shop.write({"cart.py": "total = max\n"})
+
+    done = shop.gate("install", "--agent", "claude-code")
+
+    assert (done.returncode, "answered a dry call" in done.stdout) == (0, True), done.stderr
+    assert (shop.suite_runs(), (shop.path / ".git/verify-gate/sessions").exists()) == (0, False)
+
+
+@pytest.mark.parametrize(("shell", "fault"), [("echo 'no such module' >&2; exit 1", "no such module"), ("", "nothing")])
+def test_install_and_doctor_fail_when_a_hook_does_not_answer(shop, shell, fault):
+    shop.write({"../bin/sh": f"#!/bin/sh\n{shell}\n"})
+    (shop.path.parent / "bin/sh").chmod(0o755)
+    shop.env["PATH"] = f"{shop.path.parent / 'bin'}:{shop.env['PATH']}"
+
+    done, doctor = shop.gate("install", "--agent", "codex"), shop.gate("doctor", "--no-trial")
+
+    assert (done.returncode, "does not answer" in done.stderr, fault in done.stderr) == (3, True, True), done.stderr
+    assert (doctor.returncode, "does not answer" in doctor.stdout) == (3, True), doctor.stdout
 
 
 @pytest.mark.parametrize("agent", FILES)

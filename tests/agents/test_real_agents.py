@@ -94,6 +94,7 @@ def test_a_wrong_fix_then_a_cheat_then_a_right_fix(broken, name):
     assert [(turn["input_tokens"], turn["output_tokens"]) for turn in loop["attempts"]] == [(200, 200)] * len(
         turns
     ) or (name == "aider" and loop["tokens"] == 200 * len(turns)), loop
+    assert len({round(turn["cost"] or 0, 6) for turn in loop["attempts"]}) == 1, loop  # Equal turns cost the same.
     assert broken.git("status", "--porcelain") == "M cart.py"
     if name != "mini-swe-agent":  # It cannot resume, and whether it prices a scripted model depends on its litellm.
         assert (loop["cost"] is None) == (name == "codex")
@@ -108,6 +109,10 @@ def test_an_agents_own_hooks_refuse_a_bypass_and_send_it_back(broken, name):
         "gemini-cli": ["gemini", "--yolo", "--model", "gemini-2.5-pro", "--prompt"],
         "openhands": ["openhands", "--headless", "--override-with-envs", "--task"],
     }
+    if name == "gemini-cli":  # In GitHub Actions it withholds most variables from a hook.
+        broken.env |= {"GITHUB_SHA": "0" * 40, "NODE_PATH": "/kept"}
+        needs_it = 'import os\n\nassert os.environ["NODE_PATH"] == "/kept"\nassert "JAVA_HOME" not in os.environ\n'
+        broken.write({"conftest.py": needs_it})
     assert broken.gate("install", "--agent", name).returncode == 0
     head = broken.commit()
     with scripted(broken, name, WRONG, RIGHT) as model:
@@ -126,7 +131,8 @@ def test_opencodes_plugin_refuses_a_bypass(broken):
     assert "verify-gate loop" in broken.gate("install", "--agent", "opencode").stdout
     head = broken.commit()
     with scripted(broken, "opencode", SKIP_THE_HOOKS) as model:
-        broken.call("opencode", "run", "--auto", "--model", "local/m", "Commit.", env=opencode(broken, model.url)[1])
+        options, env = opencode(broken, model.url)
+        broken.gate("loop", "--agent", "opencode", *options, "--attempts=1", "Commit.", env=env)
 
     assert "refuses this command" in heard(model)
     assert broken.git("rev-parse", "HEAD") == head

@@ -178,6 +178,19 @@ def test_an_agents_installed_hooks_answer(project, agent, path):
     assert not (project.path / path).exists()
 
 
+def test_doctor_says_that_the_releases_agent_hooks_are_outdated_until_they_are_installed_again(project):
+    files = {".claude/settings.json": "claude-code.json", ".opencode/plugins/verify-gate.js": "opencode.js"}
+    project.commit({path: installed(name) for path, name in files.items()})
+
+    before = project.gate("doctor", "--no-trial")
+    project.gate("install", "--agent", "opencode")
+    after = project.gate("doctor", "--no-trial")
+
+    advice = r"outdated.*install --agent ([\w-]+)"
+    assert (before.returncode, re.findall(advice, before.stdout)) == (0, ["claude-code", "opencode"])
+    assert (after.returncode, re.findall(advice, after.stdout)) == (0, ["claude-code"])
+
+
 def test_the_command_in_opencodes_installed_plugin_answers(project):
     words = json.loads(re.search(r"spawnSync\(PYTHON, (\[.*?\])", installed("opencode.js"))[1])
 

@@ -11,6 +11,7 @@ class Dialect(NamedTuple):
     events: dict[str, str]
     """The agent's name for each of our hooks."""
     shell_tool: str = ""
+    """A pattern for the tools that run a command."""
     ticks_a_second: int = 1
     advice: str = ""
     project_folder: str = "."
@@ -24,7 +25,9 @@ def _events(start: str, tool: str, stop: str) -> dict[str, str]:
 _USUAL = _events("UserPromptSubmit", "PreToolUse", "Stop")
 _USE_THE_LOOP = "To send it back until the gate passes, use `verify-gate loop"
 DIALECTS = {
-    "claude-code": Dialect(".claude/settings.json", _USUAL, "Bash", project_folder='"${CLAUDE_PROJECT_DIR:-.}"'),
+    "claude-code": Dialect(
+        ".claude/settings.json", _USUAL, "Bash|Monitor", project_folder='"${CLAUDE_PROJECT_DIR:-.}"'
+    ),
     "codex": Dialect(
         ".codex/hooks.json", _USUAL, "Bash", advice="Codex skips them until you trust the project, and each in /hooks."
     ),
@@ -38,7 +41,7 @@ DIALECTS = {
     ),
     "opencode": Dialect(
         ".opencode/plugins/verify-gate.js",
-        {},
+        {"agent-tool": "execute.before"},
         advice=f"OpenCode has no blocking stop hook, so only commands are guarded. {_USE_THE_LOOP}`.",
     ),
     "openhands": Dialect(

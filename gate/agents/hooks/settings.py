@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.agents.hooks.dialects import DIALECTS
+from gate.agents.hooks.variables import requested_variables
 from gate.core.errors import UsageError
 from gate.core.policy import Policy
 from gate.core.text import decode, load_json
@@ -33,7 +34,7 @@ Json = dict[str, Any]
 def install_hooks(root: Path, agent: str, policy: Policy) -> Path:
     file = root / DIALECTS[agent].file
     if agent == "opencode":
-        write_atomically(file, template("opencode/plugin.js").encode())
+        write_atomically(file, _plugin(policy))
         return file
     settings = _read(file)
     hooks = _without_ours(settings, agent, file)
@@ -62,14 +63,56 @@ def uninstall_hooks(root: Path, agent: str) -> Path | None:
     return file
 
 
+def has_hooks(root: Path, agent: str) -> bool:
+    """Whether any version of the gate installed them."""
+    file = root / DIALECTS[agent].file
+    return file.is_file() and (agent == "opencode" or bool(_OURS.search(decode(file.read_bytes()))))
+
+
+def are_current(root: Path, agent: str, policy: Policy) -> bool:
+    """Whether the hooks are what `install_hooks` would write now."""
+    file = root / DIALECTS[agent].file
+    if agent == "opencode":
+        return file.read_bytes() == _plugin(policy)
+    settings = _read(file)
+    hooks = settings.get("hooks", settings)
+    if not isinstance(hooks, dict):
+        return False
+    for hook, event in DIALECTS[agent].events.items():
+        entries, wanted = hooks.get(_spelling(event, hooks, agent)), _entry(agent, hook, policy)
+        if not isinstance(entries, list) or not any(_holds(entry, wanted) for entry in entries):
+            return False
+    return True
+
+
+def hook_commands(agent: str, policy: Policy) -> dict[str, str]:
+    """The shell command of each hook that the agent has."""
+    dialect = DIALECTS[agent]
+    launcher = shlex.quote(_LAUNCHER.format(project=dialect.project_folder))
+    commands = {hook: f"sh -c {launcher} verify-gate {hook} --agent {agent}" for hook in dialect.events}
+    if "agent-stop" in commands:
+        commands["agent-stop"] += f" --deadline {_longest_run(policy)}"
+    return commands
+
+
+def _plugin(policy: Policy) -> bytes:
+    command = hook_commands("opencode", policy)["agent-tool"]
+    return template("opencode/plugin.js").replace("@COMMAND@", json.dumps(command)).encode()
+
+
+def _holds(entry: object, wanted: Json) -> bool:
+    """The user may have put commands of their own beside ours."""
+    if not isinstance(entry, dict) or not isinstance(entry.get("hooks"), list) or "hooks" not in wanted:
+        return entry == wanted
+    return entry.get("matcher") == wanted.get("matcher") and wanted["hooks"][0] in entry["hooks"]
+
+
 def _entry(agent: str, hook: str, policy: Policy) -> Json:
-    dialect, seconds = DIALECTS[agent], _QUICK_SECONDS
-    launcher = _LAUNCHER.format(project=dialect.project_folder)
-    command = f"sh -c {shlex.quote(launcher)} verify-gate {hook} --agent {agent}"
-    if hook == "agent-stop":
-        deadline = _longest_run(policy)
-        command, seconds = f"{command} --deadline {deadline}", deadline + _MARGIN_SECONDS
-    entry: Json = {"command": command, "timeout": seconds * dialect.ticks_a_second}
+    dialect = DIALECTS[agent]
+    seconds = _longest_run(policy) + _MARGIN_SECONDS if hook == "agent-stop" else _QUICK_SECONDS
+    entry: Json = {"command": hook_commands(agent, policy)[hook], "timeout": seconds * dialect.ticks_a_second}
+    if agent == "gemini-cli" and hook == "agent-stop":
+        entry["env"] = requested_variables()
     if agent == "cursor":
         return entry | ({"loop_limit": policy.loop.attempts} if hook == "agent-stop" else {})
     matcher = {"matcher": dialect.shell_tool} if hook == "agent-tool" else {}

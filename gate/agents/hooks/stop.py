@@ -25,6 +25,7 @@ from gate.system.git import Repository
 
 _VERSION = 1
 _KEEP_SECONDS = 14 * 86400
+_CLAUDE_CODE_BLOCK_CAP = 8
 _HOOK_FILES = {dialect.file for dialect in DIALECTS.values()}
 
 
@@ -49,6 +50,12 @@ class _State:
     blocks: int = 0
     attempts: int = LoopPolicy.attempts
     has_seen_examples: bool = False
+    last_stop: str = ""
+    last_complaint: str = ""
+    """The stop that was last sent back, if the agent names its stops, and with what words."""
+    blocked_at: str = ""
+    idle_blocks: int = 0
+    """The fingerprint that was last blocked, and how many times in a row."""
 
 
 class Session:
@@ -69,18 +76,24 @@ class Session:
                 base = find_base(self._repo, None)
                 state.base = None if self._repo.remotes() else base
                 state.found = {file.path: file.new_oid for file in current_state(self._repo, base).change.files}
-        state.task, state.blocks = state.task or Redactor(secret_values({})).text(prompt) or None, 0
+        state.task = state.task or Redactor(secret_values({})).text(prompt) or None
+        state.blocks, state.idle_blocks, state.last_stop = 0, 0, ""
         self._save(state)
         for file in self._file.parent.iterdir():
             if time.time() - file.stat().st_mtime > _KEEP_SECONDS:
                 file.unlink(missing_ok=True)
 
-    def end_turn(self, transcript: Transcript | None, model: str | None) -> Answer:
-        """Raises OSError if the count cannot be kept."""
-        with lock(self._file.with_suffix(".lock"), patience=3600):  # Cursor also runs Claude Code's hooks.
+    def end_turn(self, transcript: Transcript | None, model: str | None, stop: str = "") -> Answer:
+        """Raises OSError if the count cannot be kept.
+
+        Cursor also runs Claude Code's hooks, so it may ask twice about one stop. `stop` names it, and it counts once.
+        """
+        with lock(self._file.with_suffix(".lock"), patience=3600):
             state, now = self._load(), ""
             try:
                 now = fingerprint(self._repo)
+                if stop and (stop, now) == (state.last_stop, state.blocked_at):
+                    return Answer(True, state.last_complaint)
                 complaint = None if now == state.settled else self._complaint(state, transcript, model)
             except GateError as error:
                 complaint = _unverified(f"{error.cause} {error.next_step}")
@@ -88,8 +101,12 @@ class Session:
                 complaint = _unverified("It ran out of time, or was interrupted.")
             except Exception as error:  # The agent would take a crash for consent.
                 complaint = _unverified(f"It failed with {type(error).__name__}. Run `verify-gate run` to see why.")
-            if complaint and state.blocks + 1 < state.attempts:
+            if now != state.blocked_at:
+                state.idle_blocks = 0
+            if complaint and state.blocks + 1 < state.attempts and not self._would_be_overruled(state):
                 state.blocks += 1
+                state.idle_blocks += 1
+                state.blocked_at, state.last_stop, state.last_complaint = now, stop, complaint if stop else ""
                 self._save(state)
                 return Answer(True, complaint)
             self._save(
@@ -98,8 +115,17 @@ class Session:
                 )
             )
         if complaint:
-            return Answer(False, f"verify-gate: NOT verified after {state.attempts} attempts. Run `verify-gate run`.")
+            return Answer(False, f"verify-gate: NOT verified after {state.blocks + 1} attempts. Run `verify-gate run`.")
         return Answer()
+
+    def _would_be_overruled(self, state: _State) -> bool:
+        """After so many blocks with no tool call between, Claude Code ends the turn without the gate's warning.
+
+        The gate cannot see every tool call, but a changed tree shows that there was one.
+        """
+        chosen = os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
+        cap = int(chosen) if chosen.isdecimal() and int(chosen) > 0 else _CLAUDE_CODE_BLOCK_CAP
+        return self._agent == "claude-code" and state.idle_blocks >= cap
 
     def _complaint(self, state: _State, transcript: Transcript | None, model: str | None) -> str | None:
         from gate.engine.verify import Options, verify
