@@ -12,7 +12,7 @@ from gate.cli.commands import Command
 from gate.cli.options.values import PATH
 from gate.core.errors import UsageError
 from gate.forges.protocol import AccessDenied, ForgeError, UnusableAnswer
-from gate.pull_requests.service.config import CONFIG_FILE, Config, read_config
+from gate.pull_requests.service.config import CONFIG_FILE, TARGET_MOVED, Config, read_config
 from gate.pull_requests.service.setup import STATUS_VARIABLE, WEBHOOK_VARIABLE, Setup, read_setup, uses_model
 from gate.results.reports.wording import printable
 from gate.system.sandbox import require_sandbox
@@ -83,7 +83,8 @@ def _plan(setup: Setup) -> list[str]:
     lines = [f"{setup.server.web}: webhooks {'on' if setup.webhook_secret else 'off'}, polling {polling}"]
     for automation in config.automations:
         model = f" with a model, up to ${automation.max_budget:g} a job" if uses_model(automation) else ""
-        lines.append(f"{automation.run}{model}, on {', '.join(automation.events)}")
+        events = [event for event in automation.events if event != TARGET_MOVED or automation.run == "gate"]
+        lines.append(f"{automation.run}{model}, on {', '.join(events)}")
         covered = list(filter(automation.covers, reachable))
         lines += [f"  {name}" for name in covered or ["(no repository that this account may write to)"]]
     return lines

@@ -63,6 +63,8 @@ class Options:
     replaying: Replaying | None = None
     waivers: tuple[Waiver, ...] = ()
     """Further ones, whose authors the caller has checked."""
+    blocks_a_red_merge: bool = False
+    """Unless the policy grades that rule itself."""
     evidence_in: Path | None = None
     """A folder to keep the run in, in place of the archive."""
     verbose: bool = False
@@ -157,6 +159,9 @@ def governing_policy(repo: Repository, change: Change, options: Options) -> Effe
     )
     if options.pinned:
         return replace(options.pinned, edited_policies=effective.edited_policies)
+    if options.blocks_a_red_merge:
+        policy = replace(effective.policy, rules={"merge-fails": "error", **effective.policy.rules})
+        return replace(effective, policy=policy)
     return effective
 
 

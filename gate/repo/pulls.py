@@ -16,14 +16,19 @@ def fetch(repo: Repository, forge: Forge, *names: str) -> None:
     repo.run("fetch", *quiet, *whole, "--", forge.clone_url(), *names, env=forge.git_variables())
 
 
-def fetch_tips(repo: Repository, forge: Forge, *branches: str) -> dict[str, str]:
+def remote_tips(repo: Repository, forge: Forge, *branches: str) -> dict[str, str]:
     """Those of the branches that the forge has, each with its commit."""
     refs = {f"refs/heads/{name}": name for name in branches}
     listing = repo.text("ls-remote", "--", forge.clone_url(), *refs, env=forge.git_variables())
-    found = {ref: tip for tip, ref in (row.split("\t") for row in listing.splitlines()) if ref in refs}
-    if missing := [ref for ref, tip in found.items() if not repo.resolve(tip)]:
+    return {refs[ref]: tip for tip, ref in (row.split("\t") for row in listing.splitlines()) if ref in refs}
+
+
+def fetch_tips(repo: Repository, forge: Forge, *branches: str) -> dict[str, str]:
+    """The same, with their objects fetched."""
+    tips = remote_tips(repo, forge, *branches)
+    if missing := [f"refs/heads/{name}" for name, tip in tips.items() if not repo.resolve(tip)]:
         fetch(repo, forge, *missing)
-    return {refs[ref]: tip for ref, tip in found.items()}
+    return tips
 
 
 def pull_change(repo: Repository, forge: Forge, pull: PullRequest) -> Change:

@@ -11,6 +11,7 @@ from gate.pull_requests.service.jobs import DAY, mark_reported, unreported
 from gate.pull_requests.service.merge_queue import poll_groups
 from gate.pull_requests.service.running import report
 from gate.pull_requests.service.sightings import Sighting, last_seen, remember
+from gate.pull_requests.service.targets import target_tips
 
 # A new service leaves pull requests that were idle before it alone, until they change.
 _FIRST_LOOK_BACK = 3600
@@ -54,12 +55,15 @@ def _poll_repository(service: Service, repository: str) -> None:
     seen, changed = last_seen(service.database, repository), []
     forge = service.forge(repository)
     pulls = list(forge.pulls("open"))
+    tips = target_tips(service, forge, repository, pulls)
     for pull in pulls:
-        before, now = seen.pop(pull.number, None), Sighting.of(pull)
+        before = seen.pop(pull.number, None)
+        tip = tips.get(pull.number, before.target_tip if before else "")
+        now = Sighting.of(pull, tip)
         if before is None and now.updated < service.database.created - _FIRST_LOOK_BACK:
-            remember(service.database, repository, pull)
+            remember(service.database, repository, pull, tip)
         # Gitea's listing also names reviewers who have answered, so a difference is confirmed first.
-        elif now != before and (before is None or Sighting.of(forge.pull(pull.number)) != before):
+        elif now != before and (before is None or Sighting.of(forge.pull(pull.number), tip) != before):
             changed.append(pull.number)
     for number in (*changed, *seen):  # What is left has been closed.
         service.store_event(Event(f"poll-{os.urandom(12).hex()}", repository, number))

@@ -19,7 +19,9 @@ CONFIG_FILE = "verify-gate-service.toml"
 _MOST_APP_MINUTES = 50
 
 Kind = Literal["gate", "review", "qa"]
-Trigger = Literal["opened", "pushed", "ready", "labeled", "review_requested"]
+Trigger = Literal["opened", "pushed", "ready", "labeled", "review_requested", "target_moved"]
+TARGET_MOVED = "target_moved"
+"""Only the gate heeds it. The review and QA would pay a model again for the same diff."""
 ACCEPT_LABEL = "qa-accept"
 _ASKING_LABELS = {"gate": ("review-this", "qa-this"), "review": ("review-this",), "qa": ("qa-this",)}
 
@@ -82,6 +84,10 @@ class Config:
 
     def covers(self, repository: str) -> bool:
         return any(automation.covers(repository) for automation in self.automations)
+
+    def follows_targets(self, repository: str) -> bool:
+        gates = (each for each in self.automations if each.run == "gate" and each.covers(repository))
+        return any(TARGET_MOVED in gate.events for gate in gates)
 
     def automations_for(self, repository: str, pull: PullRequest) -> dict[str, Automation]:
         """Of each kind, the first whose filters fit."""

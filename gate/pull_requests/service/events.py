@@ -11,6 +11,7 @@ from gate.core.text import load_json
 from gate.forges.answers import commit_id, moment
 from gate.forges.merge_queue import read_group
 from gate.forges.servers import is_repository_name
+from gate.pull_requests.service.config import TARGET_MOVED
 
 QUEUED = "merge_group"
 """The trigger of an event that is about the pull request's place in a merge queue."""
@@ -35,13 +36,14 @@ class Event:
     id: str
     repository: str
     number: int
+    """0 for a push, which is about a branch."""
     trigger: str = ""
     head: str = ""
     """The commit that the sender saw."""
     updated: float = 0
     sender: str = ""
     names: tuple[str, ...] = ()
-    """The labels that were added, or the reviewer who was asked. Gitea does not say which label."""
+    """The labels that were added, which Gitea does not name; the reviewer who was asked; or the pushed branch."""
 
 
 def is_signed(body: bytes, headers: Mapping[str, str], secret: str) -> bool:
@@ -53,7 +55,7 @@ def is_signed(body: bytes, headers: Mapping[str, str], secret: str) -> bool:
 
 
 def read_event(body: bytes, headers: Mapping[str, str]) -> Event | None:
-    """None for one that is not about a pull request. Raises ValueError, with words that quote nothing of it."""
+    """None for one that is about no pull request or branch. Raises ValueError, in words that quote nothing of it."""
     try:
         # A form is what GitHub sends unless told otherwise.
         payload = load_json(parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body)
@@ -62,7 +64,7 @@ def read_event(body: bytes, headers: Mapping[str, str]) -> Event | None:
     if not isinstance(payload, dict):
         raise ValueError("The body is not a JSON object.")
     kind = next((headers[name] for name in _EVENT_NAMES if name in headers), "")
-    if kind not in ("pull_request", "merge_group"):
+    if kind not in ("pull_request", "merge_group", "push"):
         return None
     # Not the delivery's own id: that is not signed, and Gitea gives a repeat a new one.
     event_id = hashlib.sha256(body).hexdigest()
@@ -70,6 +72,10 @@ def read_event(body: bytes, headers: Mapping[str, str]) -> Event | None:
     number = dig(pull, "number")
     if not (isinstance(repository, str) and len(repository) <= 200 and is_repository_name(repository)):
         raise ValueError("The event names no repository.")
+    if kind == "push":
+        ref = _word(payload.get("ref"))
+        branch = ref.removeprefix("refs/heads/")
+        return Event(event_id, repository.lower(), 0, TARGET_MOVED, names=(branch,)) if branch != ref else None
     if kind == "merge_group":
         return _queue_event(event_id, repository.lower(), payload)
     if type(number) is not int or not 0 < number < 2**31:

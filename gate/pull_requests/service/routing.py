@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from gate.forges.ci import LABEL_PREFIX
 from gate.forges.protocol import Forge, ForgeError, PullRequest
-from gate.pull_requests.service.config import ACCEPT_LABEL, Automation
+from gate.pull_requests.service.config import ACCEPT_LABEL, TARGET_MOVED, Automation
 from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
 from gate.pull_requests.service.jobs import Job, add_job, cancel_others, jobs_like, last_jobs
 from gate.pull_requests.service.merge_queue import route_groups
 from gate.pull_requests.service.sightings import Sighting, last_seen, remember
+from gate.pull_requests.service.targets import announce_move, target_tips
 from gate.repo.pulls import why_untrusted
 
 MOVED, CLOSED = "a newer commit was pushed", "the pull request was closed"
@@ -26,6 +27,8 @@ def route(service: Service, event: Event) -> None:
     try:
         if event.trigger == QUEUED:
             route_groups(service, event)
+        elif event.trigger == TARGET_MOVED:
+            announce_move(service, event, event.names[0])
         else:
             _decide(service, event)
     finally:
@@ -36,19 +39,25 @@ def _decide(service: Service, event: Event) -> None:
     forge, database = service.forge(event.repository), service.database
     pull = _caught_up(forge, event)
     head, why = (pull.head, MOVED) if pull.is_open else (None, CLOSED)
+    # Before the jobs are read: one that is still queued then will see this tip, or a later one.
+    found_tip = target_tips(service, forge, event.repository, [pull]).get(pull.number)
     cancel_others(database, event.repository, pull.number, head, why)
     last = last_jobs(database, event.repository, pull.number)
     before = last_seen(database, event.repository, number=pull.number).get(pull.number)
     for job in (job for job in last.values() if before and job.head == before.head != head):
         with suppress(ForgeError):  # Its verdict may be what another pull request's status shows.
             service.set_status(job, is_leaving=True)
+    tip = found_tip or (before.target_tip if before else "")
+    if pull.merged:
+        announce_move(service, event, pull.base_branch)
     if head:
         if event.trigger == "labeled" and not event.names:
             event = replace(event, names=forge.labels_just_added(pull.number, event.sender))
-        router = _Router(service, forge, event, pull, before)
+        router = _Router(service, forge, event, pull, before, tip)
         for kind, automation in service.config.automations_for(event.repository, pull).items():
             router.consider(automation, last.get(kind))
-    remember(database, event.repository, pull)
+    # Last, so that after a crash the change is found again.
+    remember(database, event.repository, pull, tip)
 
 
 def _caught_up(forge: Forge, event: Event) -> PullRequest:
@@ -89,10 +98,12 @@ class _Ask(NamedTuple):
 
 class _Router:
     def __init__(
-        self, service: Service, forge: Forge, event: Event, pull: PullRequest, before: Sighting | None
+        self, service: Service, forge: Forge, event: Event, pull: PullRequest, before: Sighting | None, tip: str
     ) -> None:
         self._service, self._forge, self._event, self._pull = service, forge, event, pull
         self._changes = list(_changes(before, pull, event))
+        self._new_tip = tip if before and before.target_tip != tip else ""
+        """The target's, if it has moved."""
         self._may_write = cache(forge.may_write)
 
     def consider(self, automation: Automation, last: Job | None) -> None:
@@ -124,9 +135,12 @@ class _Router:
         pull, event = self._pull, self._event
         # Whoever asked has seen one commit, and vouches for no later one.
         vouched = [ask.name for ask in asks if ask.is_by_writer and ask.head == pull.head]
+        origin = f"{event.id} {pull.head} {automation.run}"
+        if automation.run == "gate":
+            origin += self._new_tip
         return Job(
             # From the event, so that routing it again after a crash finds the same job.
-            id=hashlib.sha256(f"{event.id} {pull.head} {automation.run}".encode()).hexdigest()[:20],
+            id=hashlib.sha256(origin.encode()).hexdigest()[:20],
             repository=event.repository,
             number=pull.number,
             head=pull.head,
@@ -140,6 +154,8 @@ class _Router:
     def _is_needed(self, job: Job, asks: list[_Ask], current: Job | None) -> bool:
         # A result that stands on this commit under other terms is replaced, whichever events were chosen.
         if current and (current.target, current.grants) != (job.target, job.grants):
+            return True
+        if current and job.kind == "gate" and self._new_tip and (current.state != "queued" or current.why_unwanted):
             return True
         if not asks and not self._is_due(job.automation):
             return False

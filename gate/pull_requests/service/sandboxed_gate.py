@@ -58,7 +58,9 @@ def main() -> int:
 
 def _verify(request: GateRequest) -> Run:
     repo = Repository.find(Path.cwd())
-    options = Options(use_cache=False, waivers=request.waivers, origin=Origin(description=request.description or None))
+    origin = Origin(description=request.description or None)
+    # Its status allows the merge. The action tests the merge itself, and so blocks a red one too.
+    options = Options(use_cache=False, waivers=request.waivers, origin=origin, blocks_a_red_merge=True)
     return verify(repo, lambda _: commit_change(repo, request.head, find_base(repo, request.base)), options)
 
 

@@ -12,9 +12,10 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from gate.pull_requests.service import status_page
+from gate.pull_requests.service.config import TARGET_MOVED
 from gate.pull_requests.service.context import Service
 from gate.pull_requests.service.database import UNAVAILABLE
-from gate.pull_requests.service.events import is_signed, read_event
+from gate.pull_requests.service.events import Event, is_signed, read_event
 from gate.pull_requests.service.gauges import Gauges, living_workers
 from gate.pull_requests.service.setup import STATUS_VARIABLE, WEBHOOK_VARIABLE
 
@@ -73,7 +74,7 @@ class WebServer:
             event = read_event(body, request.headers)
         except ValueError as error:
             return 400, "malformed", str(error)
-        if not event or not self._service.config.covers(event.repository):
+        if not event or not self._is_wanted(event):
             return 200, "ignored", "No automation is for this event or this repository."
         try:
             loop = asyncio.get_running_loop()
@@ -82,6 +83,12 @@ class WebServer:
         except (*UNAVAILABLE, TimeoutError):
             return 503, "unavailable", "The database does not answer. Deliver this again, or let polling find it."
         return (202, "stored", "Stored.") if is_new else (200, "repeated", "This was delivered before.")
+
+    def _is_wanted(self, event: Event) -> bool:
+        config = self._service.config
+        if event.trigger == TARGET_MOVED:
+            return config.follows_targets(event.repository)
+        return config.covers(event.repository)
 
     async def _health(self, _: web.Request) -> web.Response:
         workers = await asyncio.to_thread(living_workers, self._service.database)
