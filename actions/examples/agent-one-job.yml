@@ -76,6 +76,14 @@ jobs:
             exit 1
           fi
 
+      - id: title
+        name: Cut the task down to a title, which is one line of at most 256 characters
+        env:
+          TASK: ${{ inputs.task }}
+        run: |
+          title=$(printf 'Agent: %s' "$TASK" | tr -s '[:space:]' ' ')
+          echo "text=${title:0:120}" >>"$GITHUB_OUTPUT"
+
       # With `base` or `add-paths`, it would push some other tree.
       - uses: peter-evans/create-pull-request@v8
         if: success()
@@ -83,5 +91,5 @@ jobs:
           # A personal or App token: a pull request made with GITHUB_TOKEN does not start its checks by itself.
           token: ${{ secrets.PULL_REQUEST_TOKEN }}
           branch: agent/${{ github.run_id }}
-          title: "Agent: ${{ inputs.task }}"
+          title: ${{ steps.title.outputs.text }}
           body-path: ${{ steps.gate.outputs.report }}

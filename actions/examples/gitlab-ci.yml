@@ -1,13 +1,15 @@
 # Gates every merge request. Copy it into .gitlab-ci.yml, and replace OWNER, REF and the line marked "Yours".
 
-variables:
-  VERIFY_GATE_WAIVE:
-    value: ""
-    description: Ids of findings to waive
-  VERIFY_GATE_REASON:
-    value: ""
-    description: Why they are waived
-
+# Inputs, since in a new project nobody may set a pipeline's variables. They need GitLab 17.11, and must come first.
+spec:
+  inputs:
+    waive:
+      default: ""
+      description: Ids of findings to waive
+    reason:
+      default: ""
+      description: Why they are waived
+---
 verify-gate:
   image: python:3.12
   rules:
@@ -17,6 +19,12 @@ verify-gate:
   variables:
     GIT_DEPTH: "0"
     GATE_HOME: /tmp/verify-gate
+    VERIFY_GATE_WAIVE:
+      value: "$[[ inputs.waive ]]"
+      expand: false
+    VERIFY_GATE_REASON:
+      value: "$[[ inputs.reason ]]"
+      expand: false
   before_script:
     # The gate gets its own environment, off PATH. -I keeps the checkout from standing in for venv or pip.
     - python -I -m venv "$GATE_HOME"

@@ -8,9 +8,13 @@ on:
   pull_request:
     # A label named waive:<id> is a waiver, and an edit can change the target branch.
     types: [opened, synchronize, reopened, edited, labeled, unlabeled]
+  # A merge queue waits for every required check.
+  merge_group:
 
 permissions:
   contents: read
+  # The issues that a pull request closes, and who applied its labels.
+  issues: read
   pull-requests: read
 
 concurrency:

@@ -33,7 +33,7 @@ inputs:
     description: What it was asked, for the archive.
     default: ""
   token:
-    description: A read-only token, to read the issues that a pull request closes and see who applied its waiver labels.
+    description: A read-only token, to read the issues that a pull request closes and see who applied its waiver labels, also in a merge queue.
     default: ""
   waive:
     description: Ids of findings to waive. They count only when a person dispatched the workflow.
@@ -94,6 +94,7 @@ runs:
     - id: install
       name: Install the gate
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         GATE_PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
       run: bash "$GITHUB_ACTION_PATH/install.sh"

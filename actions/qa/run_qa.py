@@ -9,8 +9,9 @@ import tempfile
 from pathlib import Path
 
 from gate.core.nested import dig
-from gate.forges.ci.github_actions import event
+from gate.forges.ci.github_actions import event, some_commit
 from gate.results.reports.wording import printable
+from gate.system.git import create_bare
 
 # Workflows name it with a key that may be empty, as for a fork, and then expect QA to run without a model.
 FIRST_DEFAULT_MODEL = "anthropic/claude-sonnet-4-5-20250929"
@@ -53,9 +54,10 @@ def options() -> list[str]:
 def run_qa(evidence: Path) -> int:
     # QA fetches what it needs, so the job needs no checkout, and no checkout can affect it.
     with tempfile.TemporaryDirectory(prefix="verify-gate-qa-", dir=os.environ["RUNNER_TEMP"]) as clone:
-        subprocess.run(["git", "init", "--quiet", "--bare", clone], check=True)
+        create_bare(Path(clone), some_commit())
+        env = os.environ | {"GIT_DIR": clone}  # Git 3 uses a bare repository only where it is named.
         command = [sys.executable, "-I", "-m", "gate", "qa", "--pr", f"--artifacts={evidence}", *options()]
-        qa = subprocess.Popen(command, cwd=clone, stdin=subprocess.DEVNULL)
+        qa = subprocess.Popen(command, cwd=clone, env=env, stdin=subprocess.DEVNULL)
         # A cancelled job signals this process only, and QA has servers to stop.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: qa.send_signal(received))

@@ -2,14 +2,14 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from contextlib import redirect_stdout
 from pathlib import Path
 
 from gate.cli import main as verify_gate
-from gate.forges.ci.github_actions import event
+from gate.forges.ci.github_actions import event, some_commit
+from gate.system.git import create_bare
 
 CHANGES_REQUESTED = 1
 
@@ -42,8 +42,9 @@ def main() -> int:
     report = folder / "review.json"
     words = ["review", "--pr", "--format=json", f"--summary={os.environ['GITHUB_STEP_SUMMARY']}", *options()]
     if not Path(".git").exists():
-        subprocess.run(["git", "init", "--quiet", "--bare", folder / "objects.git"], check=True)
+        create_bare(folder / "objects.git", some_commit())
         os.chdir(folder / "objects.git")
+        os.environ["GIT_DIR"] = str(folder / "objects.git")  # Git 3 uses a bare repository only where it is named.
     with report.open("w", encoding="utf-8") as file, redirect_stdout(file):
         status = verify_gate(words)
     if report.stat().st_size:

@@ -75,6 +75,7 @@ def read_pull(item: Any) -> PullRequest:
         is_draft=bool(item.get("draft")),
         is_open=item["state"] == "open",
         is_fork=dig(head, "repo", "id") != base["repo"]["id"],
+        head_repository=str(dig(head, "repo", "full_name") or ""),
         created=moment(item["created_at"]),
         updated=moment(item["updated_at"]),
         merged=merged,

@@ -20,11 +20,16 @@ def unless_all_skipped(attempts: list[Check]) -> list[Check]:
 
 
 def standing_jobs(jobs: list[Check]) -> list[Check]:
-    """Of each check, the jobs of its newest workflow run, and any that are still running. `jobs` is oldest first."""
+    """Of each check, the jobs of its newest workflow run, and any that are still running.
+
+    `jobs` is oldest first. Their `workflow_run` is a number that grows with time, or empty.
+    """
     standing = []
     for attempts in map(unless_all_skipped, by_key(jobs)):
-        newest = attempts[-1].workflow_run
-        standing += [job for job in attempts if job.workflow_run == newest or job.state == "pending"]
+        # These differ where an older run was slower, or was started again. Neither may hide the other.
+        last_begun = max(attempts, key=lambda job: int(job.workflow_run or 0))
+        newest = (last_begun.workflow_run, attempts[-1].workflow_run)
+        standing += [job for job in attempts if job.workflow_run in newest or job.state == "pending"]
     return standing
 
 

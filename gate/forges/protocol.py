@@ -88,6 +88,8 @@ class PullRequest:
     """GitHub's `author_association`. Gitea has none."""
     labels: tuple[str, ...] = ()
     requested_reviewers: tuple[str, ...] = ()
+    head_repository: str = ""
+    """OWNER/NAME. Empty once a fork is deleted."""
     has_conflict: bool | None = None
     """None while the forge does not know, and in listings that do not say. Never True on Gitea: ask git there."""
 
@@ -204,6 +206,12 @@ class Forge(Protocol):
 
     def may_write(self, login: str) -> bool: ...
 
+    def is_insider(self, login: str) -> bool:
+        """`may_write`, or a looser guess where this token may not ask that. It is fit only to choose whom to hear."""
+
+    def other(self, name: str) -> "Forge":
+        """Another repository on this server, such as a fork, with the same token."""
+
     def default_branch(self) -> str: ...
 
     def clone_url(self) -> str: ...
@@ -221,7 +229,8 @@ class Forge(Protocol):
 
     def pull_commits(self, number: int) -> list[str]: ...
 
-    def open_draft(self, branch: str, base_branch: str, title: str, body: str) -> PullRequest: ...
+    def open_draft(self, branch: str, base_branch: str, title: str, body: str) -> PullRequest:
+        """A fork's branch is given as OWNER:BRANCH."""
 
     def mark_ready(self, pull: PullRequest) -> None: ...
 

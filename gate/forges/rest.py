@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from gate.core.regex import regex
@@ -46,6 +46,9 @@ class RestForge(ABC):
     def me(self) -> str:
         self._me = self._me or self._own_login()
         return self._me
+
+    def other(self, name: str) -> Self:
+        return type(self)(self._server, name, self._token, self._http)
 
     @reads_answer
     def default_branch(self) -> str:
@@ -150,9 +153,14 @@ class RestForge(ABC):
     def _review_fields(self, verdict: ReviewVerdict, comments: Sequence[InlineComment]) -> dict[str, Any]: ...
 
     def _open_pull(self, branch: str, base_branch: str, fields: dict[str, object]) -> PullRequest:
+        fork_owner, _, name = branch.rpartition(":")
+
+        def is_ours(pull: PullRequest) -> bool:
+            owner = pull.head_repository.partition("/")[0] if pull.is_fork else ""
+            return (owner.lower(), pull.head_branch, pull.base_branch) == (fork_owner.lower(), name, base_branch)
+
         def find() -> PullRequest | None:
-            ours = (pull for pull in self.pulls("open") if not pull.is_fork)
-            return next((pull for pull in ours if (pull.head_branch, pull.base_branch) == (branch, base_branch)), None)
+            return next(filter(is_ours, self.pulls("open")), None)
 
         request = {"head": branch, "base": base_branch} | fields
         return self._http.create(f"{self._root}/pulls", request, self._read_pull, find)

@@ -13,7 +13,7 @@ class Trust:
     def __call__(self, login: str) -> bool:
         """By the whole login, never by a part of it."""
         if login.lower() not in self._known:
-            self._known[login.lower()] = bool(login) and (self._forge.may_write(login) or self._is_me(login))
+            self._known[login.lower()] = bool(login) and (self._forge.is_insider(login) or self._is_me(login))
         return self._known[login.lower()]
 
     def _is_me(self, login: str) -> bool:

@@ -2,10 +2,11 @@
 
 from gate.core.waiver import Waiver
 from gate.forges.ci import LABEL_PREFIX
-from gate.forges.protocol import Forge, PullRequest
+from gate.forges.protocol import AccessDenied, Forge, PullRequest
 
 NOT_BY_A_WRITER = "The label {} is ignored: it was not applied by a person with write access."
 _BY_US = "The label {} is ignored: the account that applied it is the one in use here, so an agent could have."
+_NOT_TOLD = "The label {} is ignored: this token may not ask whether the person who applied it has write access."
 
 
 def waivers_of(label: str, person: str) -> list[Waiver]:
@@ -20,14 +21,20 @@ def waivers_on(forge: Forge, pull: PullRequest) -> tuple[list[Waiver], list[str]
         if not label.startswith(LABEL_PREFIX):
             continue
         person = forge.labelled_by(pull.number, label)
-        if person == forge.me():
-            notices.append(_BY_US.format(label))
-        elif person and not _is_program(forge, person) and forge.may_write(person):
+        why_not = _why_ignored(forge, person)
+        if person and not why_not:
             waivers += waivers_of(label, person)
         else:
-            notices.append(NOT_BY_A_WRITER.format(label))
+            notices.append(why_not.format(label))
     return waivers, notices
 
 
-def _is_program(forge: Forge, login: str) -> bool:
-    return login.endswith("[bot]") or login in forge.workflow_accounts
+def _why_ignored(forge: Forge, person: str | None) -> str:
+    if person == forge.me():
+        return _BY_US
+    if not person or person.endswith("[bot]") or person in forge.workflow_accounts:
+        return NOT_BY_A_WRITER
+    try:
+        return "" if forge.may_write(person) else NOT_BY_A_WRITER
+    except AccessDenied:
+        return _NOT_TOLD

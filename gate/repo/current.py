@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gate.core.change import Change
 from gate.core.errors import CannotVerify
 from gate.core.policy import Policy
+from gate.core.waiver import Waiver
 from gate.repo.base import find_base
 from gate.repo.changes import uncommitted_change
 from gate.repo.policy.effective import EffectivePolicy, effective_policy
@@ -18,10 +19,13 @@ class CurrentState(NamedTuple):
     effective: EffectivePolicy
 
 
-def current_state(repo: Repository, base: str | None, config: Path | None = None) -> CurrentState:
+def current_state(
+    repo: Repository, base: str | None, config: Path | None = None, waivers: tuple[Waiver, ...] = ()
+) -> CurrentState:
     with scratch_space(repo) as temp:
         change = uncommitted_change(repo, base, temp, staged=False)
-        return CurrentState(change, effective_policy(repo, change, config, "agent", has_trajectory=False))
+        effective = effective_policy(repo, change, config, "agent", has_trajectory=False, further_waivers=waivers)
+        return CurrentState(change, effective)
 
 
 def policy_in_force(repo: Repository, named_base: str | None, config: Path | None = None) -> Policy:

@@ -74,6 +74,9 @@ class Repository:
         done = _spawn(query, folder, env)
         if done.returncode and b"not a git repository" in done.stderr:
             raise UsageError(f"{folder} is not in a git repository.", "Change to the project's folder, or `git init`.")
+        if done.returncode and b"safe.bareRepository" in done.stderr:
+            cause = f"{folder} is a bare repository, and git is set to use one only where it is named."
+            raise UsageError(cause, "If you trust it, run the command again with GIT_DIR=. before it.")
         if done.returncode:
             raise _failure(query, done.stderr)
         inside, common, index, merge_head, *way_up = os.fsdecode(done.stdout).splitlines()
@@ -87,13 +90,12 @@ class Repository:
     @classmethod
     def nested_at(cls, folder: Path) -> "Repository":
         """Another repository, such as a submodule, free of the variables that point at ours."""
-        return cls.find(folder, {name: value for name, value in os.environ.items() if name not in LOCAL_VARIABLES})
+        return cls.find(folder, _foreign_environment())
 
     @classmethod
     def bare_at(cls, folder: Path) -> "Repository":
         """One that we made. Under `safe.bareRepository=explicit`, git does not find it by its folder."""
-        env = {name: value for name, value in os.environ.items() if name not in LOCAL_VARIABLES}
-        return cls.find(folder, env | {"GIT_DIR": "."})
+        return cls.find(folder, _foreign_environment() | {"GIT_DIR": "."})
 
     @property
     def state_dir(self) -> Path:
@@ -222,9 +224,17 @@ class Repository:
         return list(known)
 
 
-def object_format(commit: str) -> str:
-    """For a new repository that is to fetch this commit. Git's default differs between versions."""
-    return "sha256" if len(commit) == 64 else "sha1"
+def create_bare(folder: Path, commit: str) -> None:
+    """An empty repository that can fetch `commit`. Git's default hash differs between versions, so the id decides."""
+    hashes = "sha256" if len(commit) == 64 else "sha1"
+    command = ["init", "--quiet", "--bare", "--template=", f"--object-format={hashes}", folder.name]
+    done = _spawn(command, folder.parent, _foreign_environment())
+    if done.returncode:
+        raise _failure(command, done.stderr)
+
+
+def _foreign_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in LOCAL_VARIABLES}
 
 
 def split_nul(output: bytes) -> list[str]:

@@ -8,6 +8,8 @@ on:
   # Never pull_request_target: QA runs the pull request's code.
   pull_request:
     types: [opened, ready_for_review, labeled, review_requested]
+  # The job is skipped in a merge queue. Without this, the queue would wait for it wherever it is required.
+  merge_group:
 
 permissions:
   contents: read

@@ -8,12 +8,18 @@ on:
   # Never pull_request_target: that would hand the secrets to a run that a stranger can start.
   pull_request:
     types: [opened, reopened, ready_for_review, synchronize, edited, labeled, review_requested]
+  # The job is skipped in a merge queue. Without this, the queue would wait for it wherever it is required.
+  merge_group:
 
 permissions:
-  contents: read
+  # Resolving a thread takes write. With read, fixed threads stay open.
+  contents: write
   pull-requests: write
+  issues: read
+  # CI's results, and which workflow each is from.
   checks: read
   statuses: read
+  actions: read
 
 jobs:
   review:
@@ -23,7 +29,7 @@ jobs:
       (github.event.action == 'labeled' && github.event.label.name == 'review-this') ||
       (github.event.action == 'review_requested' && vars.VERIFY_GATE_BOT != '' &&
        github.event.requested_reviewer.login == vars.VERIFY_GATE_BOT) ||
-      (github.event.action != 'labeled' && github.event.action != 'review_requested' &&
+      (!github.event.merge_group && github.event.action != 'labeled' && github.event.action != 'review_requested' &&
        (github.event.action != 'edited' || github.event.changes.base) &&
        (!github.event.pull_request.draft || contains(github.event.pull_request.labels.*.name, 'review-this')))
     runs-on: ubuntu-latest

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.agents.iterate.logs import failing_part, is_infrastructure
-from gate.agents.iterate.workflows import read_workflow, runs_on_pull_requests
+from gate.agents.iterate.workflows import Occasion, read_workflow, runs_on
 from gate.pull_requests.shared.skills import parse_skill
 from tests.support.agents import Player
 from tests.support.qa_projects import with_sandbox
@@ -374,6 +374,46 @@ def test_a_push_that_goes_elsewhere_is_not_repeated(gitea, tmp_path):
     assert (code, "did not arrive" in end["reason"]) == (3, True)
 
 
+@pytest.mark.slow
+def test_a_branch_in_a_fork_is_driven_and_the_maintainers_are_heard(forge):
+    start_branch(forge, {"a.txt": "a\n"})
+    repo, fork = forge.repo, forge.fork()
+    repo.git("config", "remote.pushDefault", fork)
+
+    def iterate_as_stranger(*options):
+        done = repo.gate("iterate", *QUICK, "--poll-seconds", "0.3", *options, env=forge.env("stranger"))
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    first = iterate_as_stranger()
+    assert first["ending"] == "ready", first
+    pull = forge.pull(first["pull_request"]["number"])
+    assert (pull.is_fork, pull.is_draft, repo.git("ls-remote", "origin", "topic")) == (True, False, "")
+
+    forge.review(pull.number, "request_changes", "Name it better")
+    second = iterate_as_stranger("--layers", "review")  # It may not add the label that asks for that.
+    assert (second["ending"], second["pull_request"]["number"]) == ("stopped", pull.number)
+    assert "Name it better" in str(second["feedback"]), second
+
+
+@pytest.mark.slow
+def test_a_waiver_label_counts_unless_iterates_own_account_applied_it(github):
+    start_branch(github, {"deploy/prod.yml": "x\n"})
+    pull = github.open_pull(draft=True)
+    label = f"waive:{github.repo.run('--only', 'paths').errors[0]['id']}"
+    github.label(pull.number, label, "author")
+    code, end = iterate(github)
+    assert (code, "is ignored" in str(end["notices"])) == (1, True), end
+
+    github.client().remove_label(pull.number, label)
+    github.label(pull.number, label)
+    github.review(pull.number, "request_changes", "Add notes")
+    code, end = iterate(github, *Player(github.repo, "echo x > notes.md").options)
+
+    assert (code, github.pull(pull.number).is_draft) == (0, False), end
+    assert github.repo.git("diff", "--name-only", "main").split() == ["deploy/prod.yml", "notes.md"]
+
+
 def test_skill_is_installed_where_the_agent_looks_and_replaces_nothing(repo):
     assert repo.gate("iterate", "install-skill", "--agent", "claude-code").returncode == 0
     file = repo.path / ".claude/skills/iterate/SKILL.md"
@@ -416,6 +456,18 @@ def test_what_counts_as_infrastructure(log, expected):
         ("on: [push]\njobs:", True),
         ("on:\n  push: {branches: ['**']}\njobs:", True),
         ("on:\n  push:\n  workflow_run:\n    branches: [main]\njobs:", True),
+        ("on:\n  push:\n    branches:\n      - '**'\n      - '!main'\njobs:", True),
+        ("on:\n  push: {branches: ['**', '!fix/**']}", False),
+        ("on:\n  push: {branches: ['*']}", False),
+        ("on:\n  push: {branches: [main, 'fix/[a-z]+', '[']}", True),
+        ("on:\n  push: {branches-ignore: ['**']}", False),
+        ("on:\n  push: {branches-ignore: [main], tags: ['v*']}", True),
+        ("on:\n  push: {tags-ignore: ['**']}", False),
+        ("on:\n  pull_request: {branches: ['**']}", True),
+        ("on:\n  pull_request: {branches: ['release/**']}", False),
+        ("on:\n  pull_request: {paths: ['**/*.py']}", True),
+        ("on:\n  pull_request: {paths: ['docs/**']}", False),
+        ("on:\n  pull_request: {paths-ignore: ['**.py']}", False),
         ("on: [push", False),
         ('"on":\r\n  push:\r\n    branches: [main]\r\n  pull_request:\r\njobs:', True),
         ("on:\n  push:\n    tags: ['v*']\njobs:\n  a:\n    if: github.event.pull_request", False),
@@ -423,4 +475,5 @@ def test_what_counts_as_infrastructure(log, expected):
     ],
 )
 def test_which_workflows_run_on_a_pull_request(workflow, expected):
-    assert runs_on_pull_requests(read_workflow(workflow)) == expected
+    assert runs_on(read_workflow(workflow), Occasion("fix/total", "main", ["cart.py"])) == expected
+    assert not runs_on(read_workflow("on: push"), Occasion(None, "main", ["cart.py"]))

@@ -5,17 +5,19 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 
-from tests.support.repo import fake_aws_key, need, need_program
-from tests.support.workflow_runner import ACTION, EXAMPLES, Runner, load
+from tests.support.repo import Repo, fake_aws_key, need, need_program
+from tests.support.workflow_runner import ACTION, EXAMPLES, Runner, evaluate, load
 
 WORKFLOWS = sorted(path.name for path in EXAMPLES.glob("*.yml") if "gitlab" not in path.name)
 # The stand-in for an agent does what its task says.
 AGENT = '#!/bin/sh\nexec sh -ec "$1"\n'
 BUSY_AGENT = r"""
+# Make every kind of change.
 git switch -qc work
 printf 'total = sum \r\n' > cart.py
 git commit -qam 'Committed by the agent'
@@ -65,6 +67,7 @@ def test_pull_request_holds_exactly_the_gated_tree(hosted, dispatch, example):
 
     assert (job.status, outputs["verdict"], outputs["base"]) == (0, "passed", runner.sha), job.log
     assert (runner.pull_request["target"], runner.pull_request["body"]) == ("main", job.summary)
+    assert runner.pull_request["title"].startswith("Agent: # Make every kind of change. git switch")
     assert hosted.origin.git("rev-parse", "agent/7^{tree}") == outputs["tree"]
     changed = hosted.origin.git("diff", "--name-only", "-z", runner.sha, "agent/7").strip("\0").split("\0")
     assert changed == ["cart.py", "link.py", "naïve logo.bin", "old.txt", "test_litter.py"]
@@ -140,6 +143,92 @@ def test_pull_request_example_finds_its_base_only_with_history(clone, tmp_path, 
     assert job.status == status, job.log
     assert ("settings.py" if status == 1 else "fetch-depth") in job.summary
     assert key not in job.log + job.summary
+
+
+@pytest.mark.slow
+def test_a_merge_group_is_gated_whole_with_the_waivers_of_its_pull_requests(github, tmp_path):
+    repo, workflow = github.repo, load(EXAMPLES / "pull-request.yml")
+    repo.set_policy('[tests]\ncommand = "grep -q sum cart.py"\n')
+    repo.git("push", "-q")
+    repo.origin = Repo(github.state.path, repo.env)
+    pulls = [github.open_pull({f"deploy/{name}.yml": f"{name}\n"}) for name in ("ahead", "behind", "further")]
+    front = github.enqueue(pulls[0].number)
+    group = github.enqueue(pulls[1].number, front)
+    github.enqueue(pulls[2].number, group)
+
+    def run_in_queue(folder):
+        runner = Runner(repo, tmp_path / folder, "merge_group", {"merge_group": group}, group["head_ref"])
+        runner.env |= {"GITHUB_API_URL": github.server.api, "GITHUB_REPOSITORY": github.name}
+        runner.context["github"]["token"] = github.token("actions")
+        job, outputs = gate_job(runner.run(workflow))
+        run = json.loads(Path(outputs["evidence"], "run.json").read_text())
+        findings = (finding for check in run["checks"] for finding in check["findings"])
+        return job, {each["path"]: f"waive:{each['id']}" for each in findings if each["severity"] == "error"}
+
+    job, labels = run_in_queue("unwaived")
+    assert (list(labels), "queue it again" in job.summary) == (["deploy/ahead.yml", "deploy/behind.yml"], True)
+
+    github.label(pulls[0].number, labels["deploy/ahead.yml"])
+    github.label(pulls[1].number, labels["deploy/behind.yml"], "app")
+    github.label(pulls[2].number, labels["deploy/behind.yml"])  # That one is not in this group.
+    assert list(run_in_queue("half waived")[1]) == ["deploy/behind.yml"]
+
+    github.client("maintainer").remove_label(pulls[1].number, labels["deploy/behind.yml"])
+    github.label(pulls[1].number, labels["deploy/behind.yml"])
+    assert run_in_queue("waived")[0].status == 0
+
+
+@pytest.mark.parametrize(
+    ("example", "permissions"),
+    [
+        ("pull-request.yml", "contents: read, issues: read, pull-requests: read"),
+        ("qa.yml", "contents: read, issues: read, pull-requests: write"),
+        (
+            "review.yml",
+            "actions: read, checks: read, contents: write, issues: read, pull-requests: write, statuses: read",
+        ),
+    ],
+)
+def test_an_example_has_its_permissions_and_stalls_no_merge_queue(example, permissions):
+    workflow = load(EXAMPLES / example)
+    (job,) = workflow["jobs"].values()
+    in_queue = {"github": {"event": {"action": "checks_requested", "merge_group": {"base_ref": "refs/heads/main"}}}}
+
+    assert ", ".join(f"{scope}: {level}" for scope, level in sorted(workflow["permissions"].items())) == permissions
+    assert "merge_group" in workflow[True]  # YAML reads `on` as True.
+    assert bool(evaluate(job.get("if", "true"), in_queue)) == (example == "pull-request.yml")
+
+
+@pytest.mark.slow
+def test_the_gates_python_starts_in_a_container_job_and_passes_its_library_on_to_nothing(project, tmp_path):
+    """As setup-python's does, this one needs a library that is not where it was when Python was built."""
+    need("Linux", sys.platform == "linux")
+    cache, venv = tmp_path / "tool cache", tmp_path / "venv"
+    launcher = "#include <unistd.h>\nchar *real(void);\nint main(int n, char **v) { execv(real(), v); return n; }\n"
+    library = f'char *real(void) {{ return "{os.path.realpath(sys.executable)}"; }}\n'
+    project.write({"launcher.c": launcher, "library.c": library})
+    for folder in ("bin", "lib"):
+        (cache / folder).mkdir(parents=True)
+    (cache / f"lib/python3.{sys.version_info.minor}").symlink_to(sysconfig.get_path("stdlib"))
+    compile_library = ["-shared", "-fPIC", "library.c", "-o", cache / "lib/libpython3.0.so"]
+    compile_launcher = ["launcher.c", f"-L{cache}/lib", "-lpython3.0", "-o", cache / "bin/python"]
+    for options in (compile_library, compile_launcher):
+        assert project.call(need_program("cc"), *options).returncode == 0
+    assert "libpython3.0.so" in project.call(cache / "bin/python", "-V").stderr
+    env = {"GATE_PYTHON": str(cache / "bin/python"), "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+
+    done = project.call(
+        "bash", "-euc", 'source "$0"; trust_checkout; create_venv "$1"', ACTION / "machine.sh", venv, env=env
+    )
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert project.call("git", "status", env=env).returncode == 0
+    show = "import os, pip, sys; print(sys.prefix, os.environ.get('LD_LIBRARY_PATH'))"
+    again = f"import subprocess, sys; subprocess.run([sys.executable, '-Ic', {show!r}], env={{}})"
+    shown = project.call(
+        venv / "bin/python", "-Ic", f"{show}; sys.stdout.flush(); {again}", env={"LD_LIBRARY_PATH": "/ours"}
+    )
+    assert shown.stdout == f"{venv} /ours\n{venv} None\n", shown.stderr
 
 
 def test_inputs_are_data_and_misuse_fails_closed(dispatch):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.qa_projects import TOOL, with_sandbox
-from tests.support.repo import ROOT, Repo, need_program
+from tests.support.repo import ROOT, Repo, git_3_defaults, need_program
 from tests.support.workflow_runner import EXAMPLES, Runner, evaluate, load
 
 WORKFLOW = load(EXAMPLES / "qa.yml")
@@ -59,13 +59,14 @@ def run_workflow(gitea, tmp_path):
 
     def run_workflow(pull, action, name="pull_request", **further):
         payload = event(action, sender={"login": "maintainer"}, **further)
-        payload["pull_request"] |= {"number": pull.number, "user": {"login": pull.author}}
+        payload["pull_request"] |= {"number": pull.number, "user": {"login": pull.author}, "base": {"sha": pull.base}}
         folder = tmp_path / f"runner-{action}-{name}"
         runner = Runner(gitea.repo, folder, name, payload)
         (folder / "gh").write_text('#!/bin/sh\necho gh "$@"\n')
         (folder / "gh").chmod(0o755)
         runner.env |= {"GITHUB_SERVER_URL": gitea.url, "GITHUB_API_URL": gitea.server.api, "GITHUB_RUN_ID": "7"}
         runner.env |= {"GITHUB_REPOSITORY": gitea.name, "PATH": f"{folder}:{runner.env['PATH']}"}
+        runner.env |= git_3_defaults(folder)
         runner.context["github"]["token"] = gitea.token("bot")
         job = runner.run(WORKFLOW).jobs["qa"]
         return job, job.steps["qa"]["outputs"], runner.artifacts

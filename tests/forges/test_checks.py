@@ -34,11 +34,14 @@ def test_on_github_only_a_later_run_of_the_same_workflow_and_event_replaces_a_re
         github.state.add_check_run(pull.head, name, after, run=run)
     for state, run in (("success", first), ("failure", other)):
         github.state.add_check_run(pull.head, "the second fails", state, run=run)
+    for state, run in (("failure", later), ("success", first)):
+        github.state.add_check_run(pull.head, "the older is slower", state, run=run)
     outcome = Outcome(pull.base, pull.head, "")
 
     add_check_results(bot, pull, outcome)
 
-    expected = {name: scene[-1] for name, scene in scenes.items()} | {"the second fails": ["failure", "success"]}
+    expected = {name: scene[-1] for name, scene in scenes.items()}
+    expected |= {name: ["failure", "success"] for name in ("the second fails", "the older is slower")}
     assert states_by_name(bot.checks(pull.head)) == expected
     assert outcome.failing_checks[0].startswith("A check fails: two workflows, two events")
     assert states_by_name(first_checks(bot, [pull.head]))["the second fails"] == ["failure", "success"]

@@ -111,6 +111,16 @@ def test_a_bad_answer_is_a_clear_error_after_a_bounded_wait(reply, message, paus
     assert TOKEN not in failure.value.cause
 
 
+def test_an_untrusted_certificate_is_not_blamed_on_the_network(waits, monkeypatch):
+    def refuse(*_):
+        raise transport.http.NoAnswer("[SSL: CERTIFICATE_VERIFY_FAILED] unable to get local issuer certificate")
+
+    monkeypatch.setattr(transport.http, "request", refuse)
+    with pytest.raises(Unavailable) as raised:
+        transport.Transport("https://127.0.0.1", TOKEN).get("/user")
+    assert "SSL_CERT_FILE" in raised.value.next_step
+
+
 def test_a_server_that_is_not_there(waits):
     with pytest.raises(Unavailable, match="refused"):
         client_of(f"http://127.0.0.1:{free_port()}").pull(1)

@@ -241,6 +241,10 @@ def test_input_that_is_not_a_list_of_refs_fails_closed(gated):
 
 
 def test_a_bare_repository_refuses_paths_and_secrets_and_runs_no_code(clone):
+    clone.git("config", "--global", "safe.bareRepository", "explicit")  # Git 3's default.
+    unnamed = clone.origin.gate("install")
+    assert (unnamed.returncode, "GIT_DIR=." in unnamed.stderr) == (2, True), unnamed
+    clone.origin.env = clone.origin.env | {"GIT_DIR": "."}
     assert "pre-receive" in clone.origin.gate("install").stdout
     good = clone.commit(Repo.BREAK_CART)
     assert clone.push().returncode == 0

@@ -1,12 +1,15 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
 import pytest
 
 from gate.core.rules import RULES
+from gate.results.archive.store import read_run
+from gate.results.reports import render
 from tests.support.repo import ROOT, Repo, need
 
 HOSTILE = "\x1b[2J\n::error::forged\n##[error]forged\n```\n@everyone ![x](https://example.com/x.png) <img src=x>"
@@ -99,6 +102,18 @@ def test_sarif_is_valid(blocked):
         {"artifactLocation": {"uri": "test_cart.py"}, "region": {"startLine": 5}},
     ]
     assert logs[1]["runs"][0]["invocations"][0]["executionSuccessful"] is False
+
+
+def test_sarif_opens_no_alert_for_a_waived_finding_and_keeps_within_githubs_limit(blocked):
+    run = read_run(blocked.gate("run", "--format", "json", "--only", "paths").stdout.encode())
+    (check,) = (each for each in run.checks if each.findings)
+    (error,) = check.findings
+    findings = (replace(error, severity="note", waiver="Agreed"), *[replace(error, severity="warning")] * 5000, error)
+
+    (log,) = json.loads(render(replace(run, checks=(replace(check, findings=findings),)), "sarif"))["runs"]
+
+    assert [result["level"] for result in log["results"]] == ["error", *["warning"] * 4999]
+    assert (log["properties"]["waived"], log["properties"]["omitted"]) == (1, 1)
 
 
 @pytest.mark.slow

@@ -88,7 +88,7 @@ class Hosted:
             self.repo.git("checkout", "-qb", branch or f"change-{secrets.token_hex(3)}", base)
             self.repo.commit(files, title)
         branch = self.repo.git("branch", "--show-current")
-        remote = self._fork() if account == "stranger" else "origin"
+        remote = self.fork() if account == "stranger" else "origin"
         self.repo.git("push", "-qu", remote, branch)
         head = f"stranger:{branch}" if account == "stranger" else branch
         request = {"head": head, "base": base, "body": body} | self._title_fields(title, draft)
@@ -171,7 +171,7 @@ class HostedOnGitea(Hosted):
     def _title_fields(self, title, draft):
         return {"title": f"WIP: {title}" if draft else title}
 
-    def _fork(self):
+    def fork(self):
         name = self.name.split("/")[1]
         self.api("stranger", "POST", "forks", {"name": name}, tolerated=[409])
         url = f"{self.url}/stranger/{name}.git".replace("//", f"//stranger:{self.token('stranger')}@")
@@ -236,7 +236,7 @@ class HostedOnGitHub(Hosted):
     def _title_fields(self, title, draft):
         return {"title": title, "draft": draft}
 
-    def _fork(self):
+    def fork(self):
         fork = self.server.create(f"stranger/{self.name.split('/')[1]}")
         self.repo.git(
             "config",

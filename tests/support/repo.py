@@ -56,6 +56,12 @@ def random_text(length, alphabet=string.ascii_letters + string.digits, seed=0):
     return "".join(random.Random(seed).choices(alphabet, k=length))
 
 
+def git_3_defaults(folder):
+    """Variables under which git finds no bare repository by its folder, and makes new ones with SHA-256."""
+    (folder / "gitconfig").write_text("[safe]\nbareRepository = explicit\n")
+    return {"GIT_CONFIG_GLOBAL": str(folder / "gitconfig"), "GIT_DEFAULT_HASH": "sha256"}
+
+
 def fake_aws_key(seed=0):
     return "AK" + "IA" + random_text(16, string.ascii_uppercase + "234567", seed)
 

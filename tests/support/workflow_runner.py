@@ -22,7 +22,8 @@ _WORDS |= {name: name for name in ("contains", "fromJSON")}
 
 
 def load(path):
-    return yaml.safe_load(path.read_text())
+    """The last document: GitLab declares a pipeline's inputs in one before it."""
+    return list(yaml.safe_load_all(path.read_text()))[-1]
 
 
 def evaluate(expression, context):
@@ -30,9 +31,10 @@ def evaluate(expression, context):
 
     def look_up(path):
         value = context
+        path, is_each, field = path.partition(".*.")
         for name in path.split("."):
             value = value.get(name, "") if value else ""
-        return value
+        return [each[field] for each in value] if is_each else value
 
     def translate(found):
         word = found[0]
@@ -40,7 +42,7 @@ def evaluate(expression, context):
             return repr(word[1:-1])
         return _WORDS.get(word) or f"look_up({word!r})"
 
-    python = re.sub(r"'[^']*'|&&|\|\||!(?!=)|[A-Za-z_][\w.-]*(?:\(\))?", translate, " ".join(expression.split()))
+    python = re.sub(r"'[^']*'|&&|\|\||!(?!=)|[A-Za-z_][\w.*-]*(?:\(\))?", translate, " ".join(expression.split()))
     return eval(python.strip(), {"look_up": look_up, "contains": operator.contains, "fromJSON": json.loads})
 
 
@@ -182,10 +184,11 @@ class Runner:
     def _create_pull_request(self, job, inputs):
         assert not {"base", "add-paths"} & set(inputs)
         git = job.checkout.git
+        assert len(inputs["title"]) <= 256, "GitHub refuses a longer title"
         target = git("symbolic-ref", "--short", "HEAD")
         if git("status", "--porcelain"):
             job.checkout.commit()
         if git("rev-parse", "HEAD") != self.sha:
             git("push", "-q", "origin", f"HEAD:refs/heads/{inputs['branch']}")
             body = Path(inputs["body-path"]).read_text()
-            self.pull_request = {"branch": inputs["branch"], "target": target, "body": body}
+            self.pull_request = {"branch": inputs["branch"], "target": target, "title": inputs["title"], "body": body}

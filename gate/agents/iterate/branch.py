@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from gate.agents.iterate.destination import destination_of
 from gate.core.errors import CannotVerify, UsageError
-from gate.forges.protocol import Forge
+from gate.forges.protocol import Forge, PullRequest
 from gate.repo.pulls import fetch_tips
 from gate.system.git import Repository
 
@@ -17,6 +18,18 @@ class Branch:
         if name is None or repo.resolve("HEAD") is None:
             raise UsageError("No branch with a commit is checked out.", "Run `git switch -c NAME` first.")
         self.name = name
+        self.destination = destination_of(repo, forge, name)
+
+    @property
+    def pull_name(self) -> str:
+        """As a new pull request names it."""
+        owner = self.destination.forge.location.repository.partition("/")[0]
+        return f"{owner}:{self.name}" if self.destination.is_fork else self.name
+
+    def is_head_of(self, pull: PullRequest) -> bool:
+        if pull.head_branch != self.name or pull.is_fork != self.destination.is_fork:
+            return False
+        return not pull.is_fork or pull.head_repository.lower() == self.destination.forge.location.repository.lower()
 
     def head(self) -> str:
         if self._checked_out() != self.name:
@@ -31,7 +44,8 @@ class Branch:
         tips = fetch_tips(self.repo, self._forge, self.name, target)
         if target not in tips:
             raise UsageError(f"The forge has no branch `{target}`.", "Name the target branch with --base.")
-        return tips.get(self.name), tips[target]
+        pushed = fetch_tips(self.repo, self.destination.forge, self.name) if self.destination.is_fork else tips
+        return pushed.get(self.name), tips[target]
 
     def position(self, head: str, pushed: str | None) -> Position:
         if pushed == head:
@@ -67,11 +81,9 @@ class Branch:
 
     def push(self, commit: str) -> None:
         """That commit and no other, whatever the user's settings for pushing say."""
-        remote = next(iter(self.repo.remotes()), self._forge.clone_url())
+        remote, forge, _ = self.destination
         options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
-        self.repo.run(
-            "push", *options, "--", remote, f"{commit}:refs/heads/{self.name}", env=self._forge.git_variables()
-        )
+        self.repo.run("push", *options, "--", remote, f"{commit}:refs/heads/{self.name}", env=forge.git_variables())
 
     def fast_forward(self, commit: str) -> None:
         self.repo.run("merge", "--quiet", "--ff-only", commit)

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from gate.agents.iterate.workflows import bots_in, read_workflow, runs_on_pull_requests
+from gate.agents.iterate.workflows import Occasion, bots_in, read_workflow, runs_on
 from gate.core.text import decode
 from gate.forges.layers import layer_of
 from gate.forges.markers import read_marker
 from gate.forges.protocol import Check, Forge, PullRequest
 from gate.forges.trust import Trust
+from gate.repo.changes import diff_start
 from gate.system.git import Repository
 
 LAYERS = ("ci", "review", "qa")
@@ -28,9 +29,11 @@ class Expected:
     checks: set[str] = field(default_factory=set)
 
 
-def discover(repo: Repository, forge: Forge, pull: PullRequest, is_trusted: Trust) -> Expected:
+def discover(repo: Repository, forge: Forge, pull: PullRequest, target_tip: str, is_trusted: Trust) -> Expected:
     expected = Expected()
-    _from_files(repo, pull.head, expected)
+    changed = [file.path for file in repo.diff(diff_start(repo, target_tip, [pull.head]), pull.head)]
+    occasion = Occasion(None if pull.is_fork else pull.head_branch, pull.base_branch, changed)
+    _from_files(repo, pull.head, occasion, expected)
     others = (
         each for each in forge.pulls("all") if each.number != pull.number and each.base_branch == pull.base_branch
     )
@@ -59,12 +62,12 @@ def _from_checks(checks: Iterable[Check], how: str, expected: Expected) -> set[s
     return names
 
 
-def _from_files(repo: Repository, commit: str, expected: Expected) -> None:
+def _from_files(repo: Repository, commit: str, occasion: Occasion, expected: Expected) -> None:
     paths = repo.entries(commit)
     if other := next(filter(_OTHER_CI.fullmatch, paths), None):
         expected.layers["ci"] = f"{other} sets it up"
     for path, content in repo.read_files(commit, filter(_WORKFLOW.fullmatch, paths), 10**6).items():
         workflow = read_workflow(decode(content))
-        if runs_on_pull_requests(workflow):
+        if runs_on(workflow, occasion):
             for layer in bots_in(workflow) or ["ci"]:
                 expected.layers.setdefault(layer, f"{path} sets it up")

@@ -1,8 +1,8 @@
 """Takes the next action, again and again, until the pull request is ready or there is an honest reason to stop."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,11 +14,14 @@ from gate.agents.iterate.layers import rerun_key
 from gate.agents.iterate.snapshot import Observer, Snapshot
 from gate.core.digest import digest
 from gate.core.run import Origin, Run
+from gate.core.waiver import Waiver
 from gate.core.words import count
 from gate.engine.verify import Options, verify
+from gate.forges.ci import LABEL_PREFIX
 from gate.forges.linked_issues import closed_numbers, description_of, task_of
 from gate.forges.markers import marker
-from gate.forges.protocol import Check, Forge, ForgeError, PullRequest, Unavailable
+from gate.forges.protocol import AccessDenied, BadToken, Check, Forge, ForgeError, PullRequest, Unavailable
+from gate.forges.waiver_labels import waivers_on
 from gate.repo.changes import commit_change
 from gate.secrets.redaction import Redactor
 
@@ -40,7 +43,7 @@ class Driver:
     poll_seconds: float
     say: Callable[[str], None]
     seen: Snapshot | None = None
-    _passed: dict[tuple[str, str, tuple[int, ...]], Run] = field(default_factory=dict)
+    _passed: dict[tuple[str, str, tuple[int, ...], tuple[Waiver, ...]], Run] = field(default_factory=dict)
 
     def drive(self, task: str | None) -> Stop:
         watch = self.journal.watch
@@ -116,17 +119,24 @@ class Driver:
         pending = self.journal.fix
         if pending and pending is not fix:
             fix.threads = sorted({*fix.threads, *pending.threads})
-        self.fixer.fix(fix, seen.target_tip, is_resumed=pending is fix)
+        self.fixer.fix(fix, seen.target_tip, self._waivers(seen)[0], is_resumed=pending is fix)
+
+    def _waivers(self, seen: Snapshot) -> tuple[tuple[Waiver, ...], list[str]]:
+        """From the pull request's labels, and why any were ignored."""
+        waivers, notices = waivers_on(self.forge, seen.pull) if seen.pull else ([], [])
+        return tuple(waivers), notices
 
     def _gate(self, seen: Snapshot) -> Run | None:
         """None when it has blocked, and the fix is made."""
         description = description_of(seen.pull) if seen.pull else ""
-        key = seen.head, seen.target_tip, tuple(closed_numbers(description, self.forge.location.repository))
+        waivers, ignored = self._waivers(seen)
+        key = seen.head, seen.target_tip, tuple(closed_numbers(description, self.forge.location.repository)), waivers
         if passed := self._passed.get(key):
             return passed
         repo = self.branch.repo
         origin = Origin(description=task_of(self.forge, seen.pull) if seen.pull else None)
-        run = verify(repo, lambda _: commit_change(repo, seen.head, seen.target_tip), Options(origin=origin))
+        options = Options(origin=origin, waivers=waivers)
+        run = verify(repo, lambda _: commit_change(repo, seen.head, seen.target_tip), options)
         self.say(f"gate: {run.verdict}")
         if run.verdict == "passed":
             self._passed[key] = run
@@ -134,7 +144,8 @@ class Driver:
         seen.feedback = texts.gate_feedback(run)
         if run.verdict == "error":
             raise Stop("error", f"The gate could not verify {seen.head[:7]}: `verify-gate archive show {run.id}`")
-        seen.notices.append(f"To overrule the gate, a person can {run.how_to_waive}. No label counts here.")
+        by_label = f", or add the label `{LABEL_PREFIX}ID` to the pull request" if seen.pull else ""
+        seen.notices += [*ignored, f"To overrule the gate, a person can {run.how_to_waive}{by_label}."]
         self._fix(seen.then("fix", "The gate blocks the commit."), texts.fix_for(seen, "Fix what the gate blocked"))
         return None
 
@@ -142,13 +153,13 @@ class Driver:
         if self._gate(seen):
             self.branch.push(seen.head)
             if self.branch.tips(seen.target)[0] == seen.pushed:
-                cause = f"The push did not arrive in {self.forge.location.repository}."
-                raise Stop("error", f"{cause} Point the remote's push URL there: a fork's branch cannot be driven.")
+                cause = f"The push did not arrive in {self.branch.destination.forge.location.repository}."
+                raise Stop("error", f"{cause} Point the remote's push URL there, or at a fork on the same server.")
 
     def _open(self, seen: Snapshot) -> None:
         if run := self._gate(seen):
             title, body = texts.description(self.branch.repo, seen, run, self.redactor)
-            pull = self.forge.open_draft(seen.branch, seen.target, self.title or title, body)
+            pull = self.forge.open_draft(self.branch.pull_name, seen.target, self.title or title, body)
             self.journal.pull = pull.number
             self.say(f"opened {pull.url}")
 
@@ -166,18 +177,21 @@ class Driver:
         # Asking the objectors again must not void their request for changes, which is what blocks the merge.
         if fix.start != seen.head and not self.forge.review_request_voids_verdict:
             for login in set(seen.objectors) - {pull.author, *pull.requested_reviewers}:
-                self.forge.request_review(pull.number, login)
+                with self._unless_outsider(pull, f"ask {login} for a review"):
+                    self.forge.request_review(pull.number, login)
         self.journal.fix = None
 
     def _ask(self, seen: Snapshot) -> None:
         pull, watch = _pull_of(seen), self.journal.watch
         for layer in (layer for layer in seen.having("not_started") if layer.name not in ("ci", *watch.asked)):
             if label := LABELS.get(layer.name):
-                self._add_anew(pull, label)
+                with self._unless_outsider(pull, f"add the label {label}"):
+                    self._add_anew(pull, label)
             elif layer.is_objecting and self.forge.review_request_voids_verdict:
                 self.forge.post_comment(pull.number, f"{layer.name}, please review {seen.head}.")
             else:
-                self.forge.request_review(pull.number, layer.name.removeprefix("@"))
+                with self._unless_outsider(pull, f"ask {layer.name} for a review"):
+                    self.forge.request_review(pull.number, layer.name.removeprefix("@"))
             watch.asked.append(layer.name)
             watch.before_asking[layer.name] = layer.attempts
         watch.since = time.time()
@@ -189,6 +203,8 @@ class Driver:
         for checks in by_run.values():
             check = checks[0]  # The forge runs the others again with it.
             if check.name == _SERVICES_GATE:
+                if _pull_of(seen).is_fork:
+                    raise Stop("stopped", "The service gates no fork. A maintainer can push it to a branch of theirs.")
                 self._add_anew(_pull_of(seen), LABELS["review"])
             elif not self.forge.rerun(check):
                 what = self.redactor.text(
@@ -215,7 +231,18 @@ class Driver:
     def _is_as_seen(self, seen: Snapshot) -> bool:
         """The gate may have run for long."""
         now = self.forge.pull(_pull_of(seen).number)
-        return now.is_open and (now.head, now.base_branch) == (seen.head, seen.target)
+        has_lost_waiver = any(each.startswith(LABEL_PREFIX) for each in {*_pull_of(seen).labels} - {*now.labels})
+        return now.is_open and (now.head, now.base_branch) == (seen.head, seen.target) and not has_lost_waiver
+
+    @contextmanager
+    def _unless_outsider(self, pull: PullRequest, what: str) -> Iterator[None]:
+        """A fork's author may lack the right to ask. The layer is still waited for, since a maintainer can."""
+        try:
+            yield
+        except AccessDenied as error:
+            if isinstance(error, BadToken) or not pull.is_fork:
+                raise
+            self.say(f"This account may not {what}. A maintainer can.")
 
     def _add_anew(self, pull: PullRequest, label: str) -> None:
         if label in pull.labels:  # Only adding it is an event.

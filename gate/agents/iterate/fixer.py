@@ -12,6 +12,7 @@ from gate.agents.iterate.journal import Fix, Journal
 from gate.agents.loop.driver import Job, run_loop
 from gate.agents.loop.outcome import Attempt, Ending, Outcome
 from gate.core.digest import digest
+from gate.core.waiver import Waiver
 from gate.core.words import count
 
 _RESUMED = (
@@ -47,7 +48,7 @@ class Fixer:
         if self.seconds_left <= 0:
             raise Stop("limit", f"The time limit of {self.minutes:g} minutes is reached. {doing}".strip())
 
-    def fix(self, fix: Fix, base: str, *, is_resumed: bool) -> None:
+    def fix(self, fix: Fix, base: str, waivers: tuple[Waiver, ...], *, is_resumed: bool) -> None:
         journal = self.journal
         is_new_round = not (is_resumed or fix.is_task or (journal.fix and journal.fix.start == fix.start))
         if is_new_round and journal.rounds >= self.most_rounds:
@@ -61,7 +62,7 @@ class Fixer:
         if self.agent is None:
             other_way = "" if fix.is_needed else " To leave the code as it is, say why with --leave."
             raise Stop("stopped", f"No agent is named. Make the fix, commit, and iterate again.{other_way}")
-        outcome = self._run(self.agent, fix.task + _RESUMED * is_resumed, base)
+        outcome = self._run(self.agent, fix.task + _RESUMED * is_resumed, base, waivers)
         is_unchanged = outcome.ending == "no-progress" and outcome.run is None
         if outcome.ending != "verified" and not is_unchanged:
             left = " Its edits are in the working tree, uncommitted." if self.branch.is_dirty() else ""
@@ -82,7 +83,7 @@ class Fixer:
         if fix.is_task:
             self.journal.tasks_begun.remove(digest(fix.task))
 
-    def _run(self, agent: Agent, task: str, base: str) -> Outcome:
+    def _run(self, agent: Agent, task: str, base: str, waivers: tuple[Waiver, ...]) -> Outcome:
         self.check_time()
         overrides, journal = dict(self.overrides), self.journal
         overrides["max_minutes"] = (
@@ -106,4 +107,4 @@ class Fixer:
             journal.save(self.file)
             self.report(attempt)
 
-        return run_loop(self.branch.repo, Job(task, agent, base, overrides=overrides), report)
+        return run_loop(self.branch.repo, Job(task, agent, base, overrides=overrides, waivers=waivers), report)

@@ -131,22 +131,19 @@ class Observer:
         known = self._forge.pull(self._journal.pull) if self._journal.pull else None
         if known and known.is_open:
             return known
-        if found := next(filter(self._is_ours, self._forge.pulls("open")), None):
+        if found := next(filter(self._branch.is_head_of, self._forge.pulls("open")), None):
             return self._forge.pull(found.number)
         # A person closed it, so it is not opened again. A later branch of the same name is another matter.
         branch = self._branch
         if known and not known.merged and branch.repo.resolve(known.head) and branch.contains("HEAD", known.head):
             return known
-        last = next(filter(self._is_ours, islice(self._forge.pulls("all"), _PULLS_SEARCHED)), known)
+        last = next(filter(self._branch.is_head_of, islice(self._forge.pulls("all"), _PULLS_SEARCHED)), known)
         return last if last and branch.head() in (last.head, *self._forge.pull_commits(last.number)) else None
-
-    def _is_ours(self, pull: PullRequest) -> bool:
-        return pull.head_branch == self._branch.name and not pull.is_fork
 
     def _read_layers(self, seen: Snapshot, pull: PullRequest) -> None:
         forge, settings, is_trusted, watch = self._forge, self.settings, self._is_trusted, self._journal.watch
         if pull.head not in self._expected:
-            expected = self._expected[pull.head] = discover(self._branch.repo, forge, pull, is_trusted)
+            expected = self._expected[pull.head] = discover(self._branch.repo, forge, pull, seen.target_tip, is_trusted)
             if settings.layers is not None:
                 expected.layers = dict.fromkeys(settings.layers, "--layers names it")
         is_overdue = time.time() - watch.since > settings.start_seconds

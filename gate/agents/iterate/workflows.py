@@ -1,7 +1,8 @@
 """What a workflow file of GitHub, Gitea or Forgejo Actions says about pull requests."""
 
 import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -9,6 +10,17 @@ from gate.core.nested import dig
 
 _BOT_ACTION = re.compile(r"/actions/(review|qa)@")
 _BOT_COMMAND = re.compile(r"(?m)^[^#\n]*?verify-gate\s+(review|qa)\b[^#\n]*--pr\b")
+_PATTERN_TOKEN = re.compile(r"\*\*/|\*\*|\[[A-Za-z0-9][A-Za-z0-9-]*\]|\\.|.")
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
+
+
+class Occasion(NamedTuple):
+    """A pull request, as a workflow's filters see it."""
+
+    branch: str | None
+    """None in a fork, whose pushes start nothing in this repository."""
+    target: str
+    paths: Sequence[str]
 
 
 def read_workflow(text: str) -> object:
@@ -19,14 +31,14 @@ def read_workflow(text: str) -> object:
         return None
 
 
-def runs_on_pull_requests(workflow: object) -> bool:
-    """A push counts too, unless it is narrowed, as it usually is to the default branch or to tags."""
+def runs_on(workflow: object, occasion: Occasion) -> bool:
+    """Whether the pull request starts it, or a push to its branch does."""
     events = dig(workflow, "on")
     if not isinstance(events, dict):
         events = dict.fromkeys(name for name in _as_list(events) if isinstance(name, str))
-    if "pull_request" in events and _as_list(dig(events, "pull_request", "types")) != ["closed"]:
+    if "pull_request" in events and _takes_pull_request(events["pull_request"], occasion):
         return True
-    return "push" in events and _covers_every_branch(events["push"])
+    return "push" in events and occasion.branch is not None and _takes_push(events["push"], occasion.branch)
 
 
 def bots_in(workflow: object) -> set[str]:
@@ -40,13 +52,50 @@ def bots_in(workflow: object) -> set[str]:
     return bots
 
 
-def _covers_every_branch(filters: object) -> bool:
-    if dig(filters, "paths") is not None:
+def _takes_pull_request(filters: object, occasion: Occasion) -> bool:
+    if _as_list(dig(filters, "types")) == ["closed"]:
         return False
-    branches = dig(filters, "branches")
-    if branches is None:
-        return dig(filters, "tags") is None
-    return _as_list(branches) == ["**"]
+    return _lets_through(filters, "branches", [occasion.target]) and _lets_through(filters, "paths", occasion.paths)
+
+
+def _takes_push(filters: object, branch: str) -> bool:
+    def has(kind: str) -> bool:
+        return dig(filters, kind) is not None or dig(filters, f"{kind}-ignore") is not None
+
+    if dig(filters, "paths") is not None:  # That is about the last push alone, whose files are not known here.
+        return False
+    if has("tags") and not has("branches"):
+        return False
+    return _lets_through(filters, "branches", [branch])
+
+
+def _lets_through(filters: object, kind: str, names: Sequence[str]) -> bool:
+    """Whether any of the names passes the filter `kind`, or else the filter `kind-ignore`."""
+    if (wanted := dig(filters, kind)) is not None:
+        return any(_is_chosen(name, wanted) for name in names)
+    if (ignored := dig(filters, f"{kind}-ignore")) is not None:
+        return not all(_is_chosen(name, ignored) for name in names)
+    return True
+
+
+def _is_chosen(name: str, patterns: object) -> bool:
+    """The last pattern that fits decides, and one that starts with `!` says no."""
+    for pattern in map(_text, reversed(_as_list(patterns))):
+        if _fits(name, pattern.removeprefix("!")):
+            return not pattern.startswith("!")
+    return False
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """In these patterns `?`, `+` and a class in brackets mean what they do in a regular expression."""
+    parts = []
+    for token in _PATTERN_TOKEN.findall(pattern):
+        is_class = token.startswith("[") and len(token) > 1
+        parts.append(token if is_class else _WILDCARDS.get(token) or re.escape(token[-1]))
+    try:
+        return re.fullmatch("".join(parts), name) is not None
+    except re.error:
+        return False
 
 
 def _as_list(value: object) -> list[Any]:

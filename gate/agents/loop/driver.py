@@ -15,6 +15,7 @@ from gate.agents.loop.referee import Referee
 from gate.agents.loop.refinement import is_good_enough
 from gate.core.errors import CannotVerify
 from gate.core.policy import LoopPolicy
+from gate.core.waiver import Waiver
 from gate.repo.changes import tree_of
 from gate.results.archive.evidence import new_run_id
 from gate.secrets.redaction import Redactor
@@ -34,6 +35,8 @@ class Job:
     best_of: int = 1
     rehearse_from: str | None = None
     """A commit to start from in a separate checkout, leaving the user's files alone whatever comes of it."""
+    waivers: tuple[Waiver, ...] = ()
+    """Further ones, whose authors the caller has checked."""
 
 
 def run_loop(repo: Repository, job: Job, report: Callable[[Attempt], None]) -> Outcome:
@@ -43,7 +46,7 @@ def run_loop(repo: Repository, job: Job, report: Callable[[Attempt], None]) -> O
     temp = Path(tempfile.mkdtemp(prefix="verify-gate-loop-")).resolve()
     holds_work = False
     try:
-        referee = Referee(repo, job.base, job.config, temp, job.rehearse_from or repo.resolve("HEAD"))
+        referee = Referee(repo, job.base, job.config, temp, job.rehearse_from or repo.resolve("HEAD"), job.waivers)
         if job.agent.name == "aider":
             referee.hide_litter()
         policy = referee.effective.policy

@@ -12,6 +12,7 @@ from gate.core.change import Change, FileChange
 from gate.core.errors import CannotVerify
 from gate.core.run import Origin, Run
 from gate.core.transcript import Transcript
+from gate.core.waiver import Waiver
 from gate.engine.ranking import Ranking, in_order, rank_attempts
 from gate.engine.verify import Options, verify
 from gate.repo.base import default_branch
@@ -30,7 +31,15 @@ _CACHES = re.compile(r"(^|/)(__pycache__/|\.(\w+_cache|hypothesis)/|[^/]+\.egg-i
 
 
 class Referee:
-    def __init__(self, repo: Repository, base: str | None, config: Path | None, temp: Path, head: str | None) -> None:
+    def __init__(
+        self,
+        repo: Repository,
+        base: str | None,
+        config: Path | None,
+        temp: Path,
+        head: str | None,
+        waivers: tuple[Waiver, ...],
+    ) -> None:
         """`head` is the commit that the agent starts from."""
         self.head = head
         self.repo = repo
@@ -40,7 +49,7 @@ class Referee:
         self._objects = temp / "objects"
         """Holds the loop's snapshots, so that no copy of an uncommitted secret stays in the repository."""
         borrow_objects(self._objects, repo.common_dir / "objects")
-        change, self.effective = current_state(repo, base, config)
+        change, self.effective = current_state(repo, base, config, waivers)
         is_default_base = self._default is not None and base == self._default[1]
         self._provenance = find_provenance(repo, change) if is_default_base else Provenance()
         self._options = Options(config=config, profile="agent", use_cache=False, pinned=self.effective, fail_fast=True)

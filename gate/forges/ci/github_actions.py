@@ -44,6 +44,11 @@ def home() -> Home | None:
     return Home("gitea" if is_gitea else "github", web, api, repository)
 
 
+def some_commit() -> str:
+    """The id of one of the repository's commits, or empty. Its length tells which hash the repository uses."""
+    return str(event("pull_request", "base", "sha") or os.environ.get("GITHUB_SHA", ""))
+
+
 def event(*keys: str) -> Any:
     """A value in the event's own JSON, or None."""
     return dig(_payload(os.environ.get("GITHUB_EVENT_PATH")), *keys)

@@ -43,6 +43,9 @@ class Gitea(RestForge):
     def may_write(self, login: str) -> bool:
         return may_write(self._http, self._root, login)
 
+    def is_insider(self, login: str) -> bool:
+        return self.may_write(login)
+
     def pull(self, number: int) -> PullRequest:
         pull = super().pull(number)
         if not pull.requested_reviewers:

@@ -35,6 +35,14 @@ class GitHub(RestForge):
             return dig(answer, "permission") in ("admin", "write")
         return False
 
+    def is_insider(self, login: str) -> bool:
+        with unless_refused(403):  # Only those who may write are told who else may.
+            return self.may_write(login)
+        with unless_refused(404):  # Assignees also include an organisation's members who only read.
+            self._http.get(f"{self._root}/assignees/{segment(login)}")
+            return True
+        return False
+
     @reads_answer
     def pull_commits(self, number: int) -> list[str]:
         commits = [answers.commit_id(item["sha"]) for item in self._http.pages(f"{self._root}/pulls/{number}/commits")]

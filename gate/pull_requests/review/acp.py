@@ -94,6 +94,7 @@ class AcpReviewer:
     async def _run_agent(self, client: "_Client", prompt: str, form: Tool, errors: IO[bytes], token: str) -> None:
         pipe = asyncio.subprocess.PIPE
         env = {name: value for name, value in os.environ.items() if not _NOT_FOR_AGENT.fullmatch(name)}
+        env.pop("GIT_DIR", None)  # The action names its own repository there, and the agent has a checkout.
         env |= {reaper.MARKER: token, "PWD": str(self._folder)}
         async with asyncio.timeout(self._limits.seconds_left()):
             # Not the library's own spawner, which would leave the agent's children running.

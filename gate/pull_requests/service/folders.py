@@ -1,7 +1,5 @@
 """A worker's disk: a bare clone of each repository, which the jobs fetch into, and a folder for each attempt."""
 
-import os
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,7 +9,7 @@ from pathlib import Path
 from gate.core.errors import CannotVerify
 from gate.pull_requests.service.jobs import DAY, Job
 from gate.system.files import remove_tree
-from gate.system.git import LOCAL_VARIABLES, Repository, object_format
+from gate.system.git import Repository, create_bare
 
 
 @contextmanager
@@ -31,11 +29,8 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
 def clone_folder(folder: Path, job: Job, temp: Path) -> Path:
     clone = folder / "repositories" / f"{job.repository}.git"
     if not clone.exists():
-        draft, hashes = temp / "new.git", f"--object-format={object_format(job.head)}"
-        env = {name: value for name, value in os.environ.items() if name not in LOCAL_VARIABLES}
-        command = ["git", "init", "--quiet", "--bare", "--template=", hashes, str(draft)]
-        if subprocess.run(command, env=env, capture_output=True).returncode:
-            raise CannotVerify("`git init` failed in the service's folder.", "Check its permissions and free space.")
+        draft = temp / "new.git"
+        create_bare(draft, job.head)
         clone.parent.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # Another job was first.
             draft.rename(clone)

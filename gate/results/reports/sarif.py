@@ -9,11 +9,20 @@ from gate.core.findings import Finding
 from gate.core.rules import RULES
 from gate.core.run import EXIT_STATUS, Run
 
+# GitHub shows no more than this of one run, and refuses a file with five times as many.
+_MOST_RESULTS = 5000
+
 
 def render(run: Run) -> str:
+    # Code scanning ignores SARIF's `suppressions`, so a waived finding would stay an open alert.
+    standing = [finding for finding in run.findings if not finding.waiver]
+    shown = standing[:_MOST_RESULTS]
+    properties = {name: getattr(run, name) for name in ("id", "verdict", "tree", "base", "partial")}
+    left_out = {"waived": len(run.findings) - len(standing), "omitted": len(standing) - len(shown)}
+    properties |= {why: number for why, number in left_out.items() if number}
     rules = [
         {"id": rule, "shortDescription": {"text": RULES[rule].summary if rule in RULES else rule}}
-        for rule in sorted({finding.rule for finding in run.findings})
+        for rule in sorted({finding.rule for finding in shown})
     ]
     is_complete = not any(finding.is_obstacle for finding in run.findings)
     log = {
@@ -23,8 +32,8 @@ def render(run: Run) -> str:
             {
                 "tool": {"driver": {"name": "verify-gate", "version": run.gate_version, "rules": rules}},
                 "invocations": [{"executionSuccessful": is_complete, "exitCode": EXIT_STATUS[run.verdict]}],
-                "results": [_result(finding) for finding in run.findings],
-                "properties": {name: getattr(run, name) for name in ("id", "verdict", "tree", "base", "partial")},
+                "results": [_result(finding) for finding in shown],
+                "properties": properties,
             }
         ],
     }
@@ -38,13 +47,10 @@ def _result(finding: Finding) -> dict[str, Any]:
         location["region"] = {"startLine": finding.line}
     # In SARIF's plain text, brackets make a link.
     text = f"{finding.message}\n{finding.next_step}".strip().replace("](", "]\\(")
-    result = {
+    return {
         "ruleId": finding.rule,
         "level": finding.severity,
         "message": {"text": text},
         "locations": [{"physicalLocation": location}],
         "partialFingerprints": {"verifyGate/v1": finding.id},
     }
-    if finding.waiver:
-        result["suppressions"] = [{"kind": "external", "justification": finding.waiver}]
-    return result

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.repo import ROOT, Repo, fake_aws_key, need_program
+from tests.support.repo import ROOT, Repo, fake_aws_key, git_3_defaults, need_program
 from tests.support.reviews import SHELL, Bot, Page, on_main, result, sarif
 from tests.support.scripted_model import Call
 from tests.support.scripted_reviewer import BUGGY, SHOP, ScriptedReviewer, claim, need_linters, review
@@ -340,6 +340,7 @@ def test_action_reviews_without_a_checkout_and_leaves_a_forks_review_in_the_summ
             "GITHUB_API_URL": github.server.api,
             "VERIFY_GATE_FORGE_TOKEN": github.token("actions"),
             "VERIFY_GATE_INPUT_MODEL": "anthropic/unused-without-a-key",
+            **git_3_defaults(folder),
         }
 
         done = github.repo.call(sys.executable, "-I", ROOT / "actions/review/run_review.py", env=env, cwd=folder)

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 import pytest
 
 from tests.support.qa_projects import TOOL
-from tests.support.repo import Repo, is_running, need, need_program, wait_until
+from tests.support.repo import Repo, git_3_defaults, is_running, need, need_program, wait_until
 from tests.support.scripted_model import SILENCE, ScriptedModel
 from tests.support.scripted_reviewer import BUGGY, ScriptedReviewer, claim
 from tests.support.service_runner import Postgres, RunningService
@@ -210,9 +210,10 @@ def test_a_merge_group_is_gated_whole_with_the_waivers_of_its_pull_requests(gith
     github.set_status(ahead.head, "verify-gate/review", "success" if has_webhook else "failure")
     config = f"forge.poll_seconds = {0 if has_webhook else 1}\n" + automation("gate") + automation("review")
     front = github.enqueue(ahead.number)
-    github.repo.git("config", "--global", "safe.bareRepository", "explicit")
 
-    with RunningService(github, tmp_path / "service", config, webhook=has_webhook) as service:
+    with RunningService(
+        github, tmp_path / "service", config, webhook=has_webhook, env=git_3_defaults(tmp_path)
+    ) as service:
         group = github.enqueue(behind.number, front)["head_sha"]
         github.label(behind.number, "unrelated")  # The pull request's own events cancel no job of its group.
         gate, review = (service.wait_for(group, kind) for kind in ("gate", "review"))

@@ -48,8 +48,9 @@ class Root:
         return {"thread": self._thread(repo, thread)}
 
     def markPullRequestReadyForReview(self, _, input):
-        self._need_contents()
         repo, pull = next((repo, pull) for repo, pull in self._pulls() if f"PR_{pull.id}" == input["pullRequestId"])
+        if self._account is not pull.author:
+            self._need_contents()
         pull.is_draft = False
         self._server.announce(repo, pull, "ready_for_review", self._account)
         return {"pullRequest": {"isDraft": False}}

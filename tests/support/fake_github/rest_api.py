@@ -103,8 +103,16 @@ def repository(call):
 
 @operation("repos/get-collaborator-permission-level")
 def permission(call):
+    if not call.account.may_write:
+        raise Refusal(403, "Must have push access to view collaborator permission.")
     account = found(call.server.account_named(call.path["username"]))
     return {"permission": "none" if account.is_app else account.permission, "role_name": account.permission}
+
+
+@operation("issues/check-user-can-be-assigned", 204)
+def can_be_assigned(call):
+    account = found(call.server.account_named(call.path["assignee"]))
+    found(account if account.may_write and not account.is_app else None)
 
 
 @operation("pulls/list")
