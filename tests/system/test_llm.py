@@ -116,6 +116,12 @@ def test_model_has_room_to_think_and_a_cut_off_answer_is_named_and_never_used(re
     assert "cut off, at its limit of 5,000 tokens" in cramped.json["gaps"][0]
 
 
+def test_answer_that_the_provider_stopped_approves_nothing(reviewed):
+    with ScriptedModel(claude(use(SUBMIT), stop="refusal")) as server:
+        found = reviewed(server, DEFAULT_MODEL)
+    assert (found.status, found.verdict, "a refusal" in found.json["gaps"][0]) == (3, "comment", True)
+
+
 def test_room_for_the_answer_fits_the_model_the_budget_and_the_server(pauses):
     def short_context(body):
         return refusal("'max_tokens' is too large") if body["max_tokens"] > 10_000 else VERDICT

@@ -127,6 +127,9 @@ class Llm:
             self.budget.charge(getattr(response, "usage", None), _tokens_in(sent), _tokens_in(answered))
         if choice.finish_reason == "length":
             raise self._cut_off(answer_tokens)
+        if choice.finish_reason == "content_filter":
+            cause = f"The provider of {self.model} stopped its answer, with a refusal or a content filter."
+            raise CannotVerify(cause, "Choose another model, or have a person look at this change.")
         return choice.message
 
     def _answer_tokens(self, prompt_tokens: int) -> int:
