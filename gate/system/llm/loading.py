@@ -11,7 +11,13 @@ from typing import Any
 from gate.core.errors import CannotVerify
 
 # Left alone, litellm downloads its tables, and loads any .env file that it finds.
-_SETTINGS = {"LITELLM_OFFLINE_MODE": "true", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}
+_SETTINGS = {
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_MODE": "PRODUCTION",
+    # For the versions that have no offline mode.
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+}
 _IMPORTING = threading.Lock()
 
 
