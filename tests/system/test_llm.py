@@ -68,14 +68,14 @@ def use(call, number=0):
     return {"type": "tool_use", "id": f"call_{number}", "name": call.name, "input": call.arguments}
 
 
-def chat(call, **fields):
+def chat(call, reason="tool_calls", **fields):
     function = {"name": call.name, "arguments": json.dumps(call.arguments)}
     message = {
         "role": "assistant",
         "content": "",
         "tool_calls": [{"id": "c", "type": "function", "function": function}],
     }
-    choice = {"index": 0, "message": message | fields, "finish_reason": "tool_calls"}
+    choice = {"index": 0, "message": message | fields, "finish_reason": reason}
     return Raw(200, {"id": "c", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice]})
 
 
@@ -98,7 +98,7 @@ def test_doctor_warns_of_a_model_at_its_end_of_life(project):
     done = project.gate("doctor", "--no-trial", env={"LLM_MODEL": RETIRED})
     warned = [line for line in done.stdout.splitlines() if "end of life" in line]
     assert [line.split()[:3] for line in warned] == [["warning", "model", "review,"], ["warning", "model", "critic:"]]
-    assert "claude-sonnet-5-5" in warned[0]
+    assert "on 2026-11-30" in warned[0]
     assert (retirement(RETIRED, date(2026, 1, 1)), retirement("openai/unknown", date.today())) == (None, None)
 
 
@@ -116,10 +116,25 @@ def test_model_has_room_to_think_and_a_cut_off_answer_is_named_and_never_used(re
     assert "cut off, at its limit of 5,000 tokens" in cramped.json["gaps"][0]
 
 
-def test_answer_that_the_provider_stopped_approves_nothing(reviewed):
-    with ScriptedModel(claude(use(SUBMIT), stop="refusal")) as server:
-        found = reviewed(server, DEFAULT_MODEL)
-    assert (found.status, found.verdict, "a refusal" in found.json["gaps"][0]) == (3, "comment", True)
+def gemini(call, reason):
+    content = {"role": "model", "parts": [{"functionCall": {"name": call.name, "args": call.arguments}}]}
+    usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+    return Raw(200, {"candidates": [{"content": content, "finishReason": reason}], "usageMetadata": usage})
+
+
+@pytest.mark.parametrize(
+    ("model", "turn", "said"),
+    [
+        (DEFAULT_MODEL, claude(use(SUBMIT), stop="refusal"), "a refusal"),
+        ("gemini/gemini-2.5-pro", gemini(SUBMIT, "MAX_TOKENS"), "cut off"),
+        ("gemini/gemini-2.5-pro", gemini(SUBMIT, "MALFORMED_FUNCTION_CALL"), "broke off"),
+        ("openai/scripted", chat(SUBMIT, reason="insufficient_system_resource"), "broke off"),
+    ],
+)
+def test_answer_that_the_provider_stopped_approves_nothing(pauses, reviewed, model, turn, said):
+    with ScriptedModel(turn) as server:
+        found = reviewed(server, model)
+    assert (found.status, found.verdict, said in found.json["gaps"][0]) == (3, "comment", True), found
 
 
 def test_room_for_the_answer_fits_the_model_the_budget_and_the_server(pauses):

@@ -11,6 +11,7 @@ from time import sleep
 from typing import Any, TypeVar
 
 from gate.core.errors import CannotVerify, LimitReached
+from gate.core.regex import regex
 from gate.core.text import load_json
 from gate.system.llm.budget import Budget
 from gate.system.llm.catalogue import listed_name, retirement
@@ -26,6 +27,7 @@ _SHORTEST_ANSWER = 4096
 # Fewer than real tokenizers manage, so that the estimate errs on the dear side.
 _BYTES_PER_TOKEN = 2.5
 _TIMED_OUT = 408
+_ORDINARY_END = regex(r"(?:stop|end|eos|complete|finish|done|tool_|function_call)\w*")
 _NO_ROOM_FOR_THE_ANSWER = ("max_tokens", "max_completion_tokens", "max_new_tokens", "context length")
 
 
@@ -125,12 +127,20 @@ class Llm:
                 raise self._failure(error) from None
             answered = choice.message.model_dump_json().encode()
             self.budget.charge(getattr(response, "usage", None), _tokens_in(sent), _tokens_in(answered))
-        if choice.finish_reason == "length":
+        self._require_whole(choice, answer_tokens)
+        return choice.message
+
+    def _require_whole(self, choice: Any, answer_tokens: int) -> None:
+        # litellm reports a fault as a plain stop, and for Gemini any ending as a tool call if the answer holds one.
+        own_reason = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+        reason = str(own_reason or "stop").lower()
+        if choice.finish_reason == "length" or reason == "max_tokens":
             raise self._cut_off(answer_tokens)
         if choice.finish_reason == "content_filter":
             cause = f"The provider of {self.model} stopped its answer, with a refusal or a content filter."
             raise CannotVerify(cause, "Choose another model, or have a person look at this change.")
-        return choice.message
+        if not _ORDINARY_END.fullmatch(reason):
+            raise _Failure(self.redact(f"its answer broke off, for the reason `{reason}`"))
 
     def _answer_tokens(self, prompt_tokens: int) -> int:
         if self.max_answer_tokens:
