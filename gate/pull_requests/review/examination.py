@@ -44,6 +44,9 @@ def examine(
         outcome.notices += filter(None, [reviewer.notice])
     else:
         _settle(subject, open_claims, outcome, None, has_news=False)
+        outcome.doubted += ledger.doubted
+    for claim in outcome.doubted:
+        outcome.doubts.append(f"In lines that an earlier review had passed, at {claim.place}: {claim.title}")
     if not subject.policy.approve:
         outcome.doubts.append("The policy leaves approval to people.")
     outcome.remarks = _without_floods(merge(outcome.remarks))
@@ -115,7 +118,11 @@ def _add_opinion(
         if last_read is None or _is_in(claim, latest) or (claim.reproduction and claim.reproduction.passed_before):
             outcome.remarks.append(claim)
         elif claim.severity == "error":
-            outcome.doubts.append(f"In lines that this push did not touch, at {claim.place}: {claim.title}")
+            outcome.doubted.append(claim)
+    raised_again = {claim.id for claim in (*outcome.remarks, *outcome.doubted)}
+    for claim in ledger.doubted:
+        if claim.id not in raised_again and not opinion.is_fixed(claim):
+            outcome.doubted.append(claim)
     _settle(subject, open_claims, outcome, opinion, has_news=bool(latest.diff))
 
 

@@ -71,6 +71,11 @@ class Ledger:
         """A review raised more than its marker could hold."""
         return any(facts.get("is_cut") for _, facts in self.reviews)
 
+    @property
+    def doubted(self) -> list[Remark]:
+        """Each review hands these on to the next."""
+        return list(raised_in(self.reviews[-1][1], "doubted")) if self.reviews else []
+
     def covering(self, remark: Remark) -> LedgerEntry | None:
         return next((entry for entry in reversed(self.entries) if entry.covers(remark)), None)
 
@@ -164,9 +169,9 @@ def _decliners(entry: LedgerEntry, me: str) -> Iterator[str]:
             yield thread.resolved_by
 
 
-def raised_in(facts: dict[str, Any]) -> Iterator[Remark]:
+def raised_in(facts: dict[str, Any], key: str = "raised") -> Iterator[Remark]:
     """Anyone with write access can edit our posts, so a record may be damaged."""
-    for each in _list(facts.get("raised")):
+    for each in _list(facts.get(key)):
         with suppress(TypeError, KeyError):
             remark = Remark(
                 **{name: each[name] for name in (*_RECORDED, "title", "quote")}, detail=each.get("detail", "")

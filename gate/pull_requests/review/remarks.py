@@ -114,6 +114,8 @@ class Outcome:
     """Why the review is partial."""
     doubts: list[str] = field(default_factory=list)
     """What else stands against an approval."""
+    doubted: list[Remark] = field(default_factory=list)
+    """The model's errors in lines that it had passed before. They block nothing, but stay doubts until fixed."""
     notices: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
     """How many of the model's claims fell, by reason."""

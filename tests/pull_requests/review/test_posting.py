@@ -283,6 +283,21 @@ def test_a_push_that_breaks_untouched_lines_is_not_approved(gitea):
     assert proven.places == [("correctness", "error", "till.py", 5)]
 
 
+def test_an_error_in_lines_that_had_passed_withholds_approval_until_it_is_fixed(github):
+    bot = Bot(github)
+    pull = github.open_pull({"shop.py": BUGGY})
+    approved_by_model(bot, pull)
+    verdicts = []
+
+    with ScriptedReviewer() as model:
+        for number, (claims, state) in enumerate([([claim()], "open"), ([], "open"), ([], "fixed")]):
+            model.claims, model.state = claims, state
+            pull = github.push(pull.number, {"notes.py": f"NUMBER = {number}\n"})
+            verdicts.append(bot.review(pull, env=model.env).verdict)
+
+    assert verdicts == ["comment", "comment", "approve"]
+
+
 def test_nothing_is_posted_for_a_head_that_moved(gitea):
     bot = Bot(gitea)
     pull = gitea.open_pull({"shop.py": SHOP})
