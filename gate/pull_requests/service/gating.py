@@ -117,6 +117,8 @@ def _summary(run: Run) -> str:
     waived = [finding for finding in findings if finding.waiver]
     if waived:
         summary += f", with {len(waived)} waived"
+    if run.verdict == "passed" and any(finding.rule == "merge-conflict" for finding in findings):
+        summary += ", but it conflicts with its target, so their merge is untested"
     errors = [finding for finding in findings if finding.severity == "error"]
     if errors:
         summary += f": {_status_line(errors[0])}"

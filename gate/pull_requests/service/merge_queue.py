@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from gate.forges.protocol import Forge, ForgeError, MergeGroup
+from gate.forges.waiver_labels import waiver_labels
 from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
 from gate.pull_requests.service.jobs import Job, add_job, cancel_unqueued, jobs_like, queued_commits
@@ -30,9 +31,10 @@ def route_groups(service: Service, event: Event) -> None:
                 is_trusted=True,
                 is_fork=False,
                 target=group.branch,
-                grants=[],
+                grants=waiver_labels(pull.labels) if automation.run == "gate" else [],
             )
-            if not jobs_like(database, job):
+            earlier = jobs_like(database, job)
+            if not earlier or earlier[-1].grants != job.grants:
                 add_job(database, job)
                 with suppress(ForgeError):  # The job tries again when it starts.
                     service.set_status(job)

@@ -8,15 +8,15 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from gate.forges.ci import LABEL_PREFIX
 from gate.forges.protocol import Forge, ForgeError, PullRequest
+from gate.forges.waiver_labels import waiver_labels
 from gate.pull_requests.service.config import ACCEPT_LABEL, TARGET_MOVED, Automation
 from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
 from gate.pull_requests.service.jobs import Job, add_job, cancel_others, jobs_like, last_jobs
 from gate.pull_requests.service.merge_queue import route_groups
 from gate.pull_requests.service.sightings import Sighting, last_seen, remember
-from gate.pull_requests.service.targets import announce_move, target_tips
+from gate.pull_requests.service.targets import announce_move, follows_its_target, target_tips
 from gate.repo.pulls import why_untrusted
 
 MOVED, CLOSED = "a newer commit was pushed", "the pull request was closed"
@@ -27,7 +27,7 @@ def route(service: Service, event: Event) -> None:
     try:
         if event.trigger == QUEUED:
             route_groups(service, event)
-        elif event.trigger == TARGET_MOVED:
+        elif event.trigger == TARGET_MOVED and event.names:
             announce_move(service, event, event.names[0])
         else:
             _decide(service, event)
@@ -48,6 +48,8 @@ def _decide(service: Service, event: Event) -> None:
         with suppress(ForgeError):  # Its verdict may be what another pull request's status shows.
             service.set_status(job, is_leaving=True)
     tip = found_tip or (before.target_tip if before else "")
+    if not found_tip and event.trigger == TARGET_MOVED and follows_its_target(service, event.repository, pull):
+        tip = f"unknown after {event.id}"  # The move is certain, so the old verdict must not stand.
     if pull.merged:
         announce_move(service, event, pull.base_branch)
     if head:
@@ -56,6 +58,8 @@ def _decide(service: Service, event: Event) -> None:
         router = _Router(service, forge, event, pull, before, tip)
         for kind, automation in service.config.automations_for(event.repository, pull).items():
             router.consider(automation, last.get(kind))
+        if before and waiver_labels(before.labels) != waiver_labels(pull.labels):
+            route_groups(service, replace(event, head=""))
     # Last, so that after a crash the change is found again.
     remember(database, event.repository, pull, tip)
 
@@ -102,8 +106,8 @@ class _Router:
     ) -> None:
         self._service, self._forge, self._event, self._pull = service, forge, event, pull
         self._changes = list(_changes(before, pull, event))
-        self._new_tip = tip if before and before.target_tip != tip else ""
-        """The target's, if it has moved."""
+        self._new_tip = "" if before and before.target_tip == tip else tip
+        """The target's, if it has moved, or may have while the pull request was closed."""
         self._may_write = cache(forge.may_write)
 
     def consider(self, automation: Automation, last: Job | None) -> None:
@@ -173,7 +177,7 @@ class _Router:
     def _grants(self, automation: Automation, vouched: list[str], current: Job | None) -> list[str]:
         labels = sorted(self._pull.labels)
         if automation.run == "gate":  # The job itself looks up who added them.
-            return [label for label in labels if label.startswith(LABEL_PREFIX)]
+            return waiver_labels(labels)
         is_accepted = ACCEPT_LABEL in (*vouched, *(current.grants if current else ()))
         return [ACCEPT_LABEL] if is_accepted and ACCEPT_LABEL in labels else []
 

@@ -18,7 +18,7 @@ _PATIENCE = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "30"}
 
 def target_tips(service: Service, forge: Forge, repository: str, pulls: Iterable[PullRequest]) -> dict[int, str]:
     """By number, for those whose gate follows its target. If git cannot tell, the next poll asks again."""
-    followed = [pull for pull in pulls if _follows_its_target(service, repository, pull)]
+    followed = [pull for pull in pulls if follows_its_target(service, repository, pull)]
     if not followed:
         return {}
     nowhere = Repository(service.folder, service.folder, True, {**os.environ, **_PATIENCE, "GIT_DIR": os.devnull})
@@ -36,9 +36,9 @@ def announce_move(service: Service, event: Event, branch: str) -> None:
         return
     for number, seen in last_seen(service.database, event.repository).items():
         if seen.base_branch == branch and number != event.number:
-            service.store_event(Event(f"{event.id}:{number}", event.repository, number))
+            service.store_event(Event(f"{event.id}:{number}", event.repository, number, TARGET_MOVED))
 
 
-def _follows_its_target(service: Service, repository: str, pull: PullRequest) -> bool:
+def follows_its_target(service: Service, repository: str, pull: PullRequest) -> bool:
     gate = service.config.automations_for(repository, pull).get("gate")
     return gate is not None and TARGET_MOVED in gate.events and pull.is_open and not pull.is_fork

@@ -217,6 +217,9 @@ def test_a_merge_group_is_gated_whole_with_the_waivers_of_its_pull_requests(gith
         group = github.enqueue(behind.number, front)["head_sha"]
         github.label(behind.number, "unrelated")  # The pull request's own events cancel no job of its group.
         gate, review = (service.wait_for(group, kind) for kind in ("gate", "review"))
+        if has_webhook:
+            github.label(behind.number, "waive:other")
+            wait_until(lambda: states(github, group, "gate").count("success") == 2, 120)
 
     if has_webhook:
         assert (gate.summary, review.summary) == ("Passed, with 1 waived", "Passed on #1, #2")

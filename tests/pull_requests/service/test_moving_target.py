@@ -76,3 +76,22 @@ def test_polling_finds_a_move_that_came_while_the_service_was_down(github, tmp_p
     with service:
         wait_until(lambda: "failure" in states(github, pull.head, "gate"), 60)
         assert kinds(service, pull) == ["gate", "gate"]
+
+
+def test_no_old_pass_stands_after_a_reopening_or_a_move_that_git_could_not_confirm(github, tmp_path):
+    need_program("bwrap")
+    push_to_main(github, {".verify-gate.toml": "[tests]\nenabled = false\n"})
+    with RunningService(github, tmp_path / "service", "forge.poll_seconds = 0\n" + automation("gate")) as service:
+        pull = github.open_pull(HONEST)
+        service.wait_for(pull.head, "gate")
+        github.close(pull.number)
+        push_to_main(github, {".verify-gate.toml": '[tests]\nenabled = false\n[paths]\nforbid = ["prices.py"]\n'})
+        github.api("maintainer", "PATCH", f"pulls/{pull.number}", {"state": "open"})
+        service.wait_for(pull.head, "gate", ["failure"])
+
+        push_to_main(github, {".verify-gate.toml": "[tests]\nenabled = false\n"})
+        github.server.fail("GET .*info/refs.*", 502)
+        github.server.deliver(github.state, "push", {"ref": "refs/heads/main"})
+        service.wait_for(pull.head, "gate", ["success"])
+
+    assert "were not looked up" in service.log
