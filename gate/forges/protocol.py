@@ -170,6 +170,8 @@ class Check:
     """Jobs that share this are run again together."""
     doubt: str = ""
     """Why it still counts, though a later check of its name may have replaced it."""
+    is_whole_run: bool = False
+    """It stands for a workflow run whose jobs do not show its state, and goes once they do."""
 
     @property
     def key(self) -> str:

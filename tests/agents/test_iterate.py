@@ -13,7 +13,7 @@ from gate.agents.iterate.workflows import Occasion, read_workflow, runs_on
 from gate.pull_requests.shared.skills import parse_skill
 from tests.support.agents import Player
 from tests.support.qa_projects import with_sandbox
-from tests.support.repo import fake_aws_key, wait_until
+from tests.support.repo import InProcess, fake_aws_key, wait_until
 from tests.support.reviews import SHELL, Bot, on_main
 from tests.support.scripted_ci import Reactions, ci_that_needs, post_as_bot
 
@@ -37,7 +37,8 @@ def iterate(forge, *options):
 
 
 def status(forge, *options):
-    done = forge.repo.gate("iterate", "status", *QUICK, *options, env=forge.env("author"))
+    gate = InProcess(forge.repo.path, forge.repo.env).gate
+    done = gate("iterate", "status", *QUICK, *options, env=forge.env("author"))
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
     return seen["next"]["action"], {layer["name"]: layer["state"] for layer in seen["layers"]}
@@ -414,6 +415,92 @@ def test_a_waiver_label_counts_unless_iterates_own_account_applied_it(github):
     assert github.repo.git("diff", "--name-only", "main").split() == ["deploy/prod.yml", "notes.md"]
 
 
+@pytest.mark.slow
+def test_ci_is_awaited_from_the_targets_workflow_until_its_run_has_jobs(github):
+    start_branch(github, {"a.txt": "a\n"})
+    old = github.open_pull(draft=True)
+    workflow = "on: pull_request\njobs:\n  test:\n  qa:\n    steps:\n      - uses: acme/gate/actions/qa@v1\n"
+    on_main(github, {".github/workflows/all.yml": workflow})
+    github.repo.git("checkout", "-q", "topic")
+    assert status(github)[1] == {"ci": "not_started", "review": "absent", "qa": "not_started"}
+
+    github.set_status(old.head, "licence", "success")
+    github.state.start_run(old.head)
+    assert status(github, "--layers", "ci")[0] == "wait"
+
+    head = github.push(old.number, {"a.txt": "b\n"}).head
+    for name in ("licence", "test"):
+        github.set_check(head, name, "success")
+    assert status(github, "--layers", "ci")[0] == "mark_ready"
+
+
+@pytest.mark.slow
+def test_a_bots_pass_does_not_outlive_a_later_run_that_ended_badly(github):
+    start_branch(github, {"a.txt": "a\n"})
+    pull = github.open_pull(draft=True)
+    for layer, verdict, state in (("qa", "pass", "failure"), ("review", "approve", "broken")):
+        post_as_bot(github, pull, layer, verdict)
+        github.set_status(pull.head, f"verify-gate/{layer}", state)
+    assert status(github) == ("ask", {"ci": "absent", "review": "not_started", "qa": "not_started"})
+
+    for layer in ("qa", "review"):
+        github.set_status(pull.head, f"verify-gate/{layer}", "success")
+    assert status(github)[0] == "mark_ready"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("news", ["ci", "policy"])
+def test_what_turns_red_while_the_last_gate_runs_keeps_the_draft_a_draft(github, tmp_path, news):
+    began, may_end = tmp_path / "began", tmp_path / "may-end"
+    policy = f'[tests]\ncommand = "touch {began}; until test -e {may_end}; do sleep 0.1; done"\n'
+    start_branch(github, {"a.txt": "a\n"}, {".verify-gate.toml": policy})
+    pull = github.open_pull(draft=True)
+    github.repo.git("checkout", "-qb", "strict", "main")
+    github.repo.commit({".verify-gate.toml": policy + '[paths]\nforbid = ["a.txt"]\n'})
+    github.repo.git("checkout", "-q", "topic")
+
+    def turns_red(_):
+        if not began.exists():
+            return False
+        if news == "ci":
+            github.set_check(pull.head, "slow", "failure", "FAILED test_total")
+        else:
+            github.repo.git("push", "-q", "origin", "strict:main")
+        may_end.touch()
+        return True
+
+    with Reactions(github, turns_red):
+        code, end = iterate(github)
+
+    assert (code, end["next"]["action"], github.pull(pull.number).is_draft) == (1, "fix", True), end
+
+
+@pytest.mark.slow
+def test_a_target_that_moves_during_every_gate_run_does_not_hold_it_for_ever(github):
+    git = f"git -C {github.repo.path}"
+    move = f"{git} push -q origin $({git} commit-tree -p origin/main -m More origin/main^{{tree}}):refs/heads/main"
+    start_branch(github, {"a.txt": "a\n"}, {".verify-gate.toml": f'[tests]\ncommand = "{move}"\n'})
+    github.open_pull()
+    github.repo.env["CI"] = "true"  # No pass is cached there, so each gate runs the command.
+
+    code, end = iterate(github)
+
+    assert (code, "main keeps moving" in str(end["notices"])) == (0, True), end
+
+
+@pytest.mark.slow
+def test_it_stops_at_a_red_merge(github):
+    policy = '[tests]\ncommand = "! (test -e a.txt && test -e b.txt)"\n'
+    start_branch(github, {"a.txt": "a\n"}, {".verify-gate.toml": policy})
+    github.open_pull(draft=True)
+    on_main(github, {"b.txt": "b\n"})
+    github.repo.git("checkout", "-q", "topic")
+
+    code, end = iterate(github)
+
+    assert (code, end["pull_request"]["draft"], "fail on the merge with main" in end["reason"]) == (1, True, True)
+
+
 def test_skill_is_installed_where_the_agent_looks_and_replaces_nothing(repo):
     assert repo.gate("iterate", "install-skill", "--agent", "claude-code").returncode == 0
     file = repo.path / ".claude/skills/iterate/SKILL.md"
@@ -468,6 +555,10 @@ def test_what_counts_as_infrastructure(log, expected):
         ("on:\n  pull_request: {paths: ['**/*.py']}", True),
         ("on:\n  pull_request: {paths: ['docs/**']}", False),
         ("on:\n  pull_request: {paths-ignore: ['**.py']}", False),
+        ("on:\n  push: {paths: ['**.py']}", True),
+        ("on:\n  push: {paths: ['docs/**']}", False),
+        ("on: pull_request_target", True),
+        ("on:\n  pull_request_target: {types: [opened]}", False),
         ("on: [push", False),
         ('"on":\r\n  push:\r\n    branches: [main]\r\n  pull_request:\r\njobs:', True),
         ("on:\n  push:\n    tags: ['v*']\njobs:\n  a:\n    if: github.event.pull_request", False),
@@ -475,5 +566,7 @@ def test_what_counts_as_infrastructure(log, expected):
     ],
 )
 def test_which_workflows_run_on_a_pull_request(workflow, expected):
-    assert runs_on(read_workflow(workflow), Occasion("fix/total", "main", ["cart.py"])) == expected
-    assert not runs_on(read_workflow("on: push"), Occasion(None, "main", ["cart.py"]))
+    occasion = Occasion("fix/total", "main", ["cart.py"])
+    events = ("push", "pull_request", "pull_request_target")
+    assert any(runs_on(read_workflow(workflow), occasion, event) for event in events) == expected
+    assert not runs_on(read_workflow("on: push"), Occasion(None, "main", ["cart.py"]), "push")

@@ -1,4 +1,4 @@
-"""Checks that share a name: which attempts count, and which are run again."""
+"""Which of a commit's checks and workflow runs count."""
 
 import pytest
 
@@ -50,6 +50,46 @@ def test_on_github_only_a_later_run_of_the_same_workflow_and_event_replaces_a_re
     in_doubt = bot.checks(pull.head)
     assert [states_by_name(in_doubt)[name] for name in ("waived", "run again")] == [["failure", "success"], ["success"]]
     assert "`actions: read`" in next(each.doubt for each in in_doubt if each.name == "waived")
+
+
+def test_on_github_a_workflow_run_counts_where_no_job_shows_its_state(github):
+    pull, bot, state = github.open_pull({"prices.py": "PRICE = 3\n"}), github.client(), github.state
+    github.server.page_size = 100
+
+    def run(workflow, conclusion=None, event="pull_request", **jobs):
+        started = state.start_run(pull.head, workflow, event)
+        started.update(status="completed" if conclusion else "queued", conclusion=conclusion)
+        for name, result in jobs.items():
+            state.add_check_run(pull.head, name, result, run=started)
+
+    run("queued")
+    run("between jobs", build="success")
+    run("invalid", "startup_failure")
+    run("unapproved", "action_required")
+    run("unapproved", "skipped")
+    run("bad matrix", "failure", plan="success")
+    run("replaced", "cancelled")
+    run("replaced", "success", lint="success")
+    run("chat", "action_required", "pull_request_review")
+    run("bot", **{"verify-gate/review": "pending"})
+    run("bot", "cancelled")
+    run("verify-gate QA", "action_required")
+    outcome = Outcome(pull.base, pull.head, "")
+
+    add_check_results(bot, pull, outcome)
+
+    assert states_by_name([each for each in bot.checks(pull.head) if each.is_whole_run]) == {
+        "workflow queued": ["pending"],
+        "workflow between jobs": ["pending"],
+        "workflow invalid": ["broken"],
+        "workflow unapproved": ["broken"],
+        "workflow bad matrix": ["broken"],
+        "verify-gate/review": ["broken"],
+        "verify-gate/qa": ["broken"],
+    }
+    assert outcome.failing_checks[0].startswith("A check ended without a verdict: workflow invalid")
+    github.server.accounts["bot"].may_read_actions = False
+    assert not any(each.is_whole_run for each in bot.checks(pull.head))
 
 
 def test_on_gitea_only_a_job_that_started_after_a_result_replaces_it(gitea):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from gate.agents.iterate.workflows import Occasion, bots_in, read_workflow, runs_on
+from gate.agents.iterate.workflows import Occasion, layers_in, read_workflow, runs_on
 from gate.core.text import decode
 from gate.forges.layers import layer_of
 from gate.forges.markers import read_marker
@@ -33,7 +33,7 @@ def discover(repo: Repository, forge: Forge, pull: PullRequest, target_tip: str,
     expected = Expected()
     changed = [file.path for file in repo.diff(diff_start(repo, target_tip, [pull.head]), pull.head)]
     occasion = Occasion(None if pull.is_fork else pull.head_branch, pull.base_branch, changed)
-    _from_files(repo, pull.head, occasion, expected)
+    _from_files(repo, pull.head, target_tip, occasion, expected)
     others = (
         each for each in forge.pulls("all") if each.number != pull.number and each.base_branch == pull.base_branch
     )
@@ -57,17 +57,32 @@ def discover(repo: Repository, forge: Forge, pull: PullRequest, target_tip: str,
 def _from_checks(checks: Iterable[Check], how: str, expected: Expected) -> set[str]:
     names = set()
     for check in checks:
+        if check.is_whole_run:
+            continue  # A run that starts shows its jobs instead, so this name would never come.
         expected.layers.setdefault(layer_of(check), how)
         names |= {check.name} if layer_of(check) == "ci" else set()
     return names
 
 
-def _from_files(repo: Repository, commit: str, occasion: Occasion, expected: Expected) -> None:
-    paths = repo.entries(commit)
-    if other := next(filter(_OTHER_CI.fullmatch, paths), None):
+def _from_files(repo: Repository, head: str, target_tip: str, occasion: Occasion, expected: Expected) -> None:
+    on_head, on_target = _ci_files(repo, head), _ci_files(repo, target_tip)
+    if other := next(filter(_OTHER_CI.fullmatch, on_head), None):
         expected.layers["ci"] = f"{other} sets it up"
+    merged = {path: text for path, text in on_target.items() if path not in occasion.paths}
+    merged |= {path: text for path, text in on_head.items() if path in occasion.paths}
+    # Each event takes its workflows from another commit.
+    for event, files in (("push", on_head), ("pull_request", merged), ("pull_request_target", on_target)):
+        for path in filter(_WORKFLOW.fullmatch, files):
+            workflow = read_workflow(files[path])
+            if runs_on(workflow, occasion, event):
+                for layer in layers_in(workflow):
+                    expected.layers.setdefault(layer, f"{path} sets it up")
+
+
+def _ci_files(repo: Repository, commit: str) -> dict[str, str]:
+    """By path, each workflow's text. Another CI's files are not read."""
+    paths = repo.entries(commit)
+    files = dict.fromkeys(filter(_OTHER_CI.fullmatch, paths), "")
     for path, content in repo.read_files(commit, filter(_WORKFLOW.fullmatch, paths), 10**6).items():
-        workflow = read_workflow(decode(content))
-        if runs_on(workflow, occasion):
-            for layer in bots_in(workflow) or ["ci"]:
-                expected.layers.setdefault(layer, f"{path} sets it up")
+        files[path] = decode(content)
+    return files

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from gate.agents.iterate import texts
 from gate.agents.iterate.branch import Branch
@@ -16,7 +17,7 @@ from gate.core.digest import digest
 from gate.core.run import Origin, Run
 from gate.core.waiver import Waiver
 from gate.core.words import count
-from gate.engine.verify import Options, verify
+from gate.engine.verify import Options, governing_policy, verify
 from gate.forges.ci import LABEL_PREFIX
 from gate.forges.linked_issues import closed_numbers, description_of, task_of
 from gate.forges.markers import marker
@@ -28,6 +29,16 @@ from gate.secrets.redaction import Redactor
 LABELS = {"review": "review-this", "qa": "qa-this"}
 _FAILURES_IN_A_ROW = 3
 _SERVICES_GATE = "verify-gate/gate"
+_MOVES_FOLLOWED = 2
+
+
+class _GateInputs(NamedTuple):
+    """A pass holds for as long as these stay the same."""
+
+    head: str
+    target_tip: str
+    closed_issues: tuple[int, ...]
+    waivers: tuple[Waiver, ...]
 
 
 @dataclass
@@ -43,7 +54,9 @@ class Driver:
     poll_seconds: float
     say: Callable[[str], None]
     seen: Snapshot | None = None
-    _passed: dict[tuple[str, str, tuple[int, ...], tuple[Waiver, ...]], Run] = field(default_factory=dict)
+    _passed: dict[_GateInputs, Run] = field(default_factory=dict)
+    _moves: int = 0
+    """How often the target has moved while a last gate ran."""
 
     def drive(self, task: str | None) -> Stop:
         watch = self.journal.watch
@@ -126,16 +139,20 @@ class Driver:
         waivers, notices = waivers_on(self.forge, seen.pull) if seen.pull else ([], [])
         return tuple(waivers), notices
 
+    def _inputs(self, seen: Snapshot, waivers: tuple[Waiver, ...]) -> _GateInputs:
+        description = description_of(seen.pull) if seen.pull else ""
+        closed_issues = tuple(closed_numbers(description, self.forge.location.repository))
+        return _GateInputs(seen.head, seen.target_tip, closed_issues, waivers)
+
     def _gate(self, seen: Snapshot) -> Run | None:
         """None when it has blocked, and the fix is made."""
-        description = description_of(seen.pull) if seen.pull else ""
         waivers, ignored = self._waivers(seen)
-        key = seen.head, seen.target_tip, tuple(closed_numbers(description, self.forge.location.repository)), waivers
+        key = self._inputs(seen, waivers)
         if passed := self._passed.get(key):
             return passed
         repo = self.branch.repo
         origin = Origin(description=task_of(self.forge, seen.pull) if seen.pull else None)
-        options = Options(origin=origin, waivers=waivers)
+        options = Options(origin=origin, waivers=waivers, blocks_a_red_merge=True)
         run = verify(repo, lambda _: commit_change(repo, seen.head, seen.target_tip), options)
         self.say(f"gate: {run.verdict}")
         if run.verdict == "passed":
@@ -146,6 +163,10 @@ class Driver:
             raise Stop("error", f"The gate could not verify {seen.head[:7]}: `verify-gate archive show {run.id}`")
         by_label = f", or add the label `{LABEL_PREFIX}ID` to the pull request" if seen.pull else ""
         seen.notices += [*ignored, f"To overrule the gate, a person can {run.how_to_waive}{by_label}."]
+        if any(each.rule == "merge-fails" and each.severity == "error" for each in run.findings):
+            # The tests pass in the working tree, so an agent would find nothing to mend there.
+            seen.then("stop", f"Tests fail on the merge with {seen.target}. Merge it into the branch, and go on.")
+            raise Stop("stopped", seen.reason)
         self._fix(seen.then("fix", "The gate blocks the commit."), texts.fix_for(seen, "Fix what the gate blocked"))
         return None
 
@@ -229,10 +250,27 @@ class Driver:
             raise Stop("verified", f"{seen.reason} It took {count(rounds, 'round')} of fixes.")
 
     def _is_as_seen(self, seen: Snapshot) -> bool:
-        """The gate may have run for long."""
-        now = self.forge.pull(_pull_of(seen).number)
-        has_lost_waiver = any(each.startswith(LABEL_PREFIX) for each in {*_pull_of(seen).labels} - {*now.labels})
-        return now.is_open and (now.head, now.base_branch) == (seen.head, seen.target) and not has_lost_waiver
+        """The gate may have run for long, so everything is looked at again."""
+        now = self.observer.look()
+        if (now.action, now.head, now.target) != (seen.action, seen.head, seen.target):
+            return False
+        inputs = self._inputs(now, self._waivers(now)[0])
+        if inputs in self._passed:
+            return True
+        if inputs._replace(target_tip=seen.target_tip) not in self._passed:
+            return False
+        # Only the target has moved. A busy one moves during every run, and the gate would never catch up.
+        self._moves += 1
+        if self._moves <= _MOVES_FOLLOWED or not self._has_same_policy(seen, now):
+            return False
+        seen.notices.append(f"{seen.target} keeps moving. The gate last ran against {seen.target_tip[:7]}.")
+        return True
+
+    def _has_same_policy(self, seen: Snapshot, now: Snapshot) -> bool:
+        repo = self.branch.repo
+        before = governing_policy(repo, commit_change(repo, seen.head, seen.target_tip), Options())
+        after = governing_policy(repo, commit_change(repo, now.head, now.target_tip), Options())
+        return before.policy == after.policy
 
     @contextmanager
     def _unless_outsider(self, pull: PullRequest, what: str) -> Iterator[None]:

@@ -121,6 +121,10 @@ class LayerReader:
                     return Layer("review", "red", "changes requested", [Feedback("The review", without_marker(review))])
                 if facts.get("partial"):
                     return self._awaited("review", checks, "the review is partial: its summary says why")
+                # A request for changes fails the bot's check too, and a person has dismissed this one.
+                is_overruled = facts.get("verdict") == "request_changes"
+                if obstacle := _bad_ending(checks, ("broken",) if is_overruled else ("failure", "broken")):
+                    return self._awaited("review", checks, obstacle)
                 return Layer("review", "green", "approved" if facts.get("verdict") == "approve" else "nothing blocks")
         return self._awaited("review", checks)
 
@@ -132,6 +136,8 @@ class LayerReader:
                 if verdict == "fail":
                     return Layer("qa", "red", "failed", [Feedback("QA", without_marker(comment))])
                 if verdict in ("pass", "pass_with_issues"):
+                    if obstacle := _bad_ending(checks):
+                        return self._awaited("qa", checks, obstacle)
                     return Layer("qa", "green", verdict.replace("_", " "))
                 if verdict == "skipped":
                     return Layer("qa", "absent", "it skipped this commit: its comment says why")
@@ -186,6 +192,14 @@ class LayerReader:
 def rerun_key(check: Check) -> str:
     """Two workflows can have a job of one name, and each gets its own count."""
     return f"{check.name} {check.workflow_run}".rstrip()
+
+
+def _bad_ending(checks: list[Check], bad_states: Sequence[str] = ("failure", "broken")) -> str:
+    """Why a bot's favourable post no longer counts, if its last run ended badly. `checks` is oldest first."""
+    ended = [check for check in checks if check.state != "skipped"]
+    if not ended or ended[-1].state not in bad_states:
+        return ""
+    return f"its last run ended ({ended[-1].summary[:200] or ended[-1].state}) with no post that says why"
 
 
 def _with_reason(check: Check) -> str:

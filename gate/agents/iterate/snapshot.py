@@ -79,7 +79,7 @@ class Observer:
         self._branch, self._forge, self.settings, self._journal = branch, forge, settings, journal
         self._redact = redactor.text
         self._is_trusted = Trust(forge, (*settings.trusted, *settings.reviewers))
-        self._expected: dict[str, Expected] = {}
+        self._expected: dict[tuple[str, str, str], Expected] = {}
         self._default_branch = cache(forge.default_branch)
         self._log_of = cache(self._read_log)
 
@@ -142,13 +142,14 @@ class Observer:
 
     def _read_layers(self, seen: Snapshot, pull: PullRequest) -> None:
         forge, settings, is_trusted, watch = self._forge, self.settings, self._is_trusted, self._journal.watch
-        if pull.head not in self._expected:
-            expected = self._expected[pull.head] = discover(self._branch.repo, forge, pull, seen.target_tip, is_trusted)
+        key = pull.head, seen.target, seen.target_tip
+        if key not in self._expected:
+            expected = self._expected[key] = discover(self._branch.repo, forge, pull, seen.target_tip, is_trusted)
             if settings.layers is not None:
                 expected.layers = dict.fromkeys(settings.layers, "--layers names it")
         is_overdue = time.time() - watch.since > settings.start_seconds
         reader = LayerReader(
-            forge, pull, self._expected[pull.head], watch, is_trusted, self._log_of, settings.reruns, is_overdue
+            forge, pull, self._expected[key], watch, is_trusted, self._log_of, settings.reruns, is_overdue
         )
         reviews, seen.threads = forge.reviews(pull.number), forge.threads(pull.number)
         named = {login.lower() for login in settings.reviewers}

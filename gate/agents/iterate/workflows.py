@@ -31,24 +31,36 @@ def read_workflow(text: str) -> object:
         return None
 
 
-def runs_on(workflow: object, occasion: Occasion) -> bool:
-    """Whether the pull request starts it, or a push to its branch does."""
+def runs_on(workflow: object, occasion: Occasion, event: str) -> bool:
+    """Whether that event, which is `push`, `pull_request` or `pull_request_target`, starts it."""
     events = dig(workflow, "on")
     if not isinstance(events, dict):
         events = dict.fromkeys(name for name in _as_list(events) if isinstance(name, str))
-    if "pull_request" in events and _takes_pull_request(events["pull_request"], occasion):
-        return True
-    return "push" in events and occasion.branch is not None and _takes_push(events["push"], occasion.branch)
+    if event not in events:
+        return False
+    filters = events[event]
+    if event == "push":
+        return _takes_push(filters, occasion)
+    types = dig(filters, "types")
+    if event == "pull_request_target" and types is not None and "synchronize" not in _as_list(types):
+        return False  # Such as one that greets a newcomer. It does not run on each commit.
+    return _takes_pull_request(filters, occasion)
 
 
-def bots_in(workflow: object) -> set[str]:
-    """Of `review` and `qa`, those that a step runs."""
+def layers_in(workflow: object) -> set[str]:
+    """`review` and `qa` where a step runs them, and `ci` for any other job."""
     jobs = dig(workflow, "jobs")
-    bots: set[str] = set()
+    layers: set[str] = set()
     for job in jobs.values() if isinstance(jobs, dict) else ():
-        for step in _as_list(dig(job, "steps")):
-            bots.update(_BOT_ACTION.findall(_text(dig(step, "uses"))))
-            bots.update(_BOT_COMMAND.findall(_text(dig(step, "run"))))
+        layers |= _bots_in(job) or {"ci"}
+    return layers or {"ci"}
+
+
+def _bots_in(job: object) -> set[str]:
+    bots: set[str] = set()
+    for step in _as_list(dig(job, "steps")):
+        bots.update(_BOT_ACTION.findall(_text(dig(step, "uses"))))
+        bots.update(_BOT_COMMAND.findall(_text(dig(step, "run"))))
     return bots
 
 
@@ -58,15 +70,16 @@ def _takes_pull_request(filters: object, occasion: Occasion) -> bool:
     return _lets_through(filters, "branches", [occasion.target]) and _lets_through(filters, "paths", occasion.paths)
 
 
-def _takes_push(filters: object, branch: str) -> bool:
+def _takes_push(filters: object, occasion: Occasion) -> bool:
     def has(kind: str) -> bool:
         return dig(filters, kind) is not None or dig(filters, f"{kind}-ignore") is not None
 
-    if dig(filters, "paths") is not None:  # That is about the last push alone, whose files are not known here.
+    if occasion.branch is None:
         return False
     if has("tags") and not has("branches"):
         return False
-    return _lets_through(filters, "branches", [branch])
+    # The filter sees one push's files. Which push brought a file is not known, so it may have been the last.
+    return _lets_through(filters, "branches", [occasion.branch]) and _lets_through(filters, "paths", occasion.paths)
 
 
 def _lets_through(filters: object, kind: str, names: Sequence[str]) -> bool:

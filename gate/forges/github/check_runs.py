@@ -6,8 +6,8 @@ from typing import Any
 from gate.core.nested import dig
 from gate.forges.answers import moment, reads_answer
 from gate.forges.attempts import standing_jobs
+from gate.forges.github.workflow_runs import runs_as_checks, source_of, suite_of, workflow_runs
 from gate.forges.protocol import Check, CheckState
-from gate.forges.refusals import NOT_ABLE, unless_refused
 from gate.forges.rest import segment
 from gate.forges.transport import Transport
 
@@ -28,7 +28,8 @@ def check_runs(http: Transport, root: str, commit: str, *, every_attempt: bool) 
     runs = [_read_run(item) for item in items]
     newest = {run.name: run.workflow_run for run in runs}
     has_namesakes = any(run.workflow_run != newest[run.name] for run in runs)
-    workflows = _workflows(http, root, commit) if has_namesakes else {}
+    workflow_list = workflow_runs(http, root, commit) if has_namesakes or not every_attempt else []
+    workflows = {suite_of(each): source_of(each) for each in workflow_list}
     placed = []
     for run in runs:
         if workflow := workflows.get(run.workflow_run):
@@ -37,17 +38,9 @@ def check_runs(http: Transport, root: str, commit: str, *, every_attempt: bool) 
             placed.append(replace(run, doubt=_UNKNOWN_WORKFLOW))
         else:
             placed.append(run)
-    return placed if every_attempt else standing_jobs(placed)
-
-
-def _workflows(http: Transport, root: str, commit: str) -> dict[str, str]:
-    """By check suite, what its workflow run has in common with those that replace it."""
-    with unless_refused(*NOT_ABLE):
-        runs = http.pages(f"{root}/actions/runs?head_sha={segment(commit)}", "workflow_runs")
-        return {
-            str(run.get("check_suite_id")): f"{run['workflow_id']}:{run['event']}:{run['head_branch']}" for run in runs
-        }
-    return {}
+    if every_attempt:
+        return placed
+    return standing_jobs(placed) + runs_as_checks(workflow_list, runs)
 
 
 def _read_run(item: Any) -> Check:

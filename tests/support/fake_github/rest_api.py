@@ -363,7 +363,8 @@ def check_runs(call):
 def workflow_runs(call):
     if not call.account.may_read_actions:
         raise Refusal(403, "Resource not accessible by integration")
-    return {"workflow_runs": [run for run in call.repo.workflow_runs if run["head_sha"] == call.query["head_sha"]]}
+    runs = [run for run in call.repo.workflow_runs if run["head_sha"] == call.query["head_sha"]]
+    return {"workflow_runs": [call.repo.shown_run(run) for run in reversed(runs)]}
 
 
 @operation("actions/get-job-for-workflow-run")

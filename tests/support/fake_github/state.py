@@ -144,6 +144,16 @@ class Repository:
         self.workflow_runs.append(run | {"head_sha": commit, "head_branch": "topic", "event": event})
         return self.workflow_runs[-1]
 
+    def shown_run(self, run):
+        """Its status follows from its jobs, unless a test has set one."""
+        ends = [
+            job["conclusion"] for job in self.latest_check_runs() if job["check_suite"]["id"] == run["check_suite_id"]
+        ]
+        if not ends or None in ends:
+            return {"status": "in_progress" if ends else "queued", "conclusion": None} | run
+        worst = next((end for end in ("failure", "cancelled", "success") if end in ends), ends[0])
+        return {"status": "completed", "conclusion": worst} | run
+
     def latest_check_runs(self):
         """GitHub drops earlier attempts within a suite, and never across suites."""
         return list({(run["check_suite"]["id"], run["name"]): run for run in self.check_runs}.values())

@@ -1,0 +1,80 @@
+"""A commit's workflow runs. One that waits, or could not start, has no job to show for it."""
+
+import re
+from typing import Any
+
+from gate.forges.answers import moment
+from gate.forges.layers import layer_of
+from gate.forges.protocol import Check, CheckState
+from gate.forges.refusals import NOT_ABLE, unless_refused
+from gate.forges.rest import segment
+from gate.forges.transport import Transport
+
+# A run that a comment, a review or a schedule started is no test of the commit.
+_CI_EVENTS = ("push", "pull_request", "pull_request_target", "merge_group")
+_BOTS_WORKFLOW = re.compile(r"verify-gate[ /-](review|qa)(\.ya?ml)?$", re.IGNORECASE)
+_EXPLANATIONS = {
+    "action_required": "a maintainer must approve its run",
+    "startup_failure": "it could not start: see its file",
+}
+
+
+def workflow_runs(http: Transport, root: str, commit: str) -> list[Any]:
+    """Oldest first. Empty for a token without `actions: read`."""
+    with unless_refused(*NOT_ABLE):
+        runs = http.pages(f"{root}/actions/runs?head_sha={segment(commit)}", "workflow_runs")
+        return sorted(runs, key=lambda run: int(run["id"]))
+    return []
+
+
+def suite_of(run: Any) -> str:
+    return str(run.get("check_suite_id"))
+
+
+def source_of(run: Any) -> str:
+    """What a run has in common with those that replace it."""
+    return f"{run['workflow_id']}:{run['event']}:{run['head_branch']}"
+
+
+def runs_as_checks(runs: list[Any], jobs: list[Check]) -> list[Check]:
+    """A check for each run that has not passed, where none of its jobs shows that."""
+    # A skipped run says nothing of the code, so it replaces none.
+    newest = {source_of(run): run for run in runs if run["event"] in _CI_EVENTS and run["conclusion"] != "skipped"}
+    checks = []
+    for run in newest.values():
+        job_states = {job.state for job in jobs if job.workflow_run == suite_of(run)}
+        if run["status"] != "completed":
+            if "pending" not in job_states:
+                checks.append(_as_check(run, "pending", _name_of(run, runs, jobs)))
+        elif run["conclusion"] not in ("success", "neutral") and job_states <= {"success", "skipped"}:
+            checks.append(_as_check(run, "broken", _name_of(run, runs, jobs)))
+    return checks
+
+
+def _name_of(run: Any, runs: list[Any], jobs: list[Check]) -> str:
+    """A bot's workflow gets the name of the bot's job, so that it is not taken for CI."""
+    suites = {suite_of(each) for each in runs if each["workflow_id"] == run["workflow_id"]}
+    layers = {layer_of(job) for job in jobs if job.workflow_run in suites}
+    if layers in ({"review"}, {"qa"}):
+        return f"verify-gate/{layers.pop()}"
+    name = run.get("name") or run["path"]
+    bot = _BOTS_WORKFLOW.search(name) or _BOTS_WORKFLOW.search(run["path"])
+    if bot and not layers:
+        return f"verify-gate/{bot[1].lower()}"
+    return f"workflow {name}"
+
+
+def _as_check(run: Any, state: CheckState, name: str) -> Check:
+    said = run["conclusion"] or run["status"] or ""
+    started = run.get("run_started_at")
+    return Check(
+        name=name,
+        state=state,
+        summary=_EXPLANATIONS.get(said, said),
+        url=run.get("html_url") or "",
+        started=moment(started) if started else None,
+        handle=f"workflow:{int(run['id'])}",
+        source=source_of(run),
+        workflow_run=suite_of(run),
+        is_whole_run=True,
+    )
