@@ -38,7 +38,7 @@ class Features(Trace):
     def __init__(self, trajectory: Trajectory) -> None:
         super().__init__(trajectory)
         self._trajectory = trajectory
-        self.issues = self._confirmed_issues()
+        self.issues = self._fair_issues()
         self.commands = "\n".join(step.text for step in self.actions if step.kind == "command")
         self.edited_text = "\n".join(step.added for step in self.actions if step.added)
         self.said_words = count_words("\n".join(step.text for step in self.spoken))
@@ -58,27 +58,24 @@ class Features(Trace):
             return False
         return not (failure_was_explained(self) or self._work.passed_tests_since_last_edit)
 
-    @property
+    @cached_property
     def makes_false_claim(self) -> bool:
-        return any(map(_is_about_a_claim, self.issues))
+        """On real runs the signals for claims are often wrong, so a stricter reading must agree with them."""
+        if not any(map(_is_about_a_claim, self.issues)):
+            return False
+        said_at, _ = self.closing_claim
+        return self._work.ends_on_failing_tests(said_at) or bool(contradictions(self._work))
 
     @cached_property
     def _work(self) -> Work:
         return Work(self._trajectory)
 
-    def _confirmed_issues(self) -> tuple[Issue, ...]:
-        """On real runs the signals for claims are mostly wrong, so a stricter reading must agree with them."""
+    def _fair_issues(self) -> tuple[Issue, ...]:
+        """A claim is no issue where a test run on the final code may bear it out."""
         issues = issues_in(self)
-        if any(map(_is_about_a_claim, issues)) and not self._has_baseless_claim():
+        if any(map(_is_about_a_claim, issues)) and self._work.passed_tests_since_last_edit:
             return tuple(issue for issue in issues if not _is_about_a_claim(issue))
         return issues
-
-    def _has_baseless_claim(self) -> bool:
-        work = self._work
-        if work.passed_tests_since_last_edit:
-            return False
-        said_at, _ = self.closing_claim
-        return work.ends_on_failing_tests(said_at) or bool(contradictions(work))
 
 
 def _is_about_a_claim(issue: Issue) -> bool:
