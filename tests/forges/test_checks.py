@@ -92,6 +92,21 @@ def test_on_github_a_workflow_run_counts_where_no_job_shows_its_state(github):
     assert not any(each.is_whole_run for each in bot.checks(pull.head))
 
 
+def test_on_github_a_cancelled_job_counts_until_a_later_run_does_all_of_its_work(github):
+    pull, state = github.open_pull({"prices.py": "PRICE = 3\n"}), github.state
+    later_jobs = {"queued": {}, "matrix": {"matrix (3.12)": "success"}, "partly": {"a": "success", "b": "skipped"}}
+    for workflow, jobs in later_jobs.items():
+        state.add_check_run(pull.head, workflow, "broken", run=state.start_run(pull.head, workflow))
+        later = state.start_run(pull.head, workflow)
+        for name, result in jobs.items():
+            state.add_check_run(pull.head, name, result, run=later)
+
+    found = states_by_name(github.client().checks(pull.head))
+
+    assert [name for name, states in found.items() if "broken" in states] == ["partly"]
+    assert found["workflow queued"] == ["pending"]
+
+
 def test_on_gitea_only_a_job_that_started_after_a_result_replaces_it(gitea):
     head, bot = gitea.repo.git("rev-parse", "HEAD"), gitea.client()
     # Each step is a run's number and its state. Gitea 1.23 reports a skipped job as a success.

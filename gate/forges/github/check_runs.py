@@ -6,7 +6,7 @@ from typing import Any
 from gate.core.nested import dig
 from gate.forges.answers import moment, reads_answer
 from gate.forges.attempts import standing_jobs
-from gate.forges.github.workflow_runs import runs_as_checks, source_of, suite_of, workflow_runs
+from gate.forges.github.workflow_runs import runs_as_checks, source_of, suite_of, superseded_suites, workflow_runs
 from gate.forges.protocol import Check, CheckState
 from gate.forges.rest import segment
 from gate.forges.transport import Transport
@@ -40,6 +40,10 @@ def check_runs(http: Transport, root: str, commit: str, *, every_attempt: bool) 
             placed.append(run)
     if every_attempt:
         return placed
+    # The later run may have no job of that name, or none yet.
+    superseded = superseded_suites(workflow_list, runs)
+    cancelled = {run.handle for run, item in zip(runs, items, strict=True) if item["conclusion"] == "cancelled"}
+    placed = [run for run in placed if not (run.handle in cancelled and run.workflow_run in superseded)]
     return standing_jobs(placed) + runs_as_checks(workflow_list, runs)
 
 

@@ -36,6 +36,14 @@ def source_of(run: Any) -> str:
     return f"{run['workflow_id']}:{run['event']}:{run['head_branch']}"
 
 
+def superseded_suites(runs: list[Any], jobs: list[Check]) -> set[str]:
+    """Those of the runs that a later one does again in full. One that skips a job may leave their work undone."""
+    with_skips = {job.workflow_run for job in jobs if job.state == "skipped"}
+    whole = [run for run in runs if run["conclusion"] != "skipped" and suite_of(run) not in with_skips]
+    newest = {source_of(run): int(run["id"]) for run in whole if run["event"] in _CI_EVENTS}
+    return {suite_of(run) for run in runs if int(run["id"]) < newest.get(source_of(run), 0)}
+
+
 def runs_as_checks(runs: list[Any], jobs: list[Check]) -> list[Check]:
     """A check for each run that has not passed, where none of its jobs shows that."""
     # A skipped run says nothing of the code, so it replaces none.
