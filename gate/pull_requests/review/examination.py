@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gate.core.digest import digest
 from gate.core.errors import CannotVerify
 from gate.core.run import Run
 from gate.pull_requests.review.claims import merge
@@ -17,6 +18,7 @@ from gate.pull_requests.review.tools import add_gate_findings, add_lints
 from gate.repo.diff import read_diff
 
 _OF_A_KIND = 3
+_MOST_DOUBTED = 5
 FindReviewer = Callable[[Subject, Outcome], Reviewer | None]
 
 
@@ -29,6 +31,8 @@ def examine(
 ) -> Outcome:
     change = subject.change
     outcome = Outcome(change.base, change.head, change.tree)
+    outcome.exclusions = digest(subject.policy.exclude)[:12]
+    ledger = ledger.under(outcome.exclusions)
     earlier = ledger.of(change)
     reviewer = None if not subject.diff or (earlier and earlier.get("read")) else find_reviewer(subject, outcome)
     outcome.earlier = None if reviewer else earlier
@@ -123,6 +127,9 @@ def _add_opinion(
     for claim in ledger.doubted:
         if claim.id not in raised_again and not opinion.is_fixed(claim):
             outcome.doubted.append(claim)
+    # A marker has room for only so many doubts, and none may be forgotten.
+    outcome.remarks += outcome.doubted[_MOST_DOUBTED:]
+    del outcome.doubted[_MOST_DOUBTED:]
     _settle(subject, open_claims, outcome, opinion, has_news=bool(latest.diff))
 
 

@@ -76,6 +76,14 @@ class Ledger:
         """Each review hands these on to the next."""
         return list(raised_in(self.reviews[-1][1], "doubted")) if self.reviews else []
 
+    def under(self, exclusions: str) -> "Ledger":
+        """A review that left out other files has not read this change. The first release did not say which."""
+        reviews = []
+        for review, facts in self.reviews:
+            is_same = facts.get("excluded", exclusions) == exclusions
+            reviews.append((review, facts if is_same else facts | {"read": False, "clean": False}))
+        return replace(self, reviews=reviews)
+
     def covering(self, remark: Remark) -> LedgerEntry | None:
         return next((entry for entry in reversed(self.entries) if entry.covers(remark)), None)
 

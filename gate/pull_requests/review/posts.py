@@ -10,7 +10,6 @@ from gate.pull_requests.review.remarks import GATE, MODEL, Outcome, Remark
 from gate.results.reports.markup import code, fenced, folded, prose
 
 HEADINGS = {"approve": "Approved", "request_changes": "Changes requested", "comment": "Comments"}
-_MOST_DOUBTED = 5
 _MARKER_ROOM = 20_000
 _LISTED = 30
 
@@ -39,7 +38,8 @@ def review_body(outcome: Outcome, inline: Sequence[Remark], start: str, target: 
         cost=round(outcome.cost, 4),
         fixed=outcome.fixed[:200],
         raised=records,
-        doubted=[record(remark) for remark in outcome.doubted[:_MOST_DOUBTED]],
+        doubted=[record(remark) for remark in outcome.doubted],
+        excluded=outcome.exclusions,
         is_cut=room <= 0,
     )
     return f"{facts}\n\n{summary(outcome, inline, MAX_BODY - len(facts) - 2)}"

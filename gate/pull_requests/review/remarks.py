@@ -116,6 +116,8 @@ class Outcome:
     """What else stands against an approval."""
     doubted: list[Remark] = field(default_factory=list)
     """The model's errors in lines that it had passed before. They block nothing, but stay doubts until fixed."""
+    exclusions: str = ""
+    """A hash of the policy's patterns for what is not read."""
     notices: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
     """How many of the model's claims fell, by reason."""

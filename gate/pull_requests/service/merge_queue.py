@@ -6,12 +6,12 @@ import time
 from contextlib import suppress
 
 from gate.forges.protocol import Forge, ForgeError, MergeGroup
-from gate.forges.waiver_labels import waiver_labels
 from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
 from gate.pull_requests.service.jobs import Job, add_job, cancel_unqueued, jobs_like, queued_commits
 
 UNQUEUED = "it left the merge queue"
+_WAIVERS = "waivers"
 
 
 def route_groups(service: Service, event: Event) -> None:
@@ -31,14 +31,23 @@ def route_groups(service: Service, event: Event) -> None:
                 is_trusted=True,
                 is_fork=False,
                 target=group.branch,
-                grants=waiver_labels(pull.labels) if automation.run == "gate" else [],
+                grants=[],
             )
             earlier = jobs_like(database, job)
-            if not earlier or earlier[-1].grants != job.grants:
+            is_outdated = _WAIVERS in event.names and job.kind == "gate" and job.id not in (each.id for each in earlier)
+            if not earlier or is_outdated:
                 add_job(database, job)
                 with suppress(ForgeError):  # The job tries again when it starts.
                     service.set_status(job)
                 log.info("%s: queued, for the merge queue", job)
+
+
+def announce_new_waivers(service: Service, forge: Forge, event: Event) -> None:
+    """The groups behind a pull request hold its changes too, and the forge does not say which those are."""
+    groups = forge.merge_groups()
+    targets = {group.target for group in groups if group.number == event.number}
+    for number in {group.number for group in groups if group.target in targets}:
+        service.store_event(Event(f"{event.id}:queue:{number}", event.repository, number, QUEUED, names=(_WAIVERS,)))
 
 
 def poll_groups(service: Service, forge: Forge, repository: str) -> None:

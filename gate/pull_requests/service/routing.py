@@ -14,7 +14,7 @@ from gate.pull_requests.service.config import ACCEPT_LABEL, TARGET_MOVED, Automa
 from gate.pull_requests.service.context import Service, log
 from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
 from gate.pull_requests.service.jobs import Job, add_job, cancel_others, jobs_like, last_jobs
-from gate.pull_requests.service.merge_queue import route_groups
+from gate.pull_requests.service.merge_queue import announce_new_waivers, route_groups
 from gate.pull_requests.service.sightings import Sighting, last_seen, remember
 from gate.pull_requests.service.targets import announce_move, follows_its_target, target_tips
 from gate.repo.pulls import why_untrusted
@@ -58,8 +58,8 @@ def _decide(service: Service, event: Event) -> None:
         router = _Router(service, forge, event, pull, before, tip)
         for kind, automation in service.config.automations_for(event.repository, pull).items():
             router.consider(automation, last.get(kind))
-        if before and waiver_labels(before.labels) != waiver_labels(pull.labels):
-            route_groups(service, replace(event, head=""))
+        if _may_have_new_waivers(before, pull, event):
+            announce_new_waivers(service, forge, event)
     # Last, so that after a crash the change is found again.
     remember(database, event.repository, pull, tip)
 
@@ -72,6 +72,12 @@ def _caught_up(forge: Forge, event: Event) -> PullRequest:
             time.sleep(pause)
             pull = forge.pull(event.number)
     return pull
+
+
+def _may_have_new_waivers(before: Sighting | None, pull: PullRequest, event: Event) -> bool:
+    if before is None:
+        return event.trigger in ("labeled", "") and bool(event.sender)
+    return waiver_labels(before.labels) != waiver_labels(pull.labels)
 
 
 def _changes(before: Sighting | None, pull: PullRequest, event: Event) -> Iterator[Event]:

@@ -298,6 +298,16 @@ def test_an_error_in_lines_that_had_passed_withholds_approval_until_it_is_fixed(
     assert verdicts == ["comment", "comment", "approve"]
 
 
+def test_a_file_that_is_no_longer_excluded_is_read_before_any_approval(github):
+    on_main(github, {".verify-gate.toml": '[review]\nexclude = ["shop.py"]\n', "shop.py": SHOP})
+    bot, pull = Bot(github), github.open_pull({"shop.py": BUGGY, "notes.py": "NUMBER = 1\n"})
+    approved_by_model(bot, pull)
+    on_main(github, {".verify-gate.toml": "[review]\nexclude = []\n"})
+
+    with ScriptedReviewer(claim()) as model:
+        assert bot.review(pull, env=model.env).verdict == "request_changes"
+
+
 def test_nothing_is_posted_for_a_head_that_moved(gitea):
     bot = Bot(gitea)
     pull = gitea.open_pull({"shop.py": SHOP})

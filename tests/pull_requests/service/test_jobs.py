@@ -218,8 +218,8 @@ def test_a_merge_group_is_gated_whole_with_the_waivers_of_its_pull_requests(gith
         github.label(behind.number, "unrelated")  # The pull request's own events cancel no job of its group.
         gate, review = (service.wait_for(group, kind) for kind in ("gate", "review"))
         if has_webhook:
-            github.label(behind.number, "waive:other")
-            wait_until(lambda: states(github, group, "gate").count("success") == 2, 120)
+            github.client("maintainer").remove_label(ahead.number, f"waive:{finding}")
+            service.wait_for(group, "gate", ["failure"])
 
     if has_webhook:
         assert (gate.summary, review.summary) == ("Passed, with 1 waived", "Passed on #1, #2")
