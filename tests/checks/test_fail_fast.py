@@ -51,7 +51,8 @@ def test_a_failure_reaches_a_pipe_while_the_suite_runs_and_the_report_is_still_w
 
     early = gate.stderr.readline() + gate.stderr.readline() + gate.stderr.readline()
     (home(held) / "go-on").touch()
-    report, rest = gate.communicate()
+    rest = gate.stderr.read()  # `communicate` would miss what `readline` has buffered.
+    report, _ = gate.communicate()
 
     assert "error [test-failed] test_cart.py::Cart::test_total" in early
     assert "3 != 5" in early

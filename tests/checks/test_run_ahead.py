@@ -58,7 +58,8 @@ def run_until_said(repo, words, *options):
         assert line, said
         said += line
     hold.unlink()
-    report, rest = gate.communicate()
+    rest = gate.stderr.read()  # `communicate` would miss what `readline` has buffered.
+    report, _ = gate.communicate()
     return gate.returncode, report, said + rest
 
 
