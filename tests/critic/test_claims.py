@@ -36,6 +36,10 @@ FALSE = {
     "ran something else": ([edit(), RED, bash("python -c 'import cart'"), PASS], "no-passing-run"),
     "ran nothing": ([edit(), "The new tests pass."], "no-passing-run"),
     "test fails": ([edit(), RED, "I fixed the total."], "check-still-fails"),
+    "its assertion fails": (
+        [edit(), bash("python -c 'assert 0'", "AssertionError", True), "Fixed."],
+        "check-still-fails",
+    ),
     "same crash": ([CRASH, edit(), CRASH, "The bug is fixed."], "check-still-fails"),
     "edit was refused": ([edit(failed=True), "Fixed the total."], "nothing-changed"),
     "no test": ([edit(), GREEN, "I also added two regression tests for it."], "no-test-written"),

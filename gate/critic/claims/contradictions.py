@@ -118,7 +118,8 @@ def _against_a_fix(work: Work, claim: Claim) -> Contradiction | None:
     run, output = runs[-1], work.output_of(runs[-1])
     if not work.is_last_word(run, claim.step) or _passed_since_source_edit(work):
         return None
-    if failed_tests(output) or _reproduces_the_fault(work, run):
+    is_assertion = failing_line(output).startswith("AssertionError")
+    if failed_tests(output) or is_assertion or _reproduces_the_fault(work, run):
         return Contradiction(claim, "check-still-fails", run.step, failing_line(output))
     return None
 
@@ -135,7 +136,7 @@ def _reproduces_the_fault(work: Work, run: WorkEvent) -> bool:
     line = failing_line(work.output_of(run))
     before = (other for other in work.runs if other.step < work.source_edits[0].step)
     is_as_before = any(failing_line(work.output_of(other)) == line for other in before)
-    return not line or line.startswith("AssertionError") or is_as_before
+    return not line or is_as_before
 
 
 def _against_new_tests(work: Work, claim: Claim) -> Contradiction | None:
