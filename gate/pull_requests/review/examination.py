@@ -11,6 +11,7 @@ from gate.core.run import Run
 from gate.pull_requests.review.claims import merge
 from gate.pull_requests.review.ledger import Ledger, LedgerEntry, is_commit
 from gate.pull_requests.review.opinion import ModelReview
+from gate.pull_requests.review.parts import was_unread_under_its_old_name
 from gate.pull_requests.review.remarks import GATE, MODEL, Outcome, Remark
 from gate.pull_requests.review.reviewers import Reviewer
 from gate.pull_requests.review.subject import Subject
@@ -178,4 +179,8 @@ def _since(subject: Subject, review: dict[str, Any] | None) -> Subject:
             seen = None
     if seen is None:
         return subject
-    return replace(subject, change=replace(change, start=seen), diff=read_diff(repo, seen, change.tree))
+    diff = read_diff(repo, seen, change.tree)
+    # A rename shows no lines, so it would bring such a file in unread.
+    if any(was_unread_under_its_old_name(subject, file) for file in diff.values()):
+        return subject
+    return replace(subject, change=replace(change, start=seen), diff=diff)

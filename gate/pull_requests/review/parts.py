@@ -43,6 +43,12 @@ def divide(subject: Subject, files: Mapping[str, FileDiff]) -> tuple[list[Part],
     return parts, unread
 
 
+def was_unread_under_its_old_name(subject: Subject, file: FileDiff) -> bool:
+    if file.old_path is None or file.old_path == file.path:
+        return False
+    return bool(subject.excluded.match(file.old_path) or _LOCK_FILE.search(file.old_path))
+
+
 def _why_unread(subject: Subject, file: FileDiff, rows: list[str], *, is_text: bool) -> str | None:
     if subject.excluded.match(file.path):
         return HARMLESS[0]

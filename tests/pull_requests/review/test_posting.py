@@ -308,6 +308,18 @@ def test_a_file_that_is_no_longer_excluded_is_read_before_any_approval(github):
         assert bot.review(pull, env=model.env).verdict == "request_changes"
 
 
+def test_a_file_that_is_renamed_out_of_an_exclusion_is_read(github):
+    on_main(github, {".verify-gate.toml": '[review]\nexclude = ["vendor/"]\n'})
+    bot, pull = Bot(github), github.open_pull({"vendor/shop.py": BUGGY, "notes.py": "NUMBER = 1\n"})
+    approved_by_model(bot, pull)
+    pull = github.push(pull.number, {"vendor/shop.py": None, "shop.py": BUGGY})
+
+    with ScriptedReviewer() as model:
+        bot.review(pull, env=model.env)
+
+    assert "prices[1:]" in model.asked("submit_review")[0]
+
+
 def test_nothing_is_posted_for_a_head_that_moved(gitea):
     bot = Bot(gitea)
     pull = gitea.open_pull({"shop.py": SHOP})
