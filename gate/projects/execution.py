@@ -62,6 +62,7 @@ class Execution:
         commands.output.progress.show_news()  # Nobody knows how long this will take.
         supervisor = Supervisor(self._write_to_log, commands.output.temp, commands.take_turn())
         self._processes.enter_context(supervisor)
+        self._launched = time.time()  # A quick suite has written its reports before it is followed.
         self._process = supervisor.start(command, invocation.folder, variables, label=invocation.runner.display)
 
     @property
@@ -122,7 +123,7 @@ class Execution:
             folder=invocation.top,
             result=stopped_at or result,
             status=status,
-            started=self._started,
+            started=self._launched,
             seconds=time.time() - self._started,
             log=self._log_name,
             excerpt=log.excerpt(invocation.runner.display),
