@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from gate.core.findings import CheckResult, Finding
+from gate.core.odds import logit, sigmoid
 from gate.core.words import count
 
 _TERMS = {
@@ -89,12 +90,11 @@ class Rating:
         if self.transcript is None:
             return self.evidence
         chance = min(max(self.transcript, 1 - _SUREST), _SUREST)
-        return math.log(chance / (1 - chance)) + self.evidence
+        return logit(chance) + self.evidence
 
     @property
     def score(self) -> float:
-        # This form of the logistic function cannot overflow, whatever an imported run holds.
-        return round((1 + math.tanh(self.log_odds / 2)) / 2, 4)
+        return round(sigmoid(self.log_odds), 4)
 
     def has(self, *names: str) -> bool:
         return any(term.name in names for term in self.reasons)

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.api import Critic
+from gate.core.odds import logit
 from gate.critic.scoring.claims import claim_in
 from gate.critic.scoring.model_files import SHIPPED, shipped_model
-from gate.critic.scoring.odds import logit
 from gate.critic.scoring.rubrics import RUBRICS
 from gate.critic.scoring.shell import effects
 from tests.support.repo import Repo, fake_aws_key

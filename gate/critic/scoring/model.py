@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from gate.core.odds import logit, sigmoid
 from gate.core.trajectory import Reason, Trajectory
 from gate.critic.scoring.assessment import BIAS, Assessment, Weights
 from gate.critic.scoring.blind_spots import BLIND_SPOTS
 from gate.critic.scoring.catalogue import SIGNALS
 from gate.critic.scoring.features import LENGTH, NUMBERS, Features
-from gate.critic.scoring.odds import logit, sigmoid
 from gate.critic.scoring.vocabulary import word_inputs
 
 VERSION = 2

@@ -11,12 +11,12 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from gate.core.odds import logit
 from gate.critic.scoring.assessment import BIAS, Weights
 from gate.critic.scoring.blind_spots import BLIND_SPOTS
 from gate.critic.scoring.catalogue import SIGNALS
 from gate.critic.scoring.features import LENGTH, NUMBERS, Features
 from gate.critic.scoring.model import Model, Scale
-from gate.critic.scoring.odds import logit
 from gate.critic.scoring.rubrics import LIKELY
 from gate.critic.scoring.rule_labels import UNSEEN
 from gate.critic.training.examples import Example

@@ -6,11 +6,11 @@ from typing import NamedTuple, get_args
 
 from gate.core.digest import digest
 from gate.core.errors import CannotVerify
+from gate.core.odds import sigmoid
 from gate.critic.scoring import rule_labels
 from gate.critic.scoring.assessment import Weights
 from gate.critic.scoring.features import Features
 from gate.critic.scoring.model import Model, final_score
-from gate.critic.scoring.odds import sigmoid
 from gate.critic.scoring.work import Piece, pieces
 from gate.critic.training import metrics
 from gate.critic.training.evaluation import scored

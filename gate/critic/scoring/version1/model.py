@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from gate.core.odds import sigmoid
 from gate.core.trajectory import Reason, Trajectory
 from gate.critic.scoring.assessment import BIAS, Assessment, Weights
 from gate.critic.scoring.catalogue import SIGNALS
-from gate.critic.scoring.odds import sigmoid
 from gate.critic.scoring.version1.features import GROUPS, Version1Features, features_of
 from gate.critic.scoring.vocabulary import word_inputs
 

@@ -4,6 +4,7 @@ import math
 
 
 def sigmoid(log_odds: float) -> float:
+    # This form of the logistic function cannot overflow, whatever an imported run holds.
     return (1 + math.tanh(log_odds / 2)) / 2
 
 
