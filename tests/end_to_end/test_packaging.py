@@ -13,7 +13,7 @@ from tests.support.repo import ROOT, Repo, fake_aws_key, make_venv, need
 def test_an_installed_gate_guards_a_push(clone, tmp_path, source):
     need("a package index (VERIFY_GATE_TEST_INSTALLS=1)", os.environ.get("VERIFY_GATE_TEST_INSTALLS"))
     copy = Repo.create(tmp_path / "copy")
-    for folder in ("gate", "hooks"):
+    for folder in ("gate", "hooks", "docs"):
         shutil.copytree(ROOT / folder, copy.path / folder, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     copy.commit({name: (ROOT / name).read_bytes() for name in ("pyproject.toml", "README.md")})
 
