@@ -64,7 +64,7 @@ _origin_options = option_group(
 @_origin_options
 @click.option("--fail-fast", is_flag=True, help="stop as soon as a block is certain, as the hooks do")
 @click.option("--quick", is_flag=True, help="run only the tests that the change can affect; it satisfies no push")
-@click.option("--detach", is_flag=True, help="run in the background and exit with 3; `wait` gives the verdict")
+@click.option("--detach", is_flag=True, help="run in the background; `wait` gives the verdict")
 @click.option("--no-cache", is_flag=True, help="reuse no earlier pass")
 @click.option("--verbose", is_flag=True, help="say on standard error what runs, what is reused, and any traceback")
 @format_option(FORMATS)
