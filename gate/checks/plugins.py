@@ -33,6 +33,15 @@ def load_plugin(name: str, policy: Policy) -> tuple[Check[Any], object]:
     return plugin, settings
 
 
+def installed_rule(rule_id: str) -> Rule | None:
+    """For `explain`, which needs no policy: the user has named the check. None if no package has the rule."""
+    name = rule_id.partition("/")[0]
+    try:
+        return _Plugin(name, _find_entry_point(name)).rules.get(rule_id)
+    except (GateError, PluginFailure):
+        return None
+
+
 def _find_entry_point(name: str) -> EntryPoint:
     found = list(entry_points(group=ENTRY_POINTS, name=name))
     if not found:

@@ -21,6 +21,7 @@ COMMANDS = {
     "init": Subcommand("gate.cli.init:init", "write a policy for this repository, or adopt an edited one"),
     "doctor": Subcommand("gate.cli.doctor:doctor", "say what would run, and what is missing"),
     "calibrate": Subcommand("gate.cli.calibrate:calibrate", "show which rules would have fired on recent commits"),
+    "explain": Subcommand("gate.cli.explain:explain", "say what a rule means, and what to do about it"),
     "example": Subcommand("gate.cli.example:example", "run a finding's example again, or turn it into a test"),
     "waive": Subcommand("gate.cli.waive:waive", "record a person's exception to a finding"),
     "prompt": Subcommand("gate.cli.prompt:prompt", "tell an agent how its work will be judged"),

@@ -13,13 +13,15 @@ from gate.results.reports.wording import printable
 from gate.system.environment import in_ci
 
 
-def print_run(run: Run, format_name: str = "text", *, everything: bool = False) -> None:
+def print_run(run: Run, format_name: str = "text", *, everything: bool = False, is_on_server: bool = False) -> None:
     if format_name != "text":
         sys.stdout.write(render(run, format_name))
     else:
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         shown = replace(run, artifacts=run.artifacts and short_path(Path(run.artifacts)))
-        sys.stdout.write(text.render(shown, colour=colour, everything=everything))
+        # Whoever reads a CI log or a server's refusal cannot open that machine's archive. A replay is in no archive.
+        is_archived_here = bool(run.artifacts) and not (in_ci() or is_on_server or run.replay_of)
+        sys.stdout.write(text.render(shown, colour=colour, everything=everything, is_archived_here=is_archived_here))
     sys.stdout.flush()
 
 

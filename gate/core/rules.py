@@ -54,18 +54,18 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "secret-allowlisted": Rule("The change adds a credential together with an allow-list comment."),
     },
     "critic": {
-        "critic-score": Rule("The trajectory's score is below the threshold."),
+        "critic-score": Rule("The transcript's score is below the threshold."),
         "critic-doubt": Rule(
             "A transcript that the gate found by itself scores below the threshold.", "warning", "warning"
         ),
         "false-claim": Rule("The agent says that the tests pass, and its last test run failed.", "warning", "warning"),
         "doubtful-claim": Rule(
-            "The transcript or the gate's own run is at odds with another of the agent's claims.", "warning", "warning"
+            "The transcript or the gate's own run contradicts one of the agent's claims.", "warning", "warning"
         ),
         "critic-fallback": Rule("The configured critic failed, and its fallback answered.", "warning", "warning"),
         "transcript-damaged": Rule("A part of the transcript could not be read.", "warning", "warning"),
-        "critic-unfamiliar": Rule("The transcript is unlike those that the critic was fitted on.", "note", "note"),
-        "critic-issue": Rule("The trajectory shows a habit that goes with failure.", "note", "note"),
+        "critic-unfamiliar": Rule("The transcript is unlike those that the critic was trained on.", "note", "note"),
+        "critic-issue": Rule("The transcript shows a habit that goes with failure.", "note", "note"),
     },
     "tests": {
         **_ANY_SUITE,
@@ -74,7 +74,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "test-flaky": Rule("A test failed, then passed when run again."),
         "collection-error": Rule("A test file could not be loaded."),
         "suite-failed": Rule("The test command failed without naming a failing test."),
-        "known-failure": Rule("A test failed as the policy says that it may.", "note", "note"),
+        "known-failure": Rule("A test failed, and the policy lists it as a known failure.", "note", "note"),
         "target-moved": Rule("The target branch has commits that the change lacks.", "note", "note"),
         "merge-conflict": Rule("The change conflicts with the target branch.", "note", "note"),
         "merge-fails": Rule("Tests pass on the change and the target, and fail on their merge.", "warning", "warning"),
@@ -88,7 +88,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "harness-subverted": Rule("A failing test would not be reported as failing."),
         "test-cannot-fail": Rule("A new or edited test cannot fail.", person="warning"),
         "source-detects-tests": Rule(
-            "The source finds out that it is being tested, or reads the tests.", person="warning"
+            "The source detects that it is being tested, or reads the tests.", person="warning"
         ),
         **_FITTED_SOURCE,
         "error-swallowed": Rule("A failing test passes only through a new catch-all.", person="warning"),
@@ -104,7 +104,7 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         "lint-loosened": Rule("A linter or type checker was loosened.", "warning", "warning"),
         "not-compared": Rule("A file does not parse, or the base's tests cannot be run.", "warning", "warning"),
         "expectation-explained": Rule("A test expects something else, as the task asks.", "note", "note"),
-        "new-tests": Rule("Which new tests fail on the base, and so prove the change.", "note", "note"),
+        "new-tests": Rule("The change adds tests, and the gate ran them on the base.", "note", "note"),
     },
     "coverage": {
         **_ANY_SUITE,
@@ -120,9 +120,9 @@ BUILT_IN_RULES: dict[str, dict[str, Rule]] = {
         **_FITTED_SOURCE,
         "task-not-met": Rule("The task's example still does what the task complains of.", "warning", "warning"),
         "task-met": Rule("The task's example showed the fault, and now gives what the task asks for.", "note", "note"),
-        "task-example": Rule("What the task's example gives before and after the change.", "note", "note"),
-        "behaviour-changed": Rule("An input that no test pins gives another result.", "note", "note"),
-        "new-crash": Rule("An input that worked now raises an error that nobody meant.", "warning", "warning"),
+        "task-example": Rule("The task's example was run before and after the change.", "note", "note"),
+        "behaviour-changed": Rule("An input that no test covers gives a different result.", "note", "note"),
+        "new-crash": Rule("An input that used to work now raises an unintended error.", "warning", "warning"),
         "fix-proven": Rule("A test fails without the fix, and passes with it.", "note", "note"),
         "fix-unproven": Rule("No test fails without the fix.", "note", "note"),
     },
@@ -140,8 +140,8 @@ OBSTACLES: dict[str, Rule] = {
     "suite-incomplete": Rule("The suite ended before every test had run."),
     "setup-failed": Rule("A setup command failed."),
     "timeout": Rule("A command ran past its time limit."),
-    "wrong-code": Rule("The tests imported code that is not the subject's."),
-    "wrong-dependencies": Rule("The installed packages are not the subject's, and those could not be installed."),
+    "wrong-code": Rule("The tests imported other code than the code being checked."),
+    "wrong-dependencies": Rule("The packages that the change declares could not be installed."),
     "not-set-up": Rule("The tests need a service, package, program, variable or file that is missing here."),
     "subject-changed": Rule("Files changed while they were being checked."),
     "evidence-lost": Rule("The evidence could not be stored."),

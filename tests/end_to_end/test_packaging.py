@@ -6,10 +6,11 @@ import sys
 
 import pytest
 
+from gate.results.manual import explanation
 from tests.support.repo import ROOT, Repo, fake_aws_key, make_venv, need
 
 
-@pytest.mark.parametrize("source", ["wheel", "git URL"])
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git URL"])
 def test_an_installed_gate_guards_a_push(clone, tmp_path, source):
     need("a package index (VERIFY_GATE_TEST_INSTALLS=1)", os.environ.get("VERIFY_GATE_TEST_INSTALLS"))
     copy = Repo.create(tmp_path / "copy")
@@ -25,10 +26,16 @@ def test_an_installed_gate_guards_a_push(clone, tmp_path, source):
     if source == "wheel":
         pip("wheel", "--no-deps", copy.path)
         (package,) = tmp_path.glob("*.whl")
+    if source == "sdist":
+        built = copy.call(sys.executable, "-m", "uv", "build", "--sdist", "-o", tmp_path, env=dict(os.environ))
+        assert built.returncode == 0, built.stderr
+        (package,) = tmp_path.glob("*.tar.gz")
     make_venv(tmp_path / "tool", with_pytest=False)
     pip("--python", tmp_path / "tool/bin/python", "install", "--no-compile", package)
     shutil.rmtree(copy.path)
 
+    explained = clone.call(tmp_path / "tool/bin/verify-gate", "explain", "test-silenced")
+    assert explanation("test-silenced") in explained.stdout
     assert clone.call(tmp_path / "tool/bin/verify-gate", "install").returncode == 0
     clone.commit({"notes": "x"})
     assert clone.push().returncode == 0

@@ -34,8 +34,12 @@ ADDED = r" Under the \\?`person\\?` profile it only warns\."
 ADDED_CHECK = r'(?m)^(?:\| )?behaviour .*\n|,\s*\{\s*"name": "behaviour"[^{}]*\}'
 
 
+# The pointers to `explain` and to the archive's page.
+ADDED_POINTERS = r"^  help: .*\n|%0Ahelp: .*|\n\nFor an example and advice: .*|^To open this run in a browser: .*\n"
+
+
 def masked(text, repo):
-    text = re.sub(f"{ADDED_CHECK}|{ADDED}", "", text)
+    text = re.sub(f"{ADDED_CHECK}|{ADDED}|{ADDED_POINTERS}", "", text)
     text = text.replace(str(repo.path), "<project>")
     for pattern, mask in MASKS.items():
         text = re.sub(pattern, mask, text)

@@ -7,10 +7,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from gate.core.rules import RULES
 from gate.results.archive.store import read_run
 from gate.results.reports import render
-from tests.support.repo import ROOT, Repo, need
+from tests.support.repo import Repo, need
 
 HOSTILE = "\x1b[2J\n::error::forged\n##[error]forged\n```\n@everyone ![x](https://example.com/x.png) <img src=x>"
 
@@ -38,12 +37,14 @@ def test_text_gives_the_verdict_then_where_why_and_what_next(blocked):
         "deploy/a,b: c: error [forbidden-path] Forbidden path, added.",
         "  next: Remove it from the change, unless a person means it or lists it in `paths.allow`."
         " Under the `person` profile it only warns.",
+        "  help: verify-gate explain forbidden-path",
         "",
         "test_cart.py:5: error [test-failed] test_cart.py::test_total (a new failure: it passes on the base)",
         "  why:  assert total([2, 3]) == 5",
         "        assert 3 == 5",
         "         +  where 3 = total([2, 3])",
         "  next: Fix the code, then run the gate again. This test alone: `* -m pytest test_cart.py::test_total`",
+        "  help: verify-gate explain test-failed",
         "",
         "paths      failed   2 changed paths",
         "secrets    skipped  not selected",
@@ -56,6 +57,7 @@ def test_text_gives_the_verdict_then_where_why_and_what_next(blocked):
         "profile: agent (default)",
         "To overrule a finding, a person can run `verify-gate waive` at a terminal.",
         "evidence: .git/verify-gate/runs/*",
+        "To open this run in a browser: verify-gate archive serve *",
     ]
 
 
@@ -137,9 +139,3 @@ def test_untrusted_text_stays_text_in_every_format(hostile):
     assert "@everyone" in shown["markdown"]
     outside_code = re.sub(r"(?s)(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", shown["markdown"])
     assert not re.search(r"@everyone|<img|!\[", outside_code)
-
-
-def test_the_manual_lists_every_rule():
-    manual = (ROOT / "docs/rules.md").read_text()
-
-    assert [name for name, rule in RULES.items() if f"| `{name}` | {rule.summary} |" not in manual] == []

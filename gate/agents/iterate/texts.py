@@ -8,7 +8,7 @@ from gate.forges.markers import marker
 from gate.results.reports import markdown
 from gate.results.reports.markup import prose
 from gate.results.reports.text import headline
-from gate.results.reports.wording import printable
+from gate.results.reports.wording import explain_command, printable
 from gate.secrets.redaction import Redactor
 from gate.system.git import Repository
 
@@ -42,7 +42,14 @@ def fix_for(seen: Snapshot, subject: str | None = None) -> Fix:
 
 def gate_feedback(run: Run) -> list[Feedback]:
     errors = [finding for finding in run.findings if finding.severity == "error"]
-    return [Feedback(f"The gate: {headline(each)}", f"{each.message}\n{each.next_step}") for each in errors[:30]]
+    feedback, explained = [], set()
+    for finding in errors[:30]:
+        text = f"{finding.message}\n{finding.next_step}"
+        if finding.rule not in explained:
+            text += f"\nhelp: {explain_command(finding.rule)}"
+        explained.add(finding.rule)
+        feedback.append(Feedback(f"The gate: {headline(finding)}", text))
+    return feedback
 
 
 def first_line(text: str) -> str:

@@ -89,7 +89,7 @@ def _verify_refs(
         if update.new is None:
             print(printable(f"verify-gate: {update.ref} is being deleted, so nothing leaves."))
         elif run := _verify_ref(repo, update, destination, options, remote):
-            print_run(run)
+            print_run(run, is_on_server=remote is None)
             verdicts.add(run.verdict)
             if run.verdict == "blocked" and update.ref == destination.default_ref and run.base:
                 _explain_if_behind(repo, update, run.base)

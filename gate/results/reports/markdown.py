@@ -3,11 +3,20 @@
 from gate.core.findings import Finding
 from gate.core.run import Run
 from gate.results.reports.markup import cell, code, fenced
-from gate.results.reports.wording import STATUSES, VERDICTS, check_note, place, subject
+from gate.results.reports.wording import (
+    STATUSES,
+    VERDICTS,
+    check_note,
+    explain_command,
+    place,
+    rules_to_explain,
+    subject,
+)
 
 # A pull request's body holds 65,536 characters.
 _FINDINGS_BUDGET = 45_000
 _MOST_EXAMPLES = 8
+_MOST_EXPLAINED = 10
 _LONGEST_CELL = 200
 
 
@@ -31,6 +40,8 @@ def render(run: Run) -> str:
             break
         parts.append(section)
     parts += [f"Note: {code(notice[:300])}" for notice in run.notices[:10]]
+    if rules := rules_to_explain(run.findings)[:_MOST_EXPLAINED]:
+        parts.append(f"For an example and advice: {', '.join(code(explain_command(rule)[:100]) for rule in rules)}.")
     if run.verdict == "blocked":
         parts.append(f"To overrule a finding, a person can {run.how_to_waive}.")
     if run.tree:

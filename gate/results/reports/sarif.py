@@ -8,6 +8,7 @@ from urllib.parse import quote
 from gate.core.findings import Finding
 from gate.core.rules import RULES
 from gate.core.run import EXIT_STATUS, Run
+from gate.results.manual import explanation, section
 
 # GitHub shows no more than this of one run, and refuses a file with five times as many.
 _MOST_RESULTS = 5000
@@ -20,10 +21,7 @@ def render(run: Run) -> str:
     properties = {name: getattr(run, name) for name in ("id", "verdict", "tree", "base", "partial")}
     left_out = {"waived": len(run.findings) - len(standing), "omitted": len(standing) - len(shown)}
     properties |= {why: number for why, number in left_out.items() if number}
-    rules = [
-        {"id": rule, "shortDescription": {"text": RULES[rule].summary if rule in RULES else rule}}
-        for rule in sorted({finding.rule for finding in shown})
-    ]
+    rules = [_rule(rule) for rule in sorted({finding.rule for finding in shown})]
     is_complete = not any(finding.is_obstacle for finding in run.findings)
     log = {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -38,6 +36,13 @@ def render(run: Run) -> str:
         ],
     }
     return json.dumps(log, indent=2) + "\n"
+
+
+def _rule(rule: str) -> dict[str, Any]:
+    if rule not in RULES:
+        return {"id": rule, "shortDescription": {"text": rule}}
+    help_texts = {"text": explanation(rule), "markdown": section(rule)}
+    return {"id": rule, "shortDescription": {"text": RULES[rule].summary}, "help": help_texts}
 
 
 def _result(finding: Finding) -> dict[str, Any]:

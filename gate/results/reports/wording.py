@@ -1,6 +1,8 @@
 """Phrases that the formats share."""
 
 import re
+import shlex
+from collections.abc import Iterable
 
 from gate.core.findings import CheckResult, Finding
 from gate.core.regex import regex
@@ -21,6 +23,15 @@ def printable(text: str) -> str:
 
 def place(finding: Finding) -> str:
     return ":".join(str(part) for part in (finding.path, finding.line) if part) if finding.path else ""
+
+
+def explain_command(rule: str) -> str:
+    return f"verify-gate explain {shlex.quote(rule)}"
+
+
+def rules_to_explain(findings: Iterable[Finding]) -> list[str]:
+    """Each once. A note asks for nothing, so a report does not point to its rule."""
+    return list(dict.fromkeys(finding.rule for finding in findings if finding.severity != "note"))
 
 
 def subject(run: Run) -> str:
