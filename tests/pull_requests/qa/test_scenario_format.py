@@ -74,7 +74,7 @@ def test_a_mistake_is_named_with_its_fix(text, message):
 
 
 def test_the_manuals_examples_are_valid():
-    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/qa-scenarios.md").read_text(), re.S)
+    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/qa.md").read_text(), re.S)
 
     assert {step.kind for text in examples for plan in parse(text) for step in plan.scenario.steps} > {"run", "visit"}
 
