@@ -71,7 +71,9 @@ class Launcher:
         project = self.project(suite, tree)
         if tree == self._subject:
             if project.mismatches:
-                self._commands.leave_working_tree("the packages in the working tree are not the subject's")
+                self._commands.leave_working_tree(
+                    "the packages in the working tree do not match the code being checked"
+                )
             self.workspaces[tree] = self._commands.workspace
         elif tree not in self.workspaces:
             self.workspaces[tree] = self._commands.scratch_checkout(tree, "for comparison")

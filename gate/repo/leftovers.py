@@ -32,7 +32,7 @@ def differences_from_a_clone(repo: Repository, tree: str, borrowed: Container[st
             elif path in folders and item.is_dir(follow_symlinks=False):
                 unvisited.append(f"{path}/")
             elif path != ".git" and path not in borrowed and not any(map(is_inert, path.split("/"))):
-                yield f"{path} is on disk and not in the subject"
+                yield f"{path} is on disk and not in the code being checked"
     yield from _filtered_files(repo, entries)
 
 

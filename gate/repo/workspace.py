@@ -43,7 +43,7 @@ class Workspace:
             findings.append(
                 Finding.of(
                     "subject-changed",
-                    f"Changed while the check ran, so the result is not the subject's: {some_of(changed)}",
+                    f"Changed while the check ran, so the result does not count: {some_of(changed)}",
                     "If you were editing, run again. If the check rewrites these, put this under [tests]: "
                     f"`may_change = {json.dumps([f'/{path}' for path in changed[:_MOST_LISTED]])}`.",
                     path=changed[0],
@@ -101,7 +101,7 @@ def why_not_in_place(
     except CannotVerify:
         return "git cannot hash the working tree"
     if on_disk != change.tree:
-        return "the working tree differs from the subject"
+        return "the working tree differs from the code being checked"
     for place in (folder / name for folder in repo.root.parents for name in read_from_above):
         if os.path.lexists(place):
             return f"{place}, outside the repository, could change the result"

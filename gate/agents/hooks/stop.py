@@ -183,4 +183,4 @@ def _without_files(check: CheckResult, paths: set[str]) -> CheckResult:
 
 
 def _unverified(why: str) -> str:
-    return f"{briefing.FEEDBACK_MARK} The gate could not verify your change. {why} If you cannot mend that, say so."
+    return f"{briefing.FEEDBACK_MARK} The gate could not verify your change. {why} If you cannot fix that, say so."

@@ -189,7 +189,7 @@ class Observer:
         if stuck := seen.having("stuck"):
             return seen.then(
                 "stop",
-                f"{_described(stuck)}. Mend that and iterate again, or name the layers that count with --layers.",
+                f"{_described(stuck)}. Fix that and iterate again, or name the layers that count with --layers.",
             )
         if waiting:
             return seen.then("wait", f"Waiting for {_described(waiting)}.")

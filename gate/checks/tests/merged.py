@@ -107,5 +107,5 @@ def _without(failures: dict[str, TestResult], others: dict[str, TestResult]) -> 
 def _red_merge(moved: str, failures: list[TestResult]) -> Finding:
     names, first = sorted(failure.id for failure in failures), failures[0]
     message = f"{moved} Merged with it, this fails: {some_of(names, 3)}\n{first.message}"
-    next_step = f"{_CATCH_UP}, and mend what then fails. See tests-merged.log in the evidence."
+    next_step = f"{_CATCH_UP}, and fix what then fails. See tests-merged.log in the evidence."
     return Finding.of("merge-fails", message, next_step, path=first.path, content="\n".join(names))

@@ -62,7 +62,7 @@ class ImportPlan:
         )
         if wrong := sorted({file for name, file in suspects if not self._is_the_subjects(name, file)}):
             raise CannotVerify(
-                f"The tests import code that is not in the subject: {some_of(wrong, 3)}",
+                f"The tests import other code than the code being checked: {some_of(wrong, 3)}",
                 "If the file belongs to the change, commit it. If it is generated, list it in `tests.borrow`. "
                 "If it is an installed copy, install the project as editable.",
                 "wrong-code",
