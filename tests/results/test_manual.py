@@ -12,6 +12,7 @@ import pytest
 from gate.core.rules import BUILT_IN_RULES, JUDGEMENTS, OBSTACLES, RULES
 from gate.results.manual import section, sections
 from tests.support import transcripts
+from tests.support.manual import apply_diff, edits_in
 from tests.support.plugins import check_that, register
 from tests.support.repo import ROOT, Outcome, fake_aws_key, need_program, random_text, wait_until
 from tests.support.scripted_model import Raw, ScriptedModel
@@ -97,24 +98,14 @@ def blocks_of(name):
     return dict(re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text))
 
 
-def edits_in(diff):
-    """Each file's path, with its lines before and after."""
-    for path, hunk in re.findall(r"(?m)^@@ (\S+) @@\n((?:[ +-].*\n)+)", diff):
-        lines = hunk.splitlines(keepends=True)
-        yield path, *("".join(line[1:] for line in lines if line[0] in marks) for marks in (" -", " +"))
-
-
 def apply_example(repo, name):
     blocks = blocks_of(name)
-    edits = list(edits_in(blocks.get("diff", "")))
-    base = {path: before for path, before, _ in edits if before} | CART | BASES.get(name, {})
+    diff = blocks.get("diff", "")
+    base = {path: before for path, before, _ in edits_in(diff) if before} | CART | BASES.get(name, {})
     if "toml" in blocks:
         base[".verify-gate.toml"] = blocks["toml"]
     repo.commit(base)
-    for path, before, after in edits:
-        old = base.get(path, "")
-        assert before in old, f"the diff does not fit {path}"
-        repo.write({path: old.replace(before, after) if before else old + after})
+    apply_diff(repo, diff)
 
 
 def save_transcript(repo, outline):
