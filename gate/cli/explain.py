@@ -15,6 +15,7 @@ from gate.results.manual import explanation, sections
 from gate.results.reports.wording import printable
 
 _EFFECTS = {"error": "blocks", "warning": "warns", "note": "note"}
+_MOST_SUGGESTED = 4
 _WIDEST = 100
 
 
@@ -93,9 +94,11 @@ def _suggestion(name: str) -> str:
     known = [rule for rule in sections() if "/" not in rule]
     containing = [rule for rule in known if len(name) > 2 and name in rule]
     near = list(dict.fromkeys([*containing, *difflib.get_close_matches(name, known, cutoff=0.7)]))
-    if near:
-        return f"Did you mean {' or '.join(f'`{rule}`' for rule in near[:4])}? `verify-gate explain` lists them all."
-    return "`verify-gate explain` lists the rules. One of your own commands reports `command-failed`."
+    advice = "`verify-gate explain` lists the rules. For a command of your own, the rule is `command-failed`."
+    if not near:
+        return advice
+    names = " or ".join(f"`{rule}`" for rule in near[:_MOST_SUGGESTED])
+    return f"Did you mean {names}? {advice}"
 
 
 def _fitted(text: str) -> str:
