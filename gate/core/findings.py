@@ -50,6 +50,8 @@ class Finding:
     example: Example | None = None
     is_conclusive: bool = False
     """Its rule blocks only on evidence as strong as this."""
+    log: str | None = None
+    """The file in the evidence with the output that it was read from. Only a suite's findings name one."""
 
     @classmethod
     def of(
@@ -148,6 +150,8 @@ class CheckResult:
     """It rests on a failure that another check reports, so it must not be cached."""
     opinion: Opinion | None = None
     """The critic's score, which the run keeps whatever the verdict."""
+    environment: tuple[str, ...] = ()
+    """What each suite was run with, one fact a line."""
 
     @classmethod
     def of(cls, findings: Iterable[Finding], summary: str = "") -> "CheckResult":

@@ -147,6 +147,7 @@ def check_to_json(check: CheckResult) -> dict[str, Any]:
         "summary": check.summary,
         "cached_from": check.cached_from,
         "findings": [finding_to_json(finding) for finding in check.findings],
+        **({"environment": check.environment} if check.environment else {}),
     }
 
 
@@ -161,13 +162,19 @@ def finding_to_json(finding: Finding) -> dict[str, Any]:
         "id": finding.id,
         "waiver": finding.waiver,
         **({"example": asdict(finding.example)} if finding.example else {}),
+        **({"log": finding.log} if finding.log else {}),
     }
 
 
 def check_from_json(data: dict[str, Any]) -> CheckResult:
     """For this clone's own cache. It checks no types, since an already verified tree must not wait for msgspec."""
     findings = tuple(map(_finding_from_json, data["findings"]))
-    return CheckResult(**_known(CheckResult, data | {"findings": findings, "ran": data["status"] != "skipped"}))
+    parts = {
+        "findings": findings,
+        "ran": data["status"] != "skipped",
+        "environment": tuple(data.get("environment", ())),
+    }
+    return CheckResult(**_known(CheckResult, data | parts))
 
 
 def _finding_from_json(data: dict[str, Any]) -> Finding:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,18 +10,33 @@ from pathlib import Path
 from gate.core.errors import CannotVerify
 from gate.projects.invocation import Invocation
 from gate.projects.project import Project
-from gate.projects.protocol import Suite
+from gate.projects.protocol import Runner, Suite
 
 
 def describe_suite(project: Project, suite: Suite) -> Iterator[tuple[str, str]]:
     """Facts by topic, until the first trouble, which it raises as `CannotVerify`."""
+    yield from _describe_environment(project)
+    yield from _describe_runner(suite, suite.ecosystem.choose_runner(project, suite, project.machine.tree))
+
+
+def describe_run(project: Project, suite: Suite, runner: Runner) -> Iterator[tuple[str, str]]:
+    """What a suite was run with, by topic."""
+    yield from _describe_runner(suite, runner)
+    yield from _describe_environment(project)
+    program = suite.ecosystem.program
+    if program and (path := shutil.which(program, path=project.variables["PATH"])):
+        yield program, path
+
+
+def _describe_environment(project: Project) -> Iterator[tuple[str, str]]:
     for reason in project.mismatches:
         yield "packages", f"the subject's own are used, as {reason}"
     if not project.has_own_toolchain:
         for environment in project.environments:
             yield from environment.describe().items()
 
-    runner = suite.ecosystem.choose_runner(project, suite, project.machine.tree)
+
+def _describe_runner(suite: Suite, runner: Runner) -> Iterator[tuple[str, str]]:
     if runner.source or suite.manifest:
         yield "tests", f"{runner.display} (from {runner.source or suite.manifest})"
     elif suite.prefix:

@@ -51,7 +51,8 @@ def place_blame(context: RunContext, run: SuiteRun, causes: dict[str, Cause], fi
 
 def _as_obstacle(finding: Finding, sign: Sign) -> Finding:
     rule = finding.rule if finding.is_obstacle else "not-set-up"
-    return Finding.of(rule, f"{sign.cause}\n{finding.message}", sign.next_step, path=finding.path, line=finding.line)
+    message = f"{sign.cause}\n{finding.message}"
+    return replace(Finding.of(rule, message, sign.next_step, path=finding.path, line=finding.line), log=finding.log)
 
 
 class _Blame:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gate.checks.commands import CANNOT_EXECUTE
 from gate.core.findings import Finding
@@ -59,7 +60,9 @@ def judge_suite(run: SuiteRun, causes: dict[str, Cause], timeout: float) -> list
     else:
         trouble = _judge_by_report(run, run.result, has_failures=bool(failures))
     findings = [*failures, *_flakes(run.result)] if run.result else []
-    return [*findings, trouble] if trouble else findings
+    if trouble:
+        findings.append(trouble)
+    return [replace(finding, log=run.log) for finding in findings]
 
 
 def _judge_by_status(run: SuiteRun) -> Finding | None:

@@ -2,7 +2,7 @@
 
 from gate.checks.context import RunContext
 from gate.checks.tests.early_failures import EarlyFailures, would_block
-from gate.checks.tests.suites import Tried, judge, outcome_of, run_whole
+from gate.checks.tests.suites import Tried, environment_of, judge, outcome_of, run_whole
 from gate.core.findings import Finding
 from gate.core.regex import regex
 from gate.core.words import count, some_of
@@ -48,11 +48,12 @@ def run_affected(context: RunContext, suite: Suite) -> Tried:
         return _all_tests(context, suite, "the affected tests were stopped at a failure that does not block", run)
 
     add_to_history(context.repo, run, context.redactor.text, is_whole=False)
+    outcome, environment = outcome_of(runner, run), environment_of(runner, run)
     if run.was_stopped:
-        return Tried(run, findings, f"{outcome_of(runner, run)} among the affected tests")
+        return Tried(run, findings, f"{outcome} among the affected tests", environment)
     if not (run.result.tests or findings):
         return Tried(run, [], _none_affected(history))
-    return Tried(run, findings, f"{outcome_of(runner, run)}; {_share(context, run.result, history)}")
+    return Tried(run, findings, f"{outcome}; {_share(context, run.result, history)}", environment)
 
 
 def _may_need_the_rest(

@@ -17,6 +17,7 @@ from gate.core.text import decode
 from gate.core.words import some_of
 from gate.projects.builds import sources_newer_than_their_build
 from gate.projects.command_runner import CommandRunner
+from gate.projects.health import describe_run
 from gate.projects.junit import write_junit
 from gate.projects.protocol import Suite
 from gate.projects.results import SuiteResult, SuiteRun
@@ -32,18 +33,21 @@ class Tried(NamedTuple):
     run: SuiteRun | None
     findings: list[Finding]
     outcome: str
+    environment: tuple[str, ...] = ()
 
 
 def run_whole(context: RunContext, suite: Suite) -> Tried:
     passes = context.suites.passes
     if kept := passes.kept(suite):
-        return Tried(kept.run, list(kept.result.findings), f"{kept.result.summary}, kept from the run {kept.run_id}")
+        outcome = f"{kept.result.summary}, kept from the run {kept.run_id}"
+        return Tried(kept.run, list(kept.result.findings), outcome, kept.result.environment)
     passes.drop(suite)
     run, findings = _run_and_judge(context, suite)
     outcome = outcome_of(context.suites, run)
     took_detour = suite in context.suites.broken_wrappers or bool(context.suites.rebuilds.needed)
-    passes.record(run, findings, outcome, took_detour=took_detour)
-    return Tried(run, findings, outcome)
+    environment = environment_of(context.suites, run)
+    passes.record(run, CheckResult(tuple(findings), outcome, environment=environment), took_detour=took_detour)
+    return Tried(run, findings, outcome, environment)
 
 
 def check_suites(context: RunContext, try_suite: Callable[[RunContext, Suite], Tried] = run_whole) -> CheckResult:
@@ -63,7 +67,7 @@ def check_suites(context: RunContext, try_suite: Callable[[RunContext, Suite], T
 
     findings: list[Finding] = []
     everything = SuiteResult()
-    for run, judged, _ in tried.values():
+    for run, judged, *_ in tried.values():
         findings += judged
         if run and run.result:
             everything.tests |= run.result.tests
@@ -75,7 +79,8 @@ def check_suites(context: RunContext, try_suite: Callable[[RunContext, Suite], T
     summary = _summary({suite: each.outcome for suite, each in tried.items()}, context.commands)
     if built := [part.manifest for part in context.suites.rebuilds.needed]:
         summary += f"; after the build script of {some_of(built, 3)}"
-    return CheckResult.of(findings, summary).without_repeats()
+    environment = tuple(fact for each in tried.values() for fact in each.environment)
+    return CheckResult(tuple(findings), summary, environment=environment).without_repeats()
 
 
 def _may_overlap(context: RunContext) -> bool:
@@ -118,6 +123,11 @@ def outcome_of(runner: SuiteRunner, run: SuiteRun) -> str:
     for reason in runner.project(run.suite, runner.change.tree).mismatches:
         parts.append(f"with the subject's own dependencies, as {reason}")
     return ", ".join(parts)
+
+
+def environment_of(runner: SuiteRunner, run: SuiteRun) -> tuple[str, ...]:
+    project = runner.project(run.suite, runner.change.tree)
+    return tuple(f"{topic}: {fact}" for topic, fact in describe_run(project, run.suite, run.runner))
 
 
 def _summary(outcomes: dict[Suite, str], commands: CommandRunner) -> str:

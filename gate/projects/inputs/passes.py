@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gate import __version__
 from gate.core.digest import digest
-from gate.core.findings import CheckResult, Finding
+from gate.core.findings import CheckResult
 from gate.core.policy import Policy
 from gate.core.run import check_to_json
 from gate.projects.command_runner import CommandRunner
@@ -73,13 +73,13 @@ class Passes:
         """Its pass is kept and the change edits none of its inputs, so no check has anything to ask of it."""
         return self.kept(suite) is not None and self.is_same(suite, self._subject, self._before)
 
-    def record(self, run: SuiteRun, findings: Sequence[Finding], outcome: str, *, took_detour: bool) -> None:
+    def record(self, run: SuiteRun, judged: CheckResult, *, took_detour: bool) -> None:
         """For a whole run of the subject that `tests` has judged.
 
         A detour is a build or another runner, which side runs need too, and learn of only from a whole run.
         """
         suite, result = run.suite, run.result or SuiteResult()
-        judged = CheckResult.of(findings, outcome)
+        judged = replace(judged, environment=tuple(map(self._commands.output.redactor().text, judged.environment)))
         if not run.passed or run.was_stopped or judged.status != "passed" or not self._is_clean(check_to_json(judged)):
             return
         watch = self._watch(suite)
