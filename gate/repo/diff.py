@@ -13,8 +13,13 @@ from gate.system.git import Repository, split_nul
 
 CONTEXT = 3
 _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-_FILE_HEADER = re.compile(rb"diff --git a/\S+ b/(\S+)")
-_PATH_HEADER = re.compile(rb'(?:---|\+\+\+) ("?)[ab]/(.*?)\1\t?')
+# A name may have spaces, so the first line gives it only where both sides are the same. Later lines give the others.
+_PATH_HEADERS = (
+    re.compile(rb'diff --git ("?)a/(.{1,4096})\1 \1b/\2\1'),
+    re.compile(rb'(?:---|\+\+\+) ("?)[ab]/(.*?)\1\t?'),
+    re.compile(rb'(?:rename|copy) to ("?)(.*)\1'),
+)
+_ESCAPE = re.compile(rb'\\(?:[0-3][0-7]{2}|[abfnrtv"\\])')
 _OPTIONS = ("-r", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none")
 # As text whatever the attributes say, or a change could hide its lines by calling them binary.
 _PATCH = ("-p", "-U0", "--inter-hunk-context=0", "--text", "--submodule=short")
@@ -75,11 +80,25 @@ class FileSection:
     """One file's part of a patch."""
 
     path: str = ""
-    """The new one, unless the file is deleted. Empty where a section with no hunk has an unusual name."""
+    """The new one, unless the file is deleted."""
     hunks: list[Edit] = field(default_factory=list)
     """Each with its lines of context, if the patch has any."""
     added: list[bytes] = field(default_factory=list)
     removed: list[bytes] = field(default_factory=list)
+    header: list[bytes] = field(default_factory=list)
+    """The lines before the first hunk."""
+    body: list[bytes] = field(default_factory=list)
+    """The lines from there on."""
+
+    def keep(self, line: bytes) -> None:
+        if not self.hunks:
+            self.header.append(line)
+            return
+        self.body.append(line)
+        if line.startswith(b"+"):
+            self.added.append(line[1:])
+        elif line.startswith(b"-"):
+            self.removed.append(line[1:])
 
 
 def read_diff(repo: Repository, old: str, new: str) -> dict[str, FileDiff]:
@@ -111,35 +130,37 @@ def added_lines(repo: Repository, old: str, new: str, paths: Collection[str]) ->
 
 
 def parse_patch(lines: Iterable[bytes], *, with_text: bool = False) -> Iterator[FileSection]:
-    """A patch in git's format, which may be cut short. `added` and `removed` are filled only `with_text`."""
+    """A patch in git's format, which may be cut short. The sections' lines are kept only `with_text`."""
     section: FileSection | None = None
     for line in lines:
         # In a hunk every line starts with a sign or a space, so no content can pass for a header.
         if line.startswith(b"diff --git "):
             if section:
                 yield section
-            named = _FILE_HEADER.fullmatch(line.rstrip(b"\n"))
-            section = FileSection(os.fsdecode(named[1]) if named else "")
-        elif section is None:
+            section = FileSection()
+        if section is None:
             continue
-        elif hunk := _HUNK.match(line):
+        if hunk := _HUNK.match(line):
             section.hunks.append(Edit(_span(hunk[1], hunk[2]), _span(hunk[3], hunk[4])))
         elif not section.hunks:
             section.path = _path_in(line) or section.path
-        elif with_text and line.startswith((b"+", b"-")):
-            side = section.added if line.startswith(b"+") else section.removed
-            side.append(line[1:].removesuffix(b"\n"))
+        if with_text:
+            section.keep(line.removesuffix(b"\n"))
     if section:
         yield section
 
 
 def _path_in(line: bytes) -> str | None:
-    """From a `---` or `+++` header. Git quotes and escapes an unusual name."""
-    header = _PATH_HEADER.fullmatch(line.rstrip(b"\n"))
-    if not header:
-        return None
-    quote, name = header.groups()
-    return os.fsdecode(codecs.escape_decode(name)[0] if quote else name)
+    for pattern in _PATH_HEADERS:
+        if header := pattern.fullmatch(line.rstrip(b"\n")):
+            quote, name = header.groups()
+            return os.fsdecode(unescaped(name) if quote else name)
+    return None
+
+
+def unescaped(name: bytes) -> bytes:
+    """Git quotes and escapes an unusual name. An imported patch may have any escape, valid or not."""
+    return _ESCAPE.sub(lambda escape: codecs.escape_decode(escape[0])[0], name)
 
 
 def show_hunks(file: FileDiff, old: Sequence[str], new: Sequence[str], context: int) -> Iterator[list[str]]:

@@ -35,9 +35,9 @@ _INSTALLED = ("node_modules", "site-packages")
 
 
 def env_file_values(repo: Repository, change: Change, borrowed: list[str]) -> set[str]:
-    changed = [file for file in change.files if file.new_mode not in (ABSENT, SUBMODULE) and _is_env(file.path)]
+    changed = [file for file in change.files if file.new_mode not in (ABSENT, SUBMODULE) and is_env(file.path)]
     contents = [repo.run("cat-file", "blob", file.new_oid) for file in changed]
-    for path in filter(_is_env, _files_among(repo, borrowed)):
+    for path in filter(is_env, _files_among(repo, borrowed)):
         with suppress(OSError):  # Then the suite cannot read it either.
             if (repo.root / path).is_file():
                 contents.append((repo.root / path).read_bytes())
@@ -70,7 +70,7 @@ def new_secret_names(old: str, new: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _is_env(path: str) -> bool:
+def is_env(path: str) -> bool:
     name = f"/{path.lower()}"
     is_example = name.endswith(("example", "sample", "template", "dist"))
     return not is_example and bool(_LOCAL_SETTINGS.match(name))

@@ -53,18 +53,22 @@ READERS: dict[str, Reader] = {
 _SQLITE = b"SQLite format 3\0"
 
 
-def read_trajectory(path: Path, session: str | None = None, redact: Redact | None = None) -> Trajectory:
+def read_trajectory(
+    path: Path, session: str | None = None, redact: Redact | None = None, *, keeps_every_step: bool = False
+) -> Trajectory:
     try:
-        return from_records(_records(path, session), str(path), redact)
+        return from_records(_records(path, session), str(path), redact, keeps_every_step=keeps_every_step)
     except OSError as error:
         raise Unreadable(
             f"The transcript {path} cannot be read: {error.strerror}.", "Check the path and its permissions."
         ) from error
 
 
-def from_records(records: Iterator[Record], name: str, redact: Redact | None = None) -> Trajectory:
+def from_records(
+    records: Iterator[Record], name: str, redact: Redact | None = None, *, keeps_every_step: bool = False
+) -> Trajectory:
     """The first record that any reader recognises decides the format; a file's name plays no part."""
-    builder = Builder(redact)
+    builder = Builder(redact, keeps_every_step=keeps_every_step)
     whole = _noting_damage(records, builder)
     for record in whole:
         for format_name, reader in READERS.items():

@@ -1,6 +1,7 @@
 """Collects steps in order, within a fixed amount of memory, and joins each tool's answer to its call."""
 
 import hashlib
+import math
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from gate.critic.transcripts.records import Record, as_record, as_text, parse
 from gate.critic.transcripts.tools import Call, call_failed, describe_call
 
 # Exit codes and test summaries sit at either end of an answer, so the middle can go.
-_OUTPUT_CHARACTERS = 4_000
+OUTPUT_CHARACTERS = 4_000
 _TEXT_CHARACTERS = 40_000
 # Past this much, steps are dropped from the middle of the session.
 KEPT_CHARACTERS = 8_000_000
@@ -24,11 +25,12 @@ _MOST_LOSSES = 100
 
 
 class Builder:
-    def __init__(self, redact: Callable[[str], str] | None = None) -> None:
+    def __init__(self, redact: Callable[[str], str] | None = None, *, keeps_every_step: bool = False) -> None:
         """`redact` sees each text before it is shortened, since a secret cut in two would not be recognised."""
         self.folder = ""
         self.shows_passing_runs = True
         self._redact = redact
+        self._kept_characters = math.inf if keeps_every_step else KEPT_CHARACTERS
         self._losses: deque[Loss] = deque(maxlen=_MOST_LOSSES)
         self._first: dict[int, Step] = {}
         self._latest: OrderedDict[int, Step] = OrderedDict()
@@ -85,7 +87,7 @@ class Builder:
         for number in self._waiting.pop(as_text(call_id) or next(iter(self._waiting), ""), ()):
             if step := self._home(number).get(number):
                 # What answers a submission is the whole patch.
-                text = self._clean(_unwrap(output), _TEXT_CHARACTERS if step.kind == "finish" else _OUTPUT_CHARACTERS)
+                text = self._clean(_unwrap(output), _TEXT_CHARACTERS if step.kind == "finish" else OUTPUT_CHARACTERS)
                 has_code = isinstance(exit_code, int) and exit_code != -1
                 failed = exit_code != 0 if has_code else call_failed(step.kind, text, flagged)
                 self._put(replace(step, output=text, failed=failed))
@@ -124,7 +126,7 @@ class Builder:
         home = self._home(step.number)
         self._size += _size(step) - _size(home.get(step.number))
         home[step.number] = step
-        while self._size > KEPT_CHARACTERS and len(self._latest) > 1:
+        while self._size > self._kept_characters and len(self._latest) > 1:
             self._size -= _size(self._latest.popitem(last=False)[1])
 
     def _clean(self, text: str, limit: int = _TEXT_CHARACTERS) -> str:
