@@ -35,6 +35,9 @@ install_python312() {
 # A forge, the sandbox, and the service's database.
 install_servers() { from_conda "$1" gitea=1.25.5 bubblewrap postgresql; }
 
+# Debian has Firefox, but no driver for it.
+install_geckodriver() { from_conda "$1" geckodriver; }
+
 # node, cargo and java are the machine's own.
 install_toolchains() {
     from_conda "$1/go" go-nocgo
@@ -105,9 +108,10 @@ provide() {
     done
 }
 
-# A browser, and Maven with the plugins and JUnit that it needs offline.
+# Two browsers, and Maven with the plugins and JUnit that it needs offline.
 provide_debian_packages() {
-    local packages=(chromium maven default-jdk-headless junit5 libsurefire-java libmaven-{compiler,resources}-plugin-java)
+    local packages=(chromium chromium-driver firefox-esr)
+    packages+=(maven default-jdk-headless junit5 libsurefire-java libmaven-{compiler,resources}-plugin-java)
     if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
         apt-get update -qq
         apt-get install -qq --yes --no-install-recommends "${packages[@]}" >/dev/null
@@ -120,7 +124,7 @@ use_tools() {
     local installers=() installer
     provide python312
     # micromamba locks its package cache, so its installs share one lane.
-    provide servers python38 python_tools toolchains checkers &
+    provide servers python38 python_tools toolchains checkers geckodriver &
     installers+=($!)
     provide agents &
     installers+=($!)
@@ -133,7 +137,7 @@ use_tools() {
     done
 
     set -a # Export what follows.
-    PATH="$PATH:$(tool servers)/bin"
+    PATH="$PATH:$(tool servers)/bin:$(tool geckodriver)/bin"
     VERIFY_GATE_TEST_PYTHON38="$(tool python38)/bin/python"
     VERIFY_GATE_TEST_PYTHON312="$(tool python312)/bin/python"
     VERIFY_GATE_TEST_TOOLCHAINS=$(tool toolchains)

@@ -1,4 +1,4 @@
-"""How fast a large archive answers, beside the gate's bare start-up and `ls` on the same folder.
+"""How fast a large archive answers, beside the gate's bare start-up, and `ls` and `grep` on the same folder.
 
 Usage: python -m benchmarks.archive WORK_FOLDER [--runs 100000]. Exits with status 1 if the target is missed.
 """
@@ -12,7 +12,9 @@ import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from pydoc_data.topics import topics
 from typing import Any
+from urllib.parse import quote
 from urllib.request import Request, urlopen
 
 from benchmarks.projects import install_gate
@@ -20,19 +22,39 @@ from benchmarks.speed import Action, judged, race
 
 _LIMIT_SECONDS = 0.3
 _ROUNDS = 15
+# The mean of 150 SWE-bench tasks. Python's own manual stands in for their prose and code.
+_TASK_LENGTH = 1900
+_PROSE = " ".join(" ".join(topics.values()).split())
+_SEARCHES = {
+    "what most runs have": "agent",
+    "one old run's file": "module_12.py",
+    "a word that no run has": "test_nowhere",
+    "the same, of common letters": "eeee",
+    "three words": "class forbidden nowhere",
+}
 
 
 def add_runs(folder: Path, template: dict[str, Any], numbers: range) -> None:
-    """Copies of a real blocked run's record, a minute apart, two in three turned into passes."""
+    """Copies of a real blocked run's record, a minute apart, two in three turned into passes.
+
+    Each has a task, a branch and a patch of its own.
+    """
     chance = random.Random(numbers.start)
     for number in numbers:
         started = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=number)
         run = template | {"id": f"{started:%Y%m%d-%H%M%S}-{number:08x}", "started": started.isoformat()}
-        run |= {"origin": {"agent": f"agent-{chance.randrange(5)}"}} | ({"checks": []} if number % 3 else {})
+        start = chance.randrange(len(_PROSE) - _TASK_LENGTH)
+        run["origin"] = {"agent": f"agent-{chance.randrange(5)}", "task": _PROSE[start : start + _TASK_LENGTH]}
+        run["branch"] = f"work/{number}"
+        if number % 3:
+            run["checks"] = []
         scored = template["opinion"]["scored"] | {"session": str(number // 3)}
         run["opinion"] = template["opinion"] | {"score": chance.random(), "scored": scored}
         (folder / run["id"]).mkdir()
         (folder / run["id"] / "run.json").write_text(json.dumps(run))
+        paths = [f"shop/module_{number}.py", f"tests/test_module_{number}.py", "README.md"]
+        sections = [f"diff --git a/{path} b/{path}\n@@ -0,0 +1 @@\n+test_case_{number}()\n" for path in paths]
+        (folder / run["id"] / "change.patch").write_text("".join(sections))
 
 
 def score(gate: str | Path, session: Path, folder: Path, *, is_ranked: bool) -> None:
@@ -90,21 +112,25 @@ def main() -> None:
 
             return act
 
-        first_page = fetch("", "api/runs", f"api/runs/{template['id']}")
+        first_page = fetch("", "api/runs", f"api/runs/{template['id']}/overview", f"api/runs/{template['id']}/diff/1")
         time.sleep(2.5)  # Until then the folder's time is not trusted, and every call lists it.
         actions = {"list": listing(), "list, filtered": listing("--agent=agent-3", "--rule=forbidden-path")}
         actions |= {"list, 50 as JSON": listing("--format=json", "--limit=50"), "first page": first_page}
+        for name, words in _SEARCHES.items():
+            actions[f"search: {name}"] = fetch("api/proof", f"api/runs?search={quote(words)}")
         others: dict[str, Action] = {"list, all as JSON": listing("--format=json"), "trends": fetch("api/stats")}
         others |= {"--version": partial(quietly, gate, "--version"), "ls -f": partial(quietly, "ls", "-f", folder)}
         others |= {"score, ranked": ranking, "score, outside the repository": scoring_elsewhere}
+        others["grep -rli"] = lambda: quietly("grep", "-rli", "--include=run.json", 'work/12"', folder)
         arriving: dict[str, Action] = {"list after a new run": partial(after_a_new_run, listing())}
         arriving |= {"score after a new run": partial(after_a_new_run, ranking)}
+        arriving |= {"search after a new run": partial(after_a_new_run, fetch("api/runs?search=test_nowhere"))}
         try:
             medians = race(f"{options.runs:,} runs", actions | others, _ROUNDS)
             medians |= race("While runs arrive", arriving, _ROUNDS)
         finally:
             server.terminate()
-    slowest = max(medians[name] for name in [*actions, "list after a new run"])
+    slowest = max(medians[name] for name in [*actions, "list after a new run", "search after a new run"])
     sys.exit(not judged(f"a page in under {_LIMIT_SECONDS} s", slowest < _LIMIT_SECONDS))
 
 

@@ -7,8 +7,8 @@ from gate.core.findings import CheckResult
 from gate.core.rating import PatchSize, Rating, rate
 from gate.core.regex import regex
 from gate.core.run import Run
-from gate.engine.recording import PATCH
 from gate.projects.layout import is_in_tests
+from gate.results.archive.manifest import PATCH
 
 # Far more than it takes to reach the worst that size can count.
 _BYTES_READ = 1 << 20

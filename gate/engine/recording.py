@@ -15,10 +15,10 @@ from gate.core.run import Run
 from gate.core.transcript import Transcript
 from gate.results.archive.cache import Cache, Entry
 from gate.results.archive.evidence import Evidence, withdraw_export
+from gate.results.archive.manifest import PATCH
 from gate.results.reports import render
 from gate.system.environment import secret_variables
 
-PATCH = "change.patch"
 _PATCH_OPTIONS = (
     "-r",
     "-p",
@@ -60,7 +60,9 @@ def redacted(result: CheckResult, redact: Callable[[str], str]) -> CheckResult:
         expected = redact(example.expected_before), redact(example.expected_after)
         return Example(example.language, redact(example.code), before, after, *expected)
 
-    return replace(result, findings=tuple(map(safe, result.findings)), summary=redact(result.summary))
+    findings = tuple(map(safe, result.findings))
+    environment = tuple(map(redact, result.environment))
+    return replace(result, findings=findings, summary=redact(result.summary), environment=environment)
 
 
 class Patch(NamedTuple):

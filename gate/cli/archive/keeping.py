@@ -30,7 +30,7 @@ def label(
 
     run = archive.find(run_id)
     given = None if judgement == "none" else judgement
-    label_run(repo, archive, run, given, cause, note)
+    label_run(repo, archive, run, {"judgement": given, "cause": cause, "note": note})
     print(f"{run.id} ({run.verdict}): {given or 'no label'}")
     return 0
 
@@ -57,7 +57,7 @@ def prune(repo: Repository, archive: Archive, before: str | None, dry_run: bool)
     if before is None:
         ids = pruning.prune(repo.state_dir, policy_in_force(repo, None).archive, dry_run=dry_run)
     else:
-        ids = [summary["id"] for summary in archive.summaries(Filter(label="none", until=moment(before)))]
+        ids = [summary["id"] for summary in archive.unlabelled(Filter(until=moment(before)))]
         if not dry_run:
             pruning.remove_runs(repo.state_dir, ids)
     if dry_run:

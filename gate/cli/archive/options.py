@@ -35,6 +35,7 @@ def filter_options(by_agent: str = "--agent", by_model: str = "--model") -> Deco
     return option_group(
         "chosen",
         _filter,
+        option("--search", metavar="WORDS", help="parts of a test, file, rule, branch, agent, task, note or id"),
         option("--verdict", type=click.Choice(("passed", "blocked", "error"))),
         option("--rule", help="runs with an error of this rule"),
         option(by_agent, "by_agent", metavar="NAME"),

@@ -47,9 +47,9 @@ def export(
         raise UsageError("A page holds one run.", "Name its id, or `last`.")
     with _output(file) as output:
         if format_name == "html":
-            from gate.results.viewer.page import single_page
+            from gate.results.viewer.page import exported_page
 
-            output.write(single_page(archive, ids.pop()))
+            output.write(exported_page(repo, archive, ids.pop()))
         elif format_name == "csv":
             exporting.write_csv(archive, summaries, output)
         elif format_name == "swe-bench":

@@ -7,13 +7,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from gate.core.label import JUDGEMENTS
 from gate.core.regex import regex
 from gate.core.run import Run
 from gate.core.text import decode
 from gate.results.archive.importing import EXPORT_VERSION
 from gate.results.archive.index import Summary
-from gate.results.archive.manifest import MANIFEST, damage_in, listed_files
+from gate.results.archive.manifest import MANIFEST, PATCH, damage_in, listed_files
 from gate.results.archive.store import Archive
 from gate.results.reports.wording import printable
 
@@ -44,8 +43,7 @@ def write_csv(archive: Archive, summaries: Iterable[Summary], output: IO[str]) -
     writer = csv.writer(output)
     writer.writerow(_CSV_COLUMNS)
     for summary in summaries:
-        label = archive.label_of(summary["id"]) if summary["label"] in JUDGEMENTS else None
-        row = summary | {"rules": " ".join(summary["rules"]), "note": label.note if label else ""}
+        row = summary | {"rules": " ".join(summary["rules"])}
         writer.writerow(as_cell(row[name]) for name in _CSV_COLUMNS)
 
 
@@ -92,7 +90,7 @@ def tasks_in(archive: Archive, summaries: Iterable[Summary]) -> Iterator[list[Ru
 
 
 def _patch(archive: Archive, run: Run | None) -> str:
-    file = run and archive.runs_dir / run.id / "change.patch"
+    file = run and archive.runs_dir / run.id / PATCH
     return decode(file.read_bytes()) if file and file.exists() else ""
 
 

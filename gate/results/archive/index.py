@@ -9,28 +9,44 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.core.errors import UsageError
 from gate.core.findings import Scored
 from gate.core.run import Origin
+from gate.results.archive.search import Searchable, Term, words_in
 
-FILE_NAME = "index-2.sqlite"
+FILE_NAME = "index-3.sqlite"
+OLD_FILE_NAME = "index-2.sqlite"
 _COLUMNS = ("id", "started", "verdict", "agent", "model", "branch", "label", "series", "attempt")
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (
-    id TEXT PRIMARY KEY, started TEXT, verdict TEXT, agent TEXT, model TEXT, branch TEXT, label TEXT, series TEXT,
-    attempt INTEGER, rules TEXT, counts INTEGER);
-CREATE TABLE IF NOT EXISTS summaries (id TEXT PRIMARY KEY, summary TEXT);
-CREATE INDEX IF NOT EXISTS by_time ON runs (started);
+    number INTEGER PRIMARY KEY, id TEXT UNIQUE, started TEXT, verdict TEXT, agent TEXT, model TEXT, branch TEXT,
+    label TEXT, series TEXT, attempt INTEGER, rules TEXT, counts INTEGER);
+CREATE INDEX IF NOT EXISTS by_time ON runs (started, id);
+CREATE INDEX IF NOT EXISTS by_agent ON runs (agent, started, id);
+CREATE TABLE IF NOT EXISTS summaries (number INTEGER PRIMARY KEY, summary TEXT, terms TEXT);
+CREATE TABLE IF NOT EXISTS search (number INTEGER PRIMARY KEY, words TEXT);
 CREATE TABLE IF NOT EXISTS scores (
     id TEXT PRIMARY KEY, started TEXT, agent TEXT, model TEXT, critic TEXT, format TEXT, session TEXT, score REAL);
 CREATE INDEX IF NOT EXISTS by_critic ON scores (critic, format, started, agent, model, session, score);
 CREATE TABLE IF NOT EXISTS state (stamp INTEGER, ids TEXT, unreadable TEXT);
 """
+# A search may read every run's words, which is quicker from large pages.
+_SETTINGS = "PRAGMA page_size = 16384; PRAGMA synchronous = NORMAL;"
+_NEWEST_FIRST = "ORDER BY started DESC, id DESC"
 # A folder's time can be this coarse, and so hide a run that arrives just after it was listed.
 _SETTLED_NS = 2 * 10**9
 Summary = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    """What the index holds of one run."""
+
+    summary: Summary
+    searchable: Searchable
+    score: tuple[str, str, str, float] | None
+    """The critic, the transcript's format, the session and its score."""
 
 
 @dataclass(frozen=True)
@@ -44,25 +60,41 @@ class Filter:
     """A judgement, `any` or `none`."""
     since: str | None = None
     until: str | None = None
+    search: str | None = None
+    """Words, each of which must be a part of something that the run can be found by."""
+    older_than: str | None = None
+    """A run's `started` and id, with a space between. Unlike an offset, it holds while runs come and go."""
+
+    def parameters(self) -> dict[str, Any]:
+        patterns = {f"word{number}": _containing(word) for number, word in enumerate(words_in(self.search or ""))}
+        started, _, run_id = (self.older_than or "").rpartition(" ")
+        values = vars(self) | patterns | {"older_started": started, "older_id": run_id}
+        return {name: _storable(value) for name, value in values.items()}
 
     def where(self) -> str:
-        """Its parameters are this filter's own fields."""
         terms = {name: f"{name} = :{name}" for name in ("verdict", "agent", "model", "branch", "label")}
         terms |= {
             "rule": "instr(rules, ' ' || :rule || ' ')",
             "since": "started >= :since",
             "until": "started < :until",
+            "older_than": "(started, id) < (:older_started, :older_id)",
+            "search": self._has_words(),
         }
         if self.label in ("any", "none"):
             terms["label"] = "label IS NOT NULL" if self.label == "any" else "label IS NULL"
         return " AND ".join(["1", *(term for name, term in terms.items() if getattr(self, name) is not None)])
+
+    def _has_words(self) -> str:
+        # GLOB is twice as quick as instr(). A trigram index would need a newer SQLite, and is slow to build.
+        words = "".join(f" AND words GLOB :word{number}" for number, _ in enumerate(words_in(self.search or "")))
+        return f"EXISTS (SELECT 1 FROM search WHERE search.number = runs.number{words})"
 
 
 class Index:
     def __init__(self, place: str) -> None:
         self._database = sqlite3.connect(place, timeout=5)
         try:
-            self._database.executescript(f"PRAGMA synchronous = NORMAL; {_SCHEMA}")
+            self._database.executescript(_SETTINGS + _SCHEMA)
         except sqlite3.Error:
             self.close()
             raise
@@ -70,8 +102,8 @@ class Index:
     def close(self) -> None:
         self._database.close()
 
-    def follow(self, folder: Path, names: Callable[[], list[str]], summarise: Callable[[str], Summary | None]) -> None:
-        """`summarise` answers None for a run that cannot be read, which is then tried again every time."""
+    def follow(self, folder: Path, names: Callable[[], list[str]], read: Callable[[str], Entry | None]) -> None:
+        """`read` answers None for a run that cannot be read, which is then tried again every time."""
         stamp, now = folder.stat().st_mtime_ns, time.time_ns()
         old_stamp, unreadable = self._database.execute("SELECT stamp, unreadable FROM state").fetchone() or (0, "")
         due, listing = set(unreadable.split("/")) - {""}, None
@@ -82,7 +114,7 @@ class Index:
                 if (listing := "/".join(stored := names())) != known:
                     changed = set(known.split("/")).symmetric_difference(stored) - {""}
                     due |= changed
-            left = "/".join(sorted(name for name in due if not self._refresh(name, folder, summarise)))
+            left = "/".join(name for name in sorted(due) if not self._refresh(name, folder, read))
             settled = stamp if now - stamp > _SETTLED_NS else 0
             if listing is not None and listing != known:
                 self._database.execute("DELETE FROM state")
@@ -90,20 +122,26 @@ class Index:
             elif (settled, left) != (old_stamp, unreadable):
                 self._database.execute("UPDATE state SET stamp = ?, unreadable = ?", (settled, left))
 
-    def update(self, summary: Summary) -> None:
+    def update(self, entry: Entry) -> None:
         with self._database:
-            self._put(summary)
+            self._remove(entry.summary["id"])
+            self._put(entry)
 
     def texts(self, chosen: Filter, limit: int | None, offset: int = 0) -> list[str]:
         """Each summary as JSON, newest first."""
-        page = f"SELECT id, started FROM runs WHERE {chosen.where()} ORDER BY started DESC LIMIT :limit OFFSET :offset"
-        query = f"SELECT summary FROM ({page}) AS page JOIN summaries USING (id) ORDER BY page.started DESC"
-        return [
-            text for (text,) in self._database.execute(query, vars(chosen) | {"limit": limit or -1, "offset": offset})
-        ]
+        return [summary for (summary,) in self._page("summary", chosen, limit, offset)]
+
+    def matches(self, chosen: Filter, limit: int, offset: int) -> list[tuple[Summary, list[Term]]]:
+        """Each summary with the terms that its run can be found by, newest first."""
+        rows = self._page("summary, terms", chosen, limit, offset)
+        return [(json.loads(summary), [Term(*term) for term in json.loads(terms)]) for summary, terms in rows]
 
     def rows(self, columns: str, chosen: Filter, rest: str = "") -> Iterator[Any]:
-        return self._database.execute(f"SELECT {columns} FROM runs WHERE {chosen.where()} {rest}", vars(chosen))
+        return self._database.execute(f"SELECT {columns} FROM runs WHERE {chosen.where()} {rest}", chosen.parameters())
+
+    def agents(self) -> list[str]:
+        query = "SELECT DISTINCT agent FROM runs WHERE agent IS NOT NULL ORDER BY agent"
+        return [agent for (agent,) in self._database.execute(query)]
 
     def scores(self, scored: Scored, origin: Origin, most: int) -> list[float]:
         """The last score of each of the newest other sessions. An agent or model that is not known matches any."""
@@ -120,26 +158,43 @@ class Index:
                 break
         return list(latest.values())
 
-    def _refresh(self, name: str, folder: Path, summarise: Callable[[str], Summary | None]) -> bool:
-        for table in ("runs", "summaries", "scores"):
-            self._database.execute(f"DELETE FROM {table} WHERE id = ?", (name,))
+    def _page(self, columns: str, chosen: Filter, limit: int | None, offset: int) -> Iterator[Any]:
+        page = (
+            f"SELECT number, started, id FROM runs WHERE {chosen.where()} {_NEWEST_FIRST} LIMIT :limit OFFSET :offset"
+        )
+        query = f"SELECT {columns} FROM ({page}) JOIN summaries USING (number) {_NEWEST_FIRST}"
+        return self._database.execute(query, chosen.parameters() | {"limit": limit or -1, "offset": offset})
+
+    def _refresh(self, name: str, folder: Path, read: Callable[[str], Entry | None]) -> bool:
+        self._remove(name)
         if not (folder / name).exists():
             return True
-        if summary := summarise(name):
-            self._put(summary)
-        return summary is not None
+        if entry := read(name):
+            self._put(entry)
+        return entry is not None
 
-    def _put(self, summary: Summary) -> None:
-        if score := summary.pop("score"):  # It is no part of what `archive list` prints.
-            who = [summary[name] for name in ("id", "started", "agent", "model")]
-            values = [_storable(value) for value in (*who, *score)]
-            self._database.execute("INSERT OR REPLACE INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
-        facts = [_storable(summary[name]) for name in _COLUMNS]
+    def _remove(self, run_id: str) -> None:
+        for table in ("summaries", "search"):
+            self._database.execute(
+                f"DELETE FROM {table} WHERE number = (SELECT number FROM runs WHERE id = ?)", (run_id,)
+            )
+        for table in ("runs", "scores"):
+            self._database.execute(f"DELETE FROM {table} WHERE id = ?", (run_id,))
+
+    def _put(self, entry: Entry) -> None:
+        summary, searchable, score = entry
         # The statistics leave out a run in which nothing was at stake, and a pass that verified only a part.
         counts = not (summary["empty"] or (summary["partial"] and summary["verdict"] == "passed"))
-        row = (*facts, _storable(f" {' '.join(summary['rules'])} "), counts)
-        self._database.execute(f"INSERT OR REPLACE INTO runs VALUES ({', '.join('?' * len(row))})", row)
-        self._database.execute("INSERT OR REPLACE INTO summaries VALUES (?, ?)", (summary["id"], json.dumps(summary)))
+        facts = [summary[name] for name in _COLUMNS]
+        number = self._insert("runs", None, *facts, f" {' '.join(summary['rules'])} ", counts)
+        self._insert("summaries", number, json.dumps(summary), json.dumps(searchable.terms))
+        self._insert("search", number, searchable.words)
+        if score:
+            self._insert("scores", summary["id"], summary["started"], summary["agent"], summary["model"], *score)
+
+    def _insert(self, table: str, *values: object) -> int | None:
+        places = ", ".join("?" * len(values))
+        return self._database.execute(f"INSERT INTO {table} VALUES ({places})", list(map(_storable, values))).lastrowid
 
 
 def moment(text: str) -> str:
@@ -151,6 +206,11 @@ def moment(text: str) -> str:
         return datetime.fromisoformat(text.strip()).astimezone(UTC).isoformat(timespec="microseconds")
     except (ValueError, OverflowError):
         raise UsageError(f"`{text}` is no date or age.", "Write it as 2026-03-31, or as 12h, 7d or 2w.") from None
+
+
+def _containing(word: str) -> str:
+    """A GLOB pattern in which the word's own wildcards are plain characters."""
+    return "*" + re.sub(r"[*?\[]", r"[\g<0>]", word) + "*"
 
 
 def discard(file: Path) -> None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 HEAD_BYTES = 48 << 20
 TAIL_BYTES = 2 << 20
+BROKEN_OFF = b"[verify-gate: the rest is left out]"
 _RECENT_BYTES = 256 << 10
 _EXCERPT_LINES = 12
 # The rest of a cut line, and of a key's body, could be a secret that no rule recognises without its start.
@@ -46,7 +47,7 @@ class Log:
 
     def break_off(self) -> None:
         """The output goes on, unread. What the stream holds is dropped: it may be half of a secret."""
-        self._keep(b"\n[verify-gate: the rest is left out]\n")
+        self._keep(b"\n" + BROKEN_OFF + b"\n")
         self._stream = self._redactor.stream()
 
     def close(self) -> None:

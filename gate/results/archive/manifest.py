@@ -11,6 +11,7 @@ from gate.core.text import load_json
 MANIFEST = "manifest.json"
 MANIFEST_VERSION = 1
 LABEL = "label.json"
+PATCH = "change.patch"
 FILE_NAME = regex(r"\w[\w.-]{0,127}", re.ASCII)
 
 

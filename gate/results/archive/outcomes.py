@@ -16,6 +16,7 @@ from gate.core.stored import from_stored
 from gate.core.text import load_json
 from gate.critic.training.examples import Example
 from gate.critic.transcripts import read_trajectory, stored
+from gate.results.archive.manifest import PATCH
 from gate.results.archive.store import Archive, transcript_in
 from gate.results.archive.survival import Fate, patch_lines
 from gate.system.files import lock, write_atomically
@@ -98,7 +99,7 @@ class Outcomes:
         return None if deserved == "error" else deserved == "passed"
 
     def _derive(self, run: Run, target: str, patience: float) -> MergeOutcome:
-        patch = self._archive.runs_dir / run.id / "change.patch"
+        patch = self._archive.runs_dir / run.id / PATCH
         if not (patch.is_file() and run.diff_start):
             return MergeOutcome()
         with patch.open("rb") as file:

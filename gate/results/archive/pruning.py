@@ -27,7 +27,7 @@ def prune(state_dir: Path, policy: ArchivePolicy, current_run: str = "", *, dry_
     from gate.results.archive.store import Archive
 
     archive, room, due = Archive(state_dir), policy.keep_mb * 1e6, []
-    for summary in archive.summaries(Filter("passed", label="none")):
+    for summary in archive.unlabelled(Filter("passed")):
         folder = archive.runs_dir / summary["id"]
         room -= sum(file.stat().st_size for file in folder.iterdir())
         if folder.name != current_run and (room < 0 or _age(folder) > policy.keep_days * _DAY):

@@ -14,6 +14,7 @@ from gate.core.text import load_json
 from gate.repo.snapshot import PLAIN_INDEX
 from gate.repo.trees import compose
 from gate.results.archive import capsule
+from gate.results.archive.manifest import PATCH
 from gate.system.git import Repository, TreeEntry
 
 _OID = regex(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -80,7 +81,7 @@ class _Rebuilder:
         if tree is None:
             env = {"GIT_INDEX_FILE": str(self._temp / "replay-index")}
             repo.run(*PLAIN_INDEX, "read-tree", start, env=env)
-            patch = (folder / "change.patch").read_bytes() if (folder / "change.patch").exists() else b""
+            patch = (folder / PATCH).read_bytes() if (folder / PATCH).exists() else b""
             try:
                 repo.run(
                     *PLAIN_INDEX, "apply", "--cached", "--allow-empty", "--whitespace=nowarn", stdin=patch, env=env

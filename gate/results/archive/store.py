@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,11 +15,14 @@ from gate.core.run import Run
 from gate.core.text import load_json
 from gate.results.archive import index
 from gate.results.archive.evidence import publish_abandoned
-from gate.results.archive.index import Filter, Index, Summary
-from gate.results.archive.manifest import LABEL
+from gate.results.archive.index import Entry, Filter, Index, Summary
+from gate.results.archive.manifest import LABEL, PATCH
+from gate.results.archive.search import searchable
 from gate.system.files import write_atomically
 
 Answer = TypeVar("Answer")
+UNREADABLE = "unreadable"
+"""A summary's label, where the label's file is damaged."""
 _HEADLINE = 160
 
 
@@ -67,9 +71,13 @@ class Archive:
 
     def set_label(self, run_id: str, label: Label) -> None:
         write_atomically(self.runs_dir / run_id / LABEL, json.dumps(label.to_json(), indent=2).encode())
+        self.index_again(run_id)
+
+    def index_again(self, run_id: str) -> None:
+        """The index notices runs that come and go, but no edit inside a run's folder."""
         try:
             with closing(Index(str(self.state_dir / index.FILE_NAME))) as opened:
-                opened.update(self._summary(run_id))
+                opened.update(self.entry(run_id))
         except sqlite3.Error:
             index.discard(self.state_dir / index.FILE_NAME)
 
@@ -77,8 +85,14 @@ class Archive:
         """Newest first."""
         return list(map(json.loads, self.ask(lambda opened: opened.texts(chosen or Filter(), limit, offset))))
 
+    def unlabelled(self, chosen: Filter) -> list[Summary]:
+        """The runs on which nobody has left a judgement, a cause or a note."""
+        summaries = self.summaries(replace(chosen, label="none"))
+        return [summary for summary in summaries if not (summary["cause"] or summary["note"])]
+
     def ask(self, question: Callable[[Index], Answer]) -> Answer:
         file = self.state_dir / index.FILE_NAME
+        index.discard(self.state_dir / index.OLD_FILE_NAME)
         try:
             return self._ask(str(file) if self.runs_dir.is_dir() else ":memory:", question)
         except sqlite3.Error as error:
@@ -90,36 +104,44 @@ class Archive:
         self.unreadable = []
         with closing(Index(place)) as opened:
             if self.runs_dir.is_dir():
-                opened.follow(self.runs_dir, self.ids, self._summary_if_readable)
+                opened.follow(self.runs_dir, self.ids, self._entry_if_readable)
             return question(opened)
 
-    def _summary_if_readable(self, run_id: str) -> Summary | None:
+    def _entry_if_readable(self, run_id: str) -> Entry | None:
         try:
-            return self._summary(run_id)
+            return self.entry(run_id)
         except CannotVerify as error:
             self.unreadable.append(error.cause)
             return None
 
-    def _summary(self, run_id: str) -> Summary:
-        run = self.load(run_id)
+    def entry(self, run_id: str) -> Entry:
+        """From the run's folder, and not from the index."""
+        run = replace(self.load(run_id), id=run_id)
         try:
-            label = self.label_of(run_id)
-            judgement: str | None = label.judgement if label else None
+            label = self.label_of(run_id) or Label(None)
+            summary = _summary(run, label)
         except CannotVerify as error:
             self.unreadable.append(error.cause)
-            label, judgement = None, "unreadable"  # Still a label, so the run is not pruned.
-        names = ("verdict", "started", "subject", "ref", "branch", "tree", "base", "partial", "empty", "seconds")
-        first = next((finding.message for finding in run.findings if finding.severity == "error"), "")
-        return {
-            "id": run_id,
-            **{name: getattr(run, name) for name in names},
-            **{name: getattr(run.origin, name) for name in ("agent", "model", "series", "attempt")},
-            "rules": run.blocking_rules,
-            "headline": first.partition("\n")[0][:_HEADLINE],
-            "label": judgement,
-            "cause": label.cause if label else "",
-            "score": _comparable_score(run),
-        }
+            label = Label(None)
+            summary = _summary(run, label) | {"label": UNREADABLE}  # Still a label, so the run is not pruned.
+        return Entry(summary, searchable(run, label, self.runs_dir / run_id / PATCH), _comparable_score(run))
+
+
+def _summary(run: Run, label: Label) -> Summary:
+    names = ("id", "verdict", "started", "subject", "ref", "branch", "tree", "base", "partial", "empty", "seconds")
+    first = next((finding.message for finding in run.findings if finding.severity == "error"), "")
+    return {
+        **{name: getattr(run, name) for name in names},
+        **{name: getattr(run.origin, name) for name in ("agent", "model", "series", "attempt")},
+        "rules": run.blocking_rules,
+        "warnings": sorted({finding.rule for finding in run.findings if finding.severity == "warning"}),
+        "waived": sorted({finding.rule for finding in run.findings if finding.waiver}),
+        "tested": any(check.name == "tests" and check.ran for check in run.checks),
+        "headline": first.partition("\n")[0][:_HEADLINE],
+        "label": label.judgement,
+        "cause": label.cause,
+        "note": label.note,
+    }
 
 
 def _comparable_score(run: Run) -> tuple[str, str, str, float] | None:

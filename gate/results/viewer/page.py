@@ -1,78 +1,60 @@
-"""The page and what it shows of a run. Its script puts every value in as text, and the page may load nothing."""
+"""The page's HTML. Its scripts put every value in as text, and the page may load nothing from elsewhere."""
 
 import base64
 import hashlib
 import json
+from html import escape
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from gate.core.errors import CannotVerify
-from gate.core.text import decode
-from gate.results.archive.store import Archive, transcript_in
+from gate.results.archive.store import Archive
+from gate.results.viewer.stored_run import StoredRun
+from gate.system.git import Repository
 
-_SCRIPTS = ("elements.js", "run.js", "trends.js", "app.js")
-_SHOWN_BYTES = 200_000
-_SHOWN_PATCH_BYTES = 1_000_000
-_MOST_LOGS = 30
-_MOST_STEPS = 2000
+_ASSETS = Path(__file__).with_name("assets")
+# They become one script, so each may use what the ones before it define. The last one starts the page.
+_RUN_SCRIPTS = ("elements", "address", "verdicts", "diff", "findings", "checks", "logs", "transcript", "run")
+_EXPORT_SCRIPTS = (*_RUN_SCRIPTS, "export")
+_ARCHIVE_SCRIPTS = (
+    *_RUN_SCRIPTS,
+    *("server", "labels", "label_form", "filters", "search", "list", "trends", "keyboard", "archive"),
+)
+_VERDICTS = {"passed": "Passed", "blocked": "Blocked", "error": "Not verified"}
 
 
-def page(embedded: object = None) -> tuple[str, str]:
-    """The HTML, and the content security policy that it also carries."""
-    here = Path(__file__).parent
-    script = "\n".join((here / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    style = (here / "style.css").read_text(encoding="utf-8")
+class Page(NamedTuple):
+    html: str
+    content_security_policy: str
+
+
+def archive_page() -> Page:
+    return _page("verify-gate", _ARCHIVE_SCRIPTS, connects_to="'self'")
+
+
+def exported_page(repo: Repository, archive: Archive, run_id: str) -> str:
+    parts = {path: read() for path, read in StoredRun(repo, archive, run_id).parts.items()}
+    summary = parts["overview"]["summary"]
+    verdict = "Partial" if summary["partial"] and summary["verdict"] == "passed" else _VERDICTS[summary["verdict"]]
+    title = " · ".join(filter(None, [verdict, ", ".join(summary["rules"]), run_id, repo.root.name]))
+    return _page(title, _EXPORT_SCRIPTS, connects_to="'none'", embedded=parts).html
+
+
+def _page(title: str, scripts: tuple[str, ...], connects_to: str, embedded: object = None) -> Page:
+    script = "\n".join((_ASSETS / f"{name}.js").read_text(encoding="utf-8") for name in scripts)
+    style = (_ASSETS / "style.css").read_text(encoding="utf-8")
     policy = (
-        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
+        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; connect-src {connects_to}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    policy += "; connect-src 'self'" if embedded is None else ""
     data = json.dumps(embedded).replace("<", "\\u003c")
-    return (
+    html = (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>verify-gate</title><style>{style}</style></head><body>"
+        f'<link rel="icon" href="data:,"><title>{escape(title)}</title><style>{style}</style></head><body>'
         f'<script type="application/json" id="embedded">{data}</script><script>{script}</script></body></html>\n'
-    ), policy
-
-
-def single_page(archive: Archive, run_id: str) -> str:
-    return page(details(archive, run_id))[0]
-
-
-def details(archive: Archive, run_id: str) -> dict[str, Any]:
-    run, label, folder = archive.load(run_id), archive.label_of(run_id), archive.runs_dir / run_id
-    logs = sorted(folder.glob("*.log"), key=lambda file: (file.name != "tests.log", file.name))
-    return {
-        "run": run.to_json() | {"artifacts": None},
-        "label": label and label.to_json(),
-        "patch": _text(folder / "change.patch", _SHOWN_PATCH_BYTES),
-        "logs": {file.name: _text(file, _SHOWN_BYTES) for file in logs[:_MOST_LOGS]},
-        "steps": _steps(folder),
-    }
-
-
-def _text(file: Path, most: int) -> str:
-    if not file.exists():
-        return ""
-    with file.open("rb") as stream:
-        if (size := file.stat().st_size) <= most:
-            return decode(stream.read())
-        head = stream.read(most // 2)
-        stream.seek(size - most // 2)
-        gap = f"\n[{size - most:,} bytes are not shown: see {file.name} in the evidence]\n"
-        return decode(head) + gap + decode(stream.read())
-
-
-def _steps(folder: Path) -> list[dict[str, Any]]:
-    from gate.critic.transcripts import read_trajectory
-
-    try:
-        steps = read_trajectory(file).steps if (file := transcript_in(folder)) else ()
-    except CannotVerify:
-        return []
-    steps = steps if len(steps) <= _MOST_STEPS else steps[: _MOST_STEPS // 2] + steps[-_MOST_STEPS // 2 :]
-    return [{name: getattr(step, name) for name in ("number", "kind", "text", "output", "failed")} for step in steps]
+    )
+    return Page(html, policy)
 
 
 def _hash(text: str) -> str:
