@@ -30,7 +30,7 @@ def describe_run(project: Project, suite: Suite, runner: Runner) -> Iterator[tup
 
 def _describe_environment(project: Project) -> Iterator[tuple[str, str]]:
     for reason in project.mismatches:
-        yield "packages", f"the subject's own are used, as {reason}"
+        yield "packages", f"the change's own are used, as {reason}"
     if not project.has_own_toolchain:
         for environment in project.environments:
             yield from environment.describe().items()
@@ -52,7 +52,7 @@ def require_installed(project: Project, suite: Suite) -> None:
         mismatch = environment.compare(tree, tree)
         if mismatch and mismatch.install:
             raise CannotVerify(
-                f"The installed packages are not the subject's: {mismatch.reason}.", f"{mismatch.remedy}."
+                f"The installed packages are not the change's: {mismatch.reason}.", f"{mismatch.remedy}."
             )
 
     runner = suite.ecosystem.choose_runner(project, suite, tree)

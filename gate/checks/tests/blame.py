@@ -24,7 +24,7 @@ _OTHER_DEPENDENCIES = (
     "With `allow_downloads = true` under [tests], the gate can try the base with its own."
 )
 _OLD_FAILURE = (
-    "It fails on the base too, so this change is not the cause. Mend the base first; or, if the project is tested "
+    "It fails on the base too, so this change is not the cause. Fix the base first; or, if the project is tested "
     f'in another way, put that in `command = "..."` under [tests] in {POLICY_FILE}.'
 )
 

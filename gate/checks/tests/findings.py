@@ -32,7 +32,7 @@ _NEXT_STEPS: dict[Cause | None, str] = {
     None: f"Find the cause, then run the gate again. If it fails on the base too, {_RECORD_IT}.",
     "new": "Fix the code, then run the gate again.",
     "new test": "Fix the code, then run the gate again.",
-    "already failing": f"This change is not at fault. Either the test is mended first, or {_RECORD_IT}.",
+    "already failing": f"This change is not at fault. Either the test is fixed first, or {_RECORD_IT}.",
     "flaky": (
         "Unless it made this test unreliable, this change is not at fault. Run the gate again. "
         f"If the test stays flaky, {_RECORD_IT}."

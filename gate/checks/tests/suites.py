@@ -121,7 +121,7 @@ def outcome_of(runner: SuiteRunner, run: SuiteRun) -> str:
         fault = "also fails on the base" if broken.status else "ran no test"
         parts.append(f"without `{broken.runner.display}`, which {fault} (see {broken.log})")
     for reason in runner.project(run.suite, runner.change.tree).mismatches:
-        parts.append(f"with the subject's own dependencies, as {reason}")
+        parts.append(f"with the change's own dependencies, as {reason}")
     return ", ".join(parts)
 
 

@@ -104,7 +104,7 @@ def test_the_projects_own_manager_builds_an_environment_beside_the_users(repo, i
     outcome = suite(repo)
 
     assert (outcome.rules, project.installed()) == (["test-failed"], ["rates-1.0.dist-info"]), outcome
-    assert "with the subject's own dependencies" in outcome.checks["tests"]["summary"]
+    assert "with the change's own dependencies" in outcome.checks["tests"]["summary"]
 
 
 def test_a_fresh_clone_gets_an_environment_once_and_never_the_machines_python(repo, index):
