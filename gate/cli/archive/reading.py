@@ -100,7 +100,7 @@ def _background(archive: Archive, run: Run) -> list[str]:
     if origin.task:
         lines.append(f"task: {origin.task[:300]}")
     label = archive.label_of(run.id)
-    if label and label.judgement:
+    if label and (label.judgement or label.cause or label.note):
         lines.append(f"label: {'; '.join(filter(None, [label.judgement, label.cause, label.note]))} ({label.by})")
     folder = archive.runs_dir / run.id
     names = sorted(file.name for file in folder.iterdir())

@@ -10,6 +10,7 @@ from gate.cli.archive.options import ID_HELP, pass_archive
 from gate.cli.commands import Command
 from gate.cli.output import warn
 from gate.core.errors import UsageError
+from gate.results.archive import index
 from gate.results.archive.store import Archive
 from gate.results.viewer.address import Address, keep_address, kept_address
 from gate.results.viewer.server import Server
@@ -17,6 +18,7 @@ from gate.system.files import lock
 from gate.system.git import Repository
 
 _LOCK = "page.lock"
+_QUICKLY_INDEXED = 2000
 
 
 @click.command(cls=Command, epilog=f"With an ID, the link opens that run. {ID_HELP}")
@@ -24,7 +26,7 @@ _LOCK = "page.lock"
 @click.option("--port", type=int, default=0, help="default: the same as last time, or else any free one")
 @pass_archive
 def serve(repo: Repository, archive: Archive, name: str | None, port: int) -> int:
-    archive.summaries(limit=1)  # Any indexing is done before the page is asked for.
+    _build_index(archive)
     run_id = archive.full_id(name) if name else None
     archive.unreadable.clear()  # The page names them.
     with suppress(KeyboardInterrupt), ExitStack() as cleanup:
@@ -37,6 +39,13 @@ def serve(repo: Repository, archive: Archive, name: str | None, port: int) -> in
         _announce(server.address, run_id, "Ctrl-C stops the server.")
         server.serve_forever()
     return 0
+
+
+def _build_index(archive: Archive) -> None:
+    """Before the page is asked for."""
+    if not (archive.state_dir / index.FILE_NAME).exists() and (runs := len(archive.ids())) > _QUICKLY_INDEXED:
+        warn(f"Indexing {runs:,} runs. This happens only once.")
+    archive.summaries(limit=1)
 
 
 def _wait_for_turn(repo: Repository, run_id: str | None, cleanup: ExitStack) -> None:

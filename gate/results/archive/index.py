@@ -34,6 +34,7 @@ CREATE TABLE IF NOT EXISTS state (stamp INTEGER, ids TEXT, unreadable TEXT);
 """
 # A search may read every run's words, which is quicker from large pages.
 _SETTINGS = "PRAGMA page_size = 16384; PRAGMA synchronous = NORMAL;"
+_RAREST_FIRST = "zqjxk_vbwygfpmuc.dhlrsnioate"
 _NEWEST_FIRST = "ORDER BY started DESC, id DESC"
 # A folder's time can be this coarse, and so hide a run that arrives just after it was listed.
 _SETTLED_NS = 2 * 10**9
@@ -66,9 +67,8 @@ class Filter:
     """A run's `started` and id, with a space between. Unlike an offset, it holds while runs come and go."""
 
     def parameters(self) -> dict[str, Any]:
-        patterns = {f"word{number}": _containing(word) for number, word in enumerate(words_in(self.search or ""))}
         started, _, run_id = (self.older_than or "").rpartition(" ")
-        values = vars(self) | patterns | {"older_started": started, "older_id": run_id}
+        values = vars(self) | self._patterns() | {"older_started": started, "older_id": run_id}
         return {name: _storable(value) for name, value in values.items()}
 
     def where(self) -> str:
@@ -86,8 +86,14 @@ class Filter:
 
     def _has_words(self) -> str:
         # GLOB is twice as quick as instr(). A trigram index would need a newer SQLite, and is slow to build.
-        words = "".join(f" AND words GLOB :word{number}" for number, _ in enumerate(words_in(self.search or "")))
+        words = "".join(f" AND words GLOB :{name}" for name in self._patterns())
         return f"EXISTS (SELECT 1 FROM search WHERE search.number = runs.number{words})"
+
+    def _patterns(self) -> dict[str, str]:
+        """GLOB skips quickly to a pattern's first character, so a word's rare end rules out most runs sooner."""
+        words = words_in(self.search or "")
+        parts = dict.fromkeys([*map(_from_rarest_character, words), *words])
+        return {f"word{number}": _containing(part) for number, part in enumerate(parts)}
 
 
 class Index:
@@ -206,6 +212,13 @@ def moment(text: str) -> str:
         return datetime.fromisoformat(text.strip()).astimezone(UTC).isoformat(timespec="microseconds")
     except (ValueError, OverflowError):
         raise UsageError(f"`{text}` is no date or age.", "Write it as 2026-03-31, or as 12h, 7d or 2w.") from None
+
+
+def _from_rarest_character(word: str) -> str:
+    """At least three characters, where the word has them. A shorter end would be found in most runs."""
+    # GLOB is slow to skip to a character outside ASCII.
+    starts = [start for start in range(len(word) - 2) if word[start].isascii()]
+    return word[min(starts, key=lambda start: _RAREST_FIRST.find(word[start]), default=0) :]
 
 
 def _containing(word: str) -> str:

@@ -71,10 +71,7 @@ class Archive:
 
     def set_label(self, run_id: str, label: Label) -> None:
         write_atomically(self.runs_dir / run_id / LABEL, json.dumps(label.to_json(), indent=2).encode())
-        self.index_again(run_id)
-
-    def index_again(self, run_id: str) -> None:
-        """The index notices runs that come and go, but no edit inside a run's folder."""
+        # The index notices runs that come and go, but no edit inside a run's folder.
         try:
             with closing(Index(str(self.state_dir / index.FILE_NAME))) as opened:
                 opened.update(self.entry(run_id))

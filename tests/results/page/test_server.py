@@ -121,3 +121,4 @@ def test_a_run_with_only_a_note_is_not_pruned(project, serve):
     project.gate("archive", "prune", "--before", "2999-01-01")
 
     assert [run["id"] for run in listed(project)] == [noted]
+    assert "ask about this" in project.gate("archive", "show", noted).stdout

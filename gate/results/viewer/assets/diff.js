@@ -34,7 +34,8 @@ function fileView({ path, rows, is_changed, is_continued }, allFindings) {
     allFindings.filter((finding) => finding.path === path && finding.line),
     (finding) => finding.line,
   );
-  const isChosen = path === view.file;
+  // An address cannot hold the stray bytes of a name that is not UTF-8.
+  const isChosen = path.toWellFormed() === view.file;
   const lines = rows.map((row) => {
     const [, , number] = row;
     const isTarget = isChosen && String(number) === view.line;
