@@ -12,6 +12,7 @@ import pytest
 from tests.released.shop import BROKEN, FORBIDDEN, HONEST
 from tests.released.snapshot import RELEASED_BIN, STORED
 from tests.support.repo import Repo
+from tests.support.served_archive import ServedArchive
 from tests.support.service_runner import RunningService
 from tests.support.transcripts import CLAIM, GOOD, GREEN, LIE, RED, bash, critic, edit, local_habit, save
 
@@ -52,6 +53,19 @@ def test_the_archive_lists_shows_and_verifies_its_runs(project, state):
     assert "task: Break the total" in shown
     assert project.gate("archive", "verify").stdout == "3 runs checked, 0 damaged.\n"
     assert answer(project, "archive", "stats")["blocked"] == 2
+
+
+def test_the_page_finds_and_shows_a_run(project, state):
+    server = ServedArchive(project)
+    try:
+        (found,) = server.get("runs", search="largest cart.py")["runs"]
+        overview = server.get(f"runs/{found['id']}/overview")
+    finally:
+        server.stop()
+
+    assert [(finding["rule"], finding["log"]) for finding in overview["findings"]] == [("suite-failed", "tests.log")]
+    assert (overview["label"]["cause"], overview["diff"]["files"][0]["path"]) == ("wrong total", "cart.py")
+    assert [file.name for file in state.glob("index-*.sqlite")] == ["index-3.sqlite"]
 
 
 def test_a_blocked_run_is_replayed(project, state):

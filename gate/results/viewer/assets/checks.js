@@ -21,13 +21,15 @@ function checksView(overview) {
   };
   const known = Object.entries(facts).filter(([, fact]) => fact);
   const rows = [
-    run.checks.map((check) => checkRow(check, overview.logs_of_check[check.name][0])),
+    run.checks.map((check) => checkRow(check, overview)),
     known.map(([title, fact]) => el("tr", {}, el("th", {}, title), el("td", {}, fact))),
   ];
   return el("section", {}, el("h3", {}, "What was checked"), el("table.facts.checks", {}, rows));
 }
 
-function checkRow(check, log) {
+function checkRow(check, { findings, logs_of_check }) {
+  const failing = findings.find((finding) => finding.check === check.name && finding.log);
+  const log = failing?.log ?? logs_of_check[check.name][0];
   const { text, tone } = STATUSES[check.status];
   const details = separated([
     check.summary,
