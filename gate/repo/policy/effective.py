@@ -123,8 +123,9 @@ def _label_waivers(repo: Repository, change: Change) -> tuple[list[Waiver], list
         return [], []
     from gate.forges.github import label_waivers
     from gate.forges.merge_queue import read_group
-    from gate.repo.merge_queue import fetched_groups, numbers_in
+    from gate.repo.merge_queue import fetched_groups, groups_in
 
     if queue and (group := read_group(*queue)):
-        return label_waivers(numbers_in(repo, group, fetched_groups(repo), change.base))
+        groups = groups_in(repo, group, fetched_groups(repo), change.base)
+        return label_waivers(sorted({each.number for each in groups}))
     return label_waivers([number] if number else [], labels)

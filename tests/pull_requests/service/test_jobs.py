@@ -228,6 +228,45 @@ def test_a_merge_group_is_gated_whole_with_the_waivers_of_its_pull_requests(gith
     assert [states(github, pull.head, "gate") for pull in (ahead, behind)] == [[], []]
 
 
+def test_a_merge_group_takes_a_review_only_for_the_code_that_was_queued(github, tmp_path):
+    def group_on(target, change_after_queueing):
+        """A reviewed pull request, queued behind one that is changed and only then passes the review."""
+        github.repo.git("branch", target, "main")
+        github.repo.git("push", "-q", "origin", target)
+        behind = github.open_pull(HONEST, draft=True, base=target)
+        ahead = github.open_pull({"jobs.py": "unreviewed = 1\n"}, draft=True, base=target)
+        front = github.enqueue(ahead.number)
+        group = github.enqueue(behind.number, front)
+        change_after_queueing(ahead, front)
+        for pull in (ahead, behind):
+            github.set_status(github.pull(pull.number).head, "verify-gate/review", "success")
+        return group["head_sha"]
+
+    def push(pull, _):
+        github.push(pull.number, {"jobs.py": "reviewed = 1\n"})
+
+    def retarget(pull, _):
+        github.state.pulls[pull.number].base_branch = "main"
+
+    def dequeue(_, front):
+        github.state.git("update-ref", "-d", front["head_ref"])
+
+    def merge(pull, front):
+        github.state.git("update-ref", front["base_ref"], front["head_sha"])
+        dequeue(pull, front)
+
+    github.server.page_size = 100
+    groups = {change.__name__: group_on(change.__name__, change) for change in (push, retarget, dequeue, merge)}
+    config = "forge.poll_seconds = 1\n" + automation("review")
+
+    with RunningService(github, tmp_path / "service", config, webhook=False) as service:
+        found = {name: service.wait_for(group, "review") for name, group in groups.items()}
+
+    ends = {name: check.state for name, check in found.items()}
+    assert ends == {"push": "broken", "retarget": "broken", "dequeue": "broken", "merge": "success"}
+    assert "pull request 2" in found["push"].summary
+
+
 def test_a_second_pull_request_of_a_commit_does_not_clear_the_first(github, tmp_path):
     with RunningService(github, tmp_path / "service", automation("review")) as service:
         github.open_pull(UNDEFINED_NAME, branch="part", draft=True)
