@@ -107,6 +107,61 @@ def test_on_github_a_cancelled_job_counts_until_a_later_run_does_all_of_its_work
     assert found["workflow queued"] == ["pending"]
 
 
+def test_on_github_a_run_with_no_job_counts_until_a_later_run_does_all_of_its_work(github):
+    pull, bot, state = github.open_pull({"prices.py": "PRICE = 3\n"}), github.client(), github.state
+    github.server.page_size = 100
+    scenes = {
+        "cancelled": ("cancelled", "skipped"),
+        "unapproved": ("action_required", "skipped"),
+        "waiting": (None, "skipped"),
+        "done again": ("cancelled", "success"),
+    }
+    for workflow, (conclusion, tests) in scenes.items():
+        first, later = (state.start_run(pull.head, workflow) for _ in range(2))
+        first.update(status="completed" if conclusion else "queued", conclusion=conclusion)
+        state.add_check_run(pull.head, "lint", "success", run=later)
+        state.add_check_run(pull.head, "tests", tests, run=later)
+
+    def whole_runs():
+        return {each.name.removeprefix("workflow "): each for each in bot.checks(pull.head) if each.is_whole_run}
+
+    found = whole_runs()
+
+    states = {name: check.state for name, check in found.items()}
+    assert states == {"cancelled": "broken", "unapproved": "broken", "waiting": "pending"}
+    assert [bot.rerun(found[name]) for name in ("cancelled", "unapproved")] == [True, False]
+    assert whole_runs()["cancelled"].state == "pending"
+
+
+def test_on_github_a_run_that_may_be_another_pull_requests_replaces_no_result(github):
+    bot, state = github.client(), github.state
+    github.repo.git("push", "-q", "origin", "main:release")
+    pull = github.open_pull({"prices.py": "PRICE = 3\n"}, branch="topic")
+    twin = github.open_pull(base="release")
+    state.pulls[pull.number].created = "2020-01-01T00:00:00Z"
+    state.pulls[twin.number].created = "2020-01-10T00:00:00Z"
+    state.pulls[twin.number].state, state.pulls[twin.number].closed = "closed", "2020-01-20T00:00:00Z"
+    # Each has a run that fails on the first day, and one that passes on the second.
+    scenes = {
+        "before the twin": ("02", "03", {}, ["success"]),
+        "the twin is opened": ("02", "10", {}, ["failure", "success"]),
+        "both are open": ("11", "12", {}, ["failure", "success"]),
+        "after the twin": ("02", "21", {}, ["success"]),
+        "a fork's branch": ("02", "03", {"source": github.server.create("stranger/shop")}, ["failure", "success"]),
+    }
+    for name, (first_day, second_day, second_run, _) in scenes.items():
+        for day, result, options in ((first_day, "failure", {}), (second_day, "success", second_run)):
+            run = state.start_run(pull.head, name, **options)
+            run["created_at"] = f"2020-01-{day}T00:00:00Z"
+            state.add_check_run(pull.head, name, result, run=run)
+
+    checks = bot.checks(pull.head)
+
+    assert states_by_name(checks) == {name: scene[-1] for name, scene in scenes.items()}
+    doubted = {each.name for each in checks if each.state == "failure" and "another pull request" in each.doubt}
+    assert doubted == {"the twin is opened", "both are open"}
+
+
 def test_on_gitea_only_a_job_that_started_after_a_result_replaces_it(gitea):
     head, bot = gitea.repo.git("rev-parse", "HEAD"), gitea.client()
     # Each step is a run's number and its state. Gitea 1.23 reports a skipped job as a success.

@@ -33,7 +33,7 @@ def check_runs(http: Transport, root: str, commit: str, *, every_attempt: bool) 
     placed = []
     for run in runs:
         if workflow := workflows.get(run.workflow_run):
-            placed.append(replace(run, source=workflow))
+            placed.append(replace(run, source=workflow.name, doubt=workflow.doubt))
         elif run.workflow_run not in ("", newest[run.name]):
             placed.append(replace(run, doubt=_UNKNOWN_WORKFLOW))
         else:

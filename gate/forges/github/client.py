@@ -130,10 +130,14 @@ class GitHub(RestForge):
     @reads_answer
     def rerun(self, check: Check) -> bool:
         kind, _, number = check.handle.partition(":")
-        if kind not in ("job", "run"):
+        # A workflow run that could not start, or awaits approval, would only end the same way again.
+        is_cancelled_workflow = kind == "workflow" and check.summary == "cancelled"
+        if kind not in ("job", "run") and not is_cancelled_workflow:
             return False
         with unless_refused(*NOT_ABLE):
             path = f"{self._root}/check-runs/{int(number)}/rerequest"
+            if is_cancelled_workflow:
+                path = f"{self._root}/actions/runs/{int(number)}/rerun"
             if kind == "job":  # Not the job alone: its run would then be running, and refuse the next job.
                 run = self._http.get(f"{self._root}/actions/jobs/{int(number)}")["run_id"]
                 path = f"{self._root}/actions/runs/{int(run)}/rerun-failed-jobs"

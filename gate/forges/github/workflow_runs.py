@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from gate.forges.answers import moment
+from gate.forges.github.run_sources import Source, sources_of
 from gate.forges.layers import layer_of
 from gate.forges.protocol import Check, CheckState
 from gate.forges.refusals import NOT_ABLE, unless_refused
@@ -20,41 +21,44 @@ _EXPLANATIONS = {
 
 
 def workflow_runs(http: Transport, root: str, commit: str) -> list[Any]:
-    """Oldest first. Empty for a token without `actions: read`."""
+    """Oldest first, each with its `source` added. Empty for a token without `actions: read`."""
+    runs = []
     with unless_refused(*NOT_ABLE):
-        runs = http.pages(f"{root}/actions/runs?head_sha={segment(commit)}", "workflow_runs")
-        return sorted(runs, key=lambda run: int(run["id"]))
-    return []
+        runs = list(http.pages(f"{root}/actions/runs?head_sha={segment(commit)}", "workflow_runs"))
+    runs.sort(key=lambda run: int(run["id"]))
+    sources = sources_of(http, root, runs)
+    return [run | {"source": sources[run["id"]]} for run in runs]
 
 
 def suite_of(run: Any) -> str:
     return str(run.get("check_suite_id"))
 
 
-def source_of(run: Any) -> str:
-    """What a run has in common with those that replace it."""
-    return f"{run['workflow_id']}:{run['event']}:{run['head_branch']}"
+def source_of(run: Any) -> Source:
+    source: Source = run["source"]
+    return source
 
 
 def superseded_suites(runs: list[Any], jobs: list[Check]) -> set[str]:
     """Those of the runs that a later one does again in full. One that skips a job may leave their work undone."""
     with_skips = {job.workflow_run for job in jobs if job.state == "skipped"}
     whole = [run for run in runs if run["conclusion"] != "skipped" and suite_of(run) not in with_skips]
-    newest = {source_of(run): int(run["id"]) for run in whole if run["event"] in _CI_EVENTS}
-    return {suite_of(run) for run in runs if int(run["id"]) < newest.get(source_of(run), 0)}
+    newest = {source_of(run).name: int(run["id"]) for run in whole if run["event"] in _CI_EVENTS}
+    return {suite_of(run) for run in runs if int(run["id"]) < newest.get(source_of(run).name, 0)}
 
 
 def runs_as_checks(runs: list[Any], jobs: list[Check]) -> list[Check]:
     """A check for each run that has not passed, where none of its jobs shows that."""
-    # A skipped run says nothing of the code, so it replaces none.
-    newest = {source_of(run): run for run in runs if run["event"] in _CI_EVENTS and run["conclusion"] != "skipped"}
+    superseded = superseded_suites(runs, jobs)
     checks = []
-    for run in newest.values():
+    for run in runs:
+        if run["event"] not in _CI_EVENTS or suite_of(run) in superseded:
+            continue
         job_states = {job.state for job in jobs if job.workflow_run == suite_of(run)}
         if run["status"] != "completed":
             if "pending" not in job_states:
                 checks.append(_as_check(run, "pending", _name_of(run, runs, jobs)))
-        elif run["conclusion"] not in ("success", "neutral") and job_states <= {"success", "skipped"}:
+        elif run["conclusion"] not in ("success", "neutral", "skipped") and job_states <= {"success", "skipped"}:
             checks.append(_as_check(run, "broken", _name_of(run, runs, jobs)))
     return checks
 
@@ -82,7 +86,8 @@ def _as_check(run: Any, state: CheckState, name: str) -> Check:
         url=run.get("html_url") or "",
         started=moment(started) if started else None,
         handle=f"workflow:{int(run['id'])}",
-        source=source_of(run),
+        source=source_of(run).name,
+        doubt=source_of(run).doubt,
         workflow_run=suite_of(run),
         is_whole_run=True,
     )

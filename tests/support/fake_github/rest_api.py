@@ -117,8 +117,11 @@ def can_be_assigned(call):
 
 @operation("pulls/list")
 def pulls(call):
-    state = call.query.get("state", "open")
-    return [call.repo.pull_json(pull) for pull in reversed(call.repo.pulls.values()) if state in ("all", pull.state)]
+    state, head = call.query.get("state", "open"), call.query.get("head")
+    chosen = [pull for pull in reversed(call.repo.pulls.values()) if state in ("all", pull.state)]
+    if head:
+        chosen = [pull for pull in chosen if head == f"{pull.source.name.split('/')[0]}:{pull.branch}"]
+    return [call.repo.pull_json(pull) for pull in chosen]
 
 
 @operation("pulls/get")
@@ -135,7 +138,8 @@ def create_pull(call):
     source = found(call.server.repositories.get(f"{owner}/{repo.name.split('/')[1]}")) if owner else repo
     if not (source.tip(branch) and repo.tip(asked["base"])):
         raise invalid("The head or the base is not a branch")
-    if any((p.source, p.branch, p.state) == (source, branch, "open") for p in repo.pulls.values()):
+    taken = [(each.source, each.branch, each.base_branch) for each in repo.pulls.values() if each.state == "open"]
+    if (source, branch, asked["base"]) in taken:
         raise invalid(f"A pull request already exists for {asked['head']}.")
     if source.tip(branch) == repo.tip(asked["base"]):
         raise invalid(f"No commits between {asked['base']} and {branch}")
@@ -153,6 +157,7 @@ def create_pull(call):
 def update_pull(call):
     for key, value in call.body.items():
         setattr(call.pull, key, value)
+    call.pull.closed = (call.pull.closed or now()) if call.pull.state == "closed" else None
     call.announce(call.pull, {"closed": "closed", "open": "reopened"}.get(call.body.get("state"), "edited"))
     return get_pull(call)
 
@@ -165,7 +170,7 @@ def merge(call):
     parents = ["-p", repo.tip(pull.base_branch), *(["-p", pull.head] if call.body["merge_method"] == "merge" else [])]
     pull.merge_commit = repo.git("commit-tree", tree, *parents, "-m", f"{pull.title} (#{pull.number})")
     repo.git("update-ref", f"refs/heads/{pull.base_branch}", pull.merge_commit)
-    pull.state, pull.merged = "closed", now()
+    pull.state, pull.merged, pull.closed = "closed", now(), now()
     call.announce(pull, "closed")
     return {"sha": pull.merge_commit, "merged": True}
 
@@ -402,6 +407,14 @@ def rerun(call):
 def rerun_failed(call):
     run = found(next((run for run in call.repo.workflow_runs if run["id"] == call.path["run_id"]), None))
     return _run_again(call, run, lambda job: job["conclusion"] not in ("success", "skipped"))
+
+
+@operation("actions/re-run-workflow", 201, writes=True)
+def rerun_whole(call):
+    run = found(next((run for run in call.repo.workflow_runs if run["id"] == call.path["run_id"]), None))
+    for ending in ("status", "conclusion"):
+        run.pop(ending, None)
+    return _run_again(call, run, lambda job: True)
 
 
 def _run_again(call, run, is_chosen):

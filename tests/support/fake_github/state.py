@@ -64,6 +64,7 @@ class Pull:
     state: str = "open"
     created: str = field(default_factory=now)
     updated: str = field(default_factory=now)
+    closed: str | None = None
     merged: str | None = None
     merge_commit: str | None = None
     events: list = field(default_factory=list)
@@ -137,11 +138,14 @@ class Repository:
         found = re.findall(pattern, next(sections, ""), re.M)
         return [range(int(start), int(start) + int(length or 1)) for start, length in found]
 
-    def start_run(self, commit, workflow="ci", event="pull_request"):
-        """A workflow's run. Each has a check suite of its own."""
+    def start_run(self, commit, workflow="ci", event="pull_request", source=None):
+        """A workflow's run. Each has a check suite of its own. `source` is the fork that the branch is in."""
         known = (run["workflow_id"] for run in self.workflow_runs if run["path"] == workflow)
         run = {"id": new_id(), "check_suite_id": new_id(), "workflow_id": next(known, new_id()), "path": workflow}
-        self.workflow_runs.append(run | {"head_sha": commit, "head_branch": "topic", "event": event})
+        run |= {"head_sha": commit, "head_branch": "topic", "event": event, "created_at": now()}
+        owner, name = (source or self).name.split("/")
+        home = {"name": name, "full_name": f"{owner}/{name}", "owner": {"login": owner}}
+        self.workflow_runs.append(run | {"head_repository": home})
         return self.workflow_runs[-1]
 
     def shown_run(self, run):
@@ -209,6 +213,7 @@ class Repository:
             "state": pull.state,
             "created_at": pull.created,
             "updated_at": pull.updated,
+            "closed_at": pull.closed,
             "merged_at": pull.merged,
             "merge_commit_sha": pull.merge_commit,
             "labels": [{"name": name} for name in pull.labels],
