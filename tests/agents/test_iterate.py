@@ -435,6 +435,21 @@ def test_ci_is_awaited_from_the_targets_workflow_until_its_run_has_jobs(github):
 
 
 @pytest.mark.slow
+def test_a_workflow_whose_paths_the_last_push_missed_is_named_and_its_earlier_result_does_not_count(github):
+    start_branch(github, {"a.txt": "a\n"}, {".github/workflows/ci.yml": "on:\n  push: {paths: [a.txt]}\n"})
+    pull = github.open_pull(draft=True)
+    github.set_check(pull.head, "test", "success")
+    head = github.push(pull.number, {"b.txt": "b\n"}).head
+
+    code, end = iterate(github, "--start-seconds", "0.1")
+    assert (code, "it never started" in end["next"]["reason"]) == (1, True), end
+
+    github.set_status(head, "licence", "success")
+    code, end = iterate(github, "--start-seconds", "0.1")
+    assert (code, end["layers"][0]["detail"]) == (0, "1 check passed; these never started: test"), end
+
+
+@pytest.mark.slow
 def test_a_bots_pass_does_not_outlive_a_later_run_that_ended_badly(github):
     start_branch(github, {"a.txt": "a\n"})
     pull = github.open_pull(draft=True)
