@@ -52,6 +52,8 @@ class Finding:
     """Its rule blocks only on evidence as strong as this."""
     log: str | None = None
     """The file in the evidence with the output that it was read from. Only a suite's findings name one."""
+    is_proof: bool = False
+    """It names a test that fails without the change, and passes with it."""
 
     @classmethod
     def of(

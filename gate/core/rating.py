@@ -133,15 +133,10 @@ def _of_the_suite(findings: list[Finding], has_passed: bool) -> Iterator[str]:
     elif has_passed:
         yield "tests-pass"
     # A test that was tampered with proves nothing.
-    if any(map(_is_proof, findings)) and not rules & _TAMPERING:
+    if any(finding.is_proof for finding in findings) and not rules & _TAMPERING:
         yield "fix-proven"
     if "uncovered-lines" in rules:
         yield "uncovered-lines"
-
-
-def _is_proof(finding: Finding) -> bool:
-    # `new-tests` is also the note that none of them fails on the base.
-    return finding.rule == "fix-proven" or (finding.rule == "new-tests" and "so prove the change" in finding.message)
 
 
 def _of_the_example(findings: list[Finding]) -> Iterator[str]:

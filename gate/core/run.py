@@ -134,7 +134,7 @@ class Run:
     def from_json(cls, data: dict[str, Any]) -> "Run":
         if data["schema"] != SCHEMA:
             raise ValueError(f"it has format version {data['schema']}, and this gate reads {SCHEMA}")
-        checks = [check | {"ran": check["status"] != "skipped"} for check in data["checks"]]
+        checks = [_as_fields(check) for check in data["checks"]]
         parts = {"checks": checks, "origin": data.get("origin") or {}, "opinion": data.get("opinion") or None}
         return from_stored(cls, data | parts)
 
@@ -163,18 +163,30 @@ def finding_to_json(finding: Finding) -> dict[str, Any]:
         "waiver": finding.waiver,
         **({"example": asdict(finding.example)} if finding.example else {}),
         **({"log": finding.log} if finding.log else {}),
+        **({"is_proof": True} if finding.is_proof else {}),
     }
 
 
 def check_from_json(data: dict[str, Any]) -> CheckResult:
     """For this clone's own cache. It checks no types, since an already verified tree must not wait for msgspec."""
-    findings = tuple(map(_finding_from_json, data["findings"]))
+    data = _as_fields(data)
     parts = {
-        "findings": findings,
-        "ran": data["status"] != "skipped",
+        "findings": tuple(map(_finding_from_json, data["findings"])),
         "environment": tuple(data.get("environment", ())),
     }
     return CheckResult(**_known(CheckResult, data | parts))
+
+
+def _as_fields(check: dict[str, Any]) -> dict[str, Any]:
+    """A stored check, with the fields of `CheckResult` and `Finding` that its JSON only implies."""
+    findings = [{"is_proof": _was_proof(finding)} | finding for finding in check["findings"]]
+    return check | {"ran": check["status"] != "skipped", "findings": findings}
+
+
+def _was_proof(finding: dict[str, Any]) -> bool:
+    """Earlier releases stored no `is_proof`. These are their words, which stay whatever a message says today."""
+    rule = finding["rule"]
+    return bool(rule == "fix-proven" or (rule == "new-tests" and "so prove the change" in finding["message"]))
 
 
 def _finding_from_json(data: dict[str, Any]) -> Finding:

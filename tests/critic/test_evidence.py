@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -84,6 +85,13 @@ def test_archived_runs_are_ranked_by_what_their_checks_saw(repo):
         ["tests-fail", "size"],
     ]
     assert rows[0]["rating"] == runs["proven"]["rating"]
+    stored = Path(runs["proven"]["artifacts"], "run.json")
+    text = stored.read_text()
+    reworded, from_an_earlier_release = text.replace("so prove the change", "so"), text.replace("is_proof", "unknown")
+    for content in (reworded, from_an_earlier_release):
+        stored.write_text(content)
+        again = repo.gate("critic", "rank", "--runs", "--format=json", runs["proven"]["id"])
+        assert "fix-proven" in effects(json.loads(again.stdout))
     assert "2 lines" in rows[0]["rating"]["reasons"][-1]["message"]  # Neither its test nor its document counts.
     assert "+0.50  The suite passes." in repo.gate("critic", "rank", "--runs", "last").stdout
     assert repo.gate("critic", "rank", "--runs", "absent").returncode == 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from gate.checks.context import RunContext
 from gate.checks.integrity.suite_change import SuiteChange
@@ -31,7 +32,7 @@ def prove_fix(context: RunContext) -> CheckResult:
     for search in searches:
         if proof := search.proof():
             message = f"The fix is proven. Without it, this fails: {some_of(proof, 3)}"
-            return CheckResult.of([Finding.of("fix-proven", message)])
+            return CheckResult.of([replace(Finding.of("fix-proven", message), is_proof=True)])
 
     gap = next(filter(None, (search.gap for search in searches)), "")
     message = f"Nothing proves the fix: {gap or 'no test fails without it'}."

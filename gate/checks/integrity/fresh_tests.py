@@ -1,6 +1,7 @@
 """What is said of new and edited tests, and of tests that the new source switches off."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gate.checks.integrity.comparison import Comparison
 from gate.checks.integrity.report import RESTORE
@@ -38,7 +39,7 @@ def tests_that_prove_the_change(comparison: Comparison) -> Iterator[Finding]:
         message = f"Of {total}, these fail on the base, and so prove the change: {some_of(proving)}"
     else:
         message = f"Of {total}, none fails on the base, so none proves the change."
-    yield Finding.of("new-tests", message)
+    yield replace(Finding.of("new-tests", message), is_proof=bool(proving))
 
 
 def skipped_by_the_source(comparison: Comparison) -> Iterator[Finding]:
