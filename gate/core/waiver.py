@@ -1,6 +1,9 @@
 """A person's exception for one finding."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+LABEL_PREFIX = "waive:"
 
 
 class Waiver(NamedTuple):
@@ -14,3 +17,8 @@ class Waiver(NamedTuple):
 
     def describe(self) -> str:
         return f"{self.by}: {self.reason}"
+
+
+def waiver_labels(labels: Iterable[str]) -> list[str]:
+    """Those of a pull request's labels that ask for a waiver. They are sorted, so that two lists can be compared."""
+    return sorted(label for label in labels if label.startswith(LABEL_PREFIX))

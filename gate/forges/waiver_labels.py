@@ -1,18 +1,11 @@
 """A pull request's `waive:` labels as waivers. One counts only if a person with write access applied it."""
 
-from collections.abc import Iterable
-
-from gate.core.waiver import Waiver
-from gate.forges.ci import LABEL_PREFIX
+from gate.core.waiver import LABEL_PREFIX, Waiver, waiver_labels
 from gate.forges.protocol import AccessDenied, Forge, PullRequest
 
 NOT_BY_A_WRITER = "The label {} is ignored: it was not applied by a person with write access."
 _BY_US = "The label {} is ignored: the account that applied it is the one in use here, so an agent could have."
 _NOT_TOLD = "The label {} is ignored: this token may not ask whether the person who applied it has write access."
-
-
-def waiver_labels(labels: Iterable[str]) -> list[str]:
-    return sorted(label for label in labels if label.startswith(LABEL_PREFIX))
 
 
 def waivers_of(label: str, person: str) -> list[Waiver]:
@@ -23,9 +16,7 @@ def waivers_of(label: str, person: str) -> list[Waiver]:
 def waivers_on(forge: Forge, pull: PullRequest) -> tuple[list[Waiver], list[str]]:
     """Those that count, and why the other labels do not."""
     waivers, notices = [], []
-    for label in pull.labels:
-        if not label.startswith(LABEL_PREFIX):
-            continue
+    for label in waiver_labels(pull.labels):
         person = forge.labelled_by(pull.number, label)
         why_not = _why_ignored(forge, person)
         if person and not why_not:

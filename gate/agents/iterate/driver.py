@@ -15,10 +15,9 @@ from gate.agents.iterate.layers import rerun_key
 from gate.agents.iterate.snapshot import Observer, Snapshot
 from gate.core.digest import digest
 from gate.core.run import Origin, Run
-from gate.core.waiver import Waiver
+from gate.core.waiver import LABEL_PREFIX, Waiver
 from gate.core.words import count
 from gate.engine.verify import Options, governing_policy, verify
-from gate.forges.ci import LABEL_PREFIX
 from gate.forges.linked_issues import closed_numbers, description_of, task_of
 from gate.forges.markers import marker
 from gate.forges.protocol import AccessDenied, BadToken, Check, Forge, ForgeError, PullRequest, Unavailable

@@ -3,13 +3,12 @@
 import os
 import re
 
-from gate.core.waiver import Waiver
+from gate.core.waiver import LABEL_PREFIX, Waiver, waiver_labels
 from gate.forges.ci import github_actions, gitlab
 from gate.forges.ci.service import CiEvent, CiService
 from gate.forges.ci.service import Home as Home
 
 SERVICES: tuple[CiService, ...] = (github_actions, gitlab)
-LABEL_PREFIX = "waive:"
 HOW_TO_WAIVE_IN_QUEUE = f"add the label `{LABEL_PREFIX}ID` to the pull request, and queue it again"
 
 
@@ -75,8 +74,8 @@ def how_to_waive() -> str:
     return "start the run by hand, with the id in VERIFY_GATE_WAIVE and a reason in VERIFY_GATE_REASON"
 
 
-def waiver_labels() -> list[str]:
-    return [name for name in _event().labels or () if name.startswith(LABEL_PREFIX)]
+def event_waiver_labels() -> list[str]:
+    return waiver_labels(_event().labels or ())
 
 
 def _event() -> CiEvent:

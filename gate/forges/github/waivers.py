@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterable
 
 from gate.core.nested import dig
-from gate.core.waiver import Waiver
-from gate.forges.ci import LABEL_PREFIX
+from gate.core.waiver import Waiver, waiver_labels
 from gate.forges.github.workflow import workflow_transport
 from gate.forges.protocol import ForgeError
 from gate.forges.rest import segment
@@ -45,7 +44,7 @@ def _writers_by_label(http: Transport, number: int, labels: list[str] | None) ->
 
     if labels is None:
         names = (str(dig(label, "name")) for label in dig(http.get(f"{root}/pulls/{number}"), "labels") or ())
-        labels = [name for name in names if name.startswith(LABEL_PREFIX)]
+        labels = waiver_labels(names)
     events = http.pages(f"{root}/issues/{number}/events") if labels else ()
     last = {dig(item, "label", "name"): item for item in events if dig(item, "label")}
     return {label: writer(last.get(label)) for label in labels}

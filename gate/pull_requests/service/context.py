@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +13,10 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from dbos import error as engine_errors
 
 from gate.forges.connection import forge_at
-from gate.forges.protocol import Forge
+from gate.forges.protocol import Forge, ForgeError
 from gate.pull_requests.service.database import DATABASE_VARIABLE, Database, jobs
 from gate.pull_requests.service.events import Event
-from gate.pull_requests.service.jobs import Job
+from gate.pull_requests.service.jobs import Job, add_job
 from gate.pull_requests.service.setup import Setup
 from gate.pull_requests.service.statuses import status_for
 from gate.secrets.redaction import Redactor
@@ -64,6 +65,13 @@ class Service:
             shown, state, summary = status
             page = f"{self.config.public_url.rstrip('/')}/status/{shown.id}" if self.config.public_url else ""
             self.forge(job.repository).set_status(job.head, f"verify-gate/{job.kind}", state, summary, page)
+
+    def record_job(self, job: Job) -> None:
+        """Stores it and shows it as pending. It runs only after `enqueue_jobs`."""
+        add_job(self.database, job)
+        with suppress(ForgeError):  # The job tries again when it starts.
+            self.set_status(job)
+        log.info("%s: queued%s", job, ", for the merge queue" if job.queue_branch else "")
 
     def store_event(self, event: Event, patience: float = float("inf")) -> bool:
         """False for a repeat."""

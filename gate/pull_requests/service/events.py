@@ -2,8 +2,10 @@
 
 import hashlib
 import hmac
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 from urllib.parse import parse_qs
 
 from gate.core.nested import dig
@@ -15,7 +17,8 @@ from gate.pull_requests.service.config import TARGET_MOVED
 
 QUEUED = "merge_group"
 """The trigger of an event that is about the pull request's place in a merge queue."""
-LAG_PAUSES = (0.5, 1.5)
+_Answer = TypeVar("_Answer")
+_LAG_PAUSES = (0.5, 1.5)
 _SIGNATURES = {"X-Hub-Signature-256": "sha256=", "X-Forgejo-Signature": "", "X-Gitea-Signature": ""}
 _EVENT_NAMES = ("X-Forgejo-Event", "X-Gitea-Event", "X-GitHub-Event")
 # Any other action, such as Gitea's edit of a draft's title, shows when the pull request is compared with what it was.
@@ -44,6 +47,16 @@ class Event:
     sender: str = ""
     names: tuple[str, ...] = ()
     """The labels that were added, which Gitea does not name; the reviewer who was asked; or the pushed branch."""
+
+
+def caught_up(ask: Callable[[], _Answer], is_behind: Callable[[_Answer], bool]) -> _Answer:
+    """The forge's answer. An API can lag behind its own webhook, so it gets a moment to catch up."""
+    answer = ask()
+    for pause in _LAG_PAUSES:
+        if is_behind(answer):
+            time.sleep(pause)
+            answer = ask()
+    return answer
 
 
 def is_signed(body: bytes, headers: Mapping[str, str], secret: str) -> bool:

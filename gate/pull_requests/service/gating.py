@@ -13,7 +13,8 @@ from gate.core.errors import CannotVerify
 from gate.core.findings import Finding
 from gate.core.run import EXIT_STATUS, Run, Verdict
 from gate.core.text import load_json
-from gate.forges.ci import HOW_TO_WAIVE_IN_QUEUE, LABEL_PREFIX
+from gate.core.waiver import LABEL_PREFIX
+from gate.forges.ci import HOW_TO_WAIVE_IN_QUEUE
 from gate.forges.linked_issues import task_of
 from gate.forges.protocol import Forge, PullRequest
 from gate.forges.waiver_labels import waivers_on

@@ -2,13 +2,11 @@
 
 import hashlib
 import os
-import time
-from contextlib import suppress
 
-from gate.forges.protocol import Forge, ForgeError, MergeGroup
-from gate.pull_requests.service.context import Service, log
-from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
-from gate.pull_requests.service.jobs import Job, add_job, cancel_unqueued, jobs_like, queued_commits
+from gate.forges.protocol import Forge, MergeGroup
+from gate.pull_requests.service.context import Service
+from gate.pull_requests.service.events import QUEUED, Event, caught_up
+from gate.pull_requests.service.jobs import Job, cancel_unqueued, jobs_like, queued_commits
 
 UNQUEUED = "it left the merge queue"
 _WAIVERS = "waivers"
@@ -17,7 +15,8 @@ _WAIVERS = "waivers"
 def route_groups(service: Service, event: Event) -> None:
     """Those of the event's pull request. As ever, the forge's own answer decides."""
     forge, database = service.forge(event.repository), service.database
-    groups = _caught_up(forge, event)
+    queue = caught_up(forge.merge_groups, lambda groups: _lacks_its_group(groups, event))
+    groups = [group for group in queue if group.number == event.number]
     cancel_unqueued(database, event.repository, event.number, [group.commit for group in groups], UNQUEUED)
     for group in groups:
         pull = forge.pull(group.number)
@@ -36,10 +35,7 @@ def route_groups(service: Service, event: Event) -> None:
             earlier = jobs_like(database, job)
             is_outdated = _WAIVERS in event.names and job.kind == "gate" and job.id not in (each.id for each in earlier)
             if not earlier or is_outdated:
-                add_job(database, job)
-                with suppress(ForgeError):  # The job tries again when it starts.
-                    service.set_status(job)
-                log.info("%s: queued, for the merge queue", job)
+                service.record_job(job)
 
 
 def announce_new_waivers(service: Service, forge: Forge, event: Event) -> None:
@@ -61,11 +57,5 @@ def is_in_queue(forge: Forge, job: Job) -> bool:
     return any((group.branch, group.commit) == (job.target, job.head) for group in forge.merge_groups())
 
 
-def _caught_up(forge: Forge, event: Event) -> list[MergeGroup]:
-    """An API can lag behind its own webhook."""
-    groups = forge.merge_groups()
-    for pause in LAG_PAUSES:
-        if event.head and event.head not in (group.commit for group in groups):
-            time.sleep(pause)
-            groups = forge.merge_groups()
-    return [group for group in groups if group.number == event.number]
+def _lacks_its_group(groups: list[MergeGroup], event: Event) -> bool:
+    return bool(event.head) and all(group.commit != event.head for group in groups)

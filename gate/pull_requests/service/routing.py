@@ -1,19 +1,18 @@
 """From an event to jobs. Deliveries come late, twice, out of order or never, so the forge's own answer decides."""
 
 import hashlib
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from gate.core.waiver import waiver_labels
 from gate.forges.protocol import Forge, ForgeError, PullRequest
-from gate.forges.waiver_labels import waiver_labels
 from gate.pull_requests.service.config import ACCEPT_LABEL, TARGET_MOVED, Automation
-from gate.pull_requests.service.context import Service, log
-from gate.pull_requests.service.events import LAG_PAUSES, QUEUED, Event
-from gate.pull_requests.service.jobs import Job, add_job, cancel_others, jobs_like, last_jobs
+from gate.pull_requests.service.context import Service
+from gate.pull_requests.service.events import QUEUED, Event, caught_up
+from gate.pull_requests.service.jobs import Job, cancel_others, jobs_like, last_jobs
 from gate.pull_requests.service.merge_queue import announce_new_waivers, route_groups
 from gate.pull_requests.service.sightings import Sighting, last_seen, remember
 from gate.pull_requests.service.targets import announce_move, follows_its_target, target_tips
@@ -37,7 +36,7 @@ def route(service: Service, event: Event) -> None:
 
 def _decide(service: Service, event: Event) -> None:
     forge, database = service.forge(event.repository), service.database
-    pull = _caught_up(forge, event)
+    pull = caught_up(lambda: forge.pull(event.number), lambda pull: _is_older(pull, event))
     head, why = (pull.head, MOVED) if pull.is_open else (None, CLOSED)
     # Before the jobs are read: one that is still queued then will see this tip, or a later one.
     found_tip = target_tips(service, forge, event.repository, [pull]).get(pull.number)
@@ -64,14 +63,8 @@ def _decide(service: Service, event: Event) -> None:
     remember(database, event.repository, pull, tip)
 
 
-def _caught_up(forge: Forge, event: Event) -> PullRequest:
-    """An API can lag behind its own webhook."""
-    pull = forge.pull(event.number)
-    for pause in LAG_PAUSES:
-        if pull.head != event.head and pull.updated.timestamp() < event.updated:
-            time.sleep(pause)
-            pull = forge.pull(event.number)
-    return pull
+def _is_older(pull: PullRequest, event: Event) -> bool:
+    return pull.head != event.head and pull.updated.timestamp() < event.updated
 
 
 def _may_have_new_waivers(before: Sighting | None, pull: PullRequest, event: Event) -> bool:
@@ -125,10 +118,7 @@ class _Router:
             return
         if any(each.id == job.id for each in jobs_like(self._service.database, job)):
             return
-        add_job(self._service.database, job)
-        with suppress(ForgeError):  # The job tries again when it starts.
-            self._service.set_status(job)
-        log.info("%s: queued", job)
+        self._service.record_job(job)
 
     def _changes_for(self, automation: Automation) -> list[Event]:
         return [change for change in self._changes if change.trigger in automation.events]

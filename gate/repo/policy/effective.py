@@ -118,7 +118,7 @@ def _ci_waivers(repo: Repository, change: Change) -> tuple[list[Waiver], list[st
 
 
 def _label_waivers(repo: Repository, change: Change) -> tuple[list[Waiver], list[str]]:
-    labels, number, queue = ci.waiver_labels(), ci.event_pull_number(), ci.event_queue()
+    labels, number, queue = ci.event_waiver_labels(), ci.event_pull_number(), ci.event_queue()
     if not (labels or queue):
         return [], []
     from gate.forges.github import label_waivers
