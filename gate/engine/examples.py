@@ -73,9 +73,7 @@ def pin(repo: Repository, finding: Finding, *, expects_old: bool) -> Path:
         text = decode(content).replace("\r\n", "\n")
         text = layout.called_language.replayer(layout.suite).with_test(path, text, code, expected)
     except SyntaxError as error:
-        raise UsageError(
-            f"Cannot add a test to {path}: {error}.", "Mend the file, or write the test by hand."
-        ) from None
+        raise UsageError(f"Cannot add a test to {path}: {error}.", "Fix the file, or write the test by hand.") from None
     if "\ufffd" in text:
         raise UsageError(f"{path} is not UTF-8.", "Write the test by hand.")
     mode = file.stat().st_mode

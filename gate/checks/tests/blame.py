@@ -111,7 +111,7 @@ class _Blame:
         if broken is None:
             return None
         cause = f"`{broken.runner.display}` does not work here, and without it some tests fail on the base too."
-        next_step = f"Mend what {broken.log} reports, or put the right command in `tests.command`."
+        next_step = f"Fix what {broken.log} reports, or put the right command in `tests.command`."
         return Sign(f"{cause}\n{broken.excerpt}", next_step)
 
     @cached_property

@@ -35,7 +35,7 @@ def excuse_known_failures(context: RunContext, run: SuiteRun, findings: list[Fin
 
     judged = [finding for finding in findings if finding not in listed]
     if listed and not judged and not run.result.with_outcome("passed"):
-        judged.append(Finding.of("no-tests", "No test passed, so nothing was verified.", "Mend a known failure."))
+        judged.append(Finding.of("no-tests", "No test passed, so nothing was verified.", "Fix a known failure."))
     for finding, name in listed.items():
         test = run.result.tests[name]
         if name not in steady:
@@ -86,5 +86,5 @@ def _known(test: TestResult, reason: str) -> Finding:
 def _failing_anew(now: TestResult, before: TestResult) -> Finding:
     old = before.message.partition("\n")[0]
     message = f"{now.id} (a new failure: the known one is another)\n{now.message}\nOn the base: {old}"
-    next_step = "Mend what now makes it fail, then run the gate again."
+    next_step = "Fix what now makes it fail, then run the gate again."
     return Finding.of("test-failed", message, next_step, path=now.path, line=now.line, content=now.id)

@@ -38,8 +38,8 @@ _SUBCOMMANDS = {
 @unless_subcommand
 @click.option("--task", help="have the agent do this first")
 @click.option("--leave", metavar="REASON", help="answer the waiting comments with this, and change nothing for them")
-@click.option("--title", help="of a new pull request (default: the first commit's subject)")
-@click.option("--commit-prefix", default="", help="for the subjects of its commits, such as 'fix: '")
+@click.option("--title", help="of a new pull request (default: the first commit's subject line)")
+@click.option("--commit-prefix", default="", help="for the subject lines of its commits, such as 'fix: '")
 @click.option(
     "--rounds", metavar="N", type=not_negative(int), default=10, help="of fixes, for this branch (default: 10)"
 )

@@ -74,9 +74,9 @@ class Accuracy:
         rows.append(Row.share("bug fixes after the merge", self._later_fixes()))
         definition = (
             f"On merged pull requests that the bot reviewed, the share with one of its errors or warnings within {NEAR}"
-            " lines. A later fix counts when its subject says so, and git blames a line that it changes on that pull"
-            " request; only findings whose lines were merged unchanged can have foreseen it. People seldom repeat the"
-            " bot, so the first two err low."
+            " lines. A later fix counts when its subject line says so, and git blames a line that it changes on that"
+            " pull request; only findings whose lines were merged unchanged can have foreseen it. People seldom repeat"
+            " the bot, so the first two err low."
         )
         return Figure("bot_recall", "The bot's recall", definition, "share", "comments or fixes", rows)
 
