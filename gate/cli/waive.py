@@ -42,8 +42,11 @@ def waive(findings: tuple[str, ...], reason: str | None, run_id: str | None, lis
 def _waive(repo: Repository, wanted: tuple[str, ...], run_id: str | None, reason: str | None) -> None:
     if obstacle := why_not_a_person():
         raise UsageError(f"Only a person at a terminal can waive a finding, and {obstacle}.", "Ask a person to decide.")
+    candidates = _candidates(_run(Archive(repo.state_dir), run_id), wanted)
+    if len(candidates) > 1 and not reason:
+        print(f"Answer y or n for each of {len(candidates)} findings. One reason for all is asked at the end.")
     chosen = []
-    for finding in _candidates(_run(Archive(repo.state_dir), run_id), wanted):
+    for finding in candidates:
         print(headline(finding))
         if confirm("Waive this finding?"):
             chosen.append(finding)

@@ -71,7 +71,10 @@ def starter_policy(root: Path, runners: str | None, *, has_tests: bool, setup: s
             f"command = {json.dumps(command)}\n# For failures by file and line, have it write JUnit XML to {{junit}}."
         )
     elif runners:
-        tests = f'# Detected: {runners} tests, which need no setting. To run something else:\n# command = "make test"'
+        tests = (
+            f"# Detected: {runners} tests, which need no setting. `verify-gate doctor` shows their command.\n"
+            '# To run something else:\n# command = "make test"'
+        )
     elif has_tests:
         tests = '# No tests were found. Set one of these:\n# command = "make test"\n# enabled = false'
     else:

@@ -14,7 +14,7 @@ from gate.checks.tests.side_by_side import run_side_by_side
 from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.text import decode
-from gate.core.words import some_of
+from gate.core.words import count, some_of
 from gate.projects.builds import sources_newer_than_their_build
 from gate.projects.command_runner import CommandRunner
 from gate.projects.health import describe_run
@@ -44,6 +44,8 @@ def run_whole(context: RunContext, suite: Suite) -> Tried:
     passes.drop(suite)
     run, findings = _run_and_judge(context, suite)
     outcome = outcome_of(context.suites, run)
+    if known := sum(finding.rule == "known-failure" for finding in findings):
+        outcome += f", {count(known, 'failure')} known to the policy"
     took_detour = suite in context.suites.broken_wrappers or bool(context.suites.rebuilds.needed)
     environment = environment_of(context.suites, run)
     passes.record(run, CheckResult(tuple(findings), outcome, environment=environment), took_detour=took_detour)
