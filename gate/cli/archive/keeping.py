@@ -30,7 +30,12 @@ def label(
 
     run = archive.find(run_id)
     given = None if judgement == "none" else judgement
-    label_run(repo, archive, run, {"judgement": given, "cause": cause, "note": note})
+    edits = {"judgement": given, "cause": cause, "note": note}
+    # A new judgement must not erase what somebody wrote. Taking the label back removes all of it.
+    for name in ("cause", "note"):
+        if given and click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.DEFAULT:
+            del edits[name]
+    label_run(repo, archive, run, edits)
     print(f"{run.id} ({run.verdict}): {given or 'no label'}")
     return 0
 

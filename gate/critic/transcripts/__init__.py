@@ -54,10 +54,10 @@ _SQLITE = b"SQLite format 3\0"
 
 
 def read_trajectory(
-    path: Path, session: str | None = None, redact: Redact | None = None, *, keeps_every_step: bool = False
+    path: Path, session: str | None = None, redact: Redact | None = None, *, cuts_nothing: bool = False
 ) -> Trajectory:
     try:
-        return from_records(_records(path, session), str(path), redact, keeps_every_step=keeps_every_step)
+        return from_records(_records(path, session), str(path), redact, cuts_nothing=cuts_nothing)
     except OSError as error:
         raise Unreadable(
             f"The transcript {path} cannot be read: {error.strerror}.", "Check the path and its permissions."
@@ -65,10 +65,10 @@ def read_trajectory(
 
 
 def from_records(
-    records: Iterator[Record], name: str, redact: Redact | None = None, *, keeps_every_step: bool = False
+    records: Iterator[Record], name: str, redact: Redact | None = None, *, cuts_nothing: bool = False
 ) -> Trajectory:
     """The first record that any reader recognises decides the format; a file's name plays no part."""
-    builder = Builder(redact, keeps_every_step=keeps_every_step)
+    builder = Builder(redact, cuts_nothing=cuts_nothing)
     whole = _noting_damage(records, builder)
     for record in whole:
         for format_name, reader in READERS.items():

@@ -1,7 +1,6 @@
 """Collects steps in order, within a fixed amount of memory, and joins each tool's answer to its call."""
 
 import hashlib
-import math
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,7 +14,7 @@ from gate.critic.transcripts.tools import Call, call_failed, describe_call
 
 # Exit codes and test summaries sit at either end of an answer, so the middle can go.
 OUTPUT_CHARACTERS = 4_000
-_TEXT_CHARACTERS = 40_000
+TEXT_CHARACTERS = 40_000
 # Past this much, steps are dropped from the middle of the session.
 KEPT_CHARACTERS = 8_000_000
 _FIRST_STEPS = 20
@@ -25,12 +24,15 @@ _MOST_LOSSES = 100
 
 
 class Builder:
-    def __init__(self, redact: Callable[[str], str] | None = None, *, keeps_every_step: bool = False) -> None:
-        """`redact` sees each text before it is shortened, since a secret cut in two would not be recognised."""
+    def __init__(self, redact: Callable[[str], str] | None = None, *, cuts_nothing: bool = False) -> None:
+        """`redact` sees each text before it is shortened, since a secret cut in two would not be recognised.
+
+        `cuts_nothing` is for a person who reads the steps. It lifts the bound on memory.
+        """
         self.folder = ""
         self.shows_passing_runs = True
         self._redact = redact
-        self._kept_characters = math.inf if keeps_every_step else KEPT_CHARACTERS
+        self._cuts_nothing = cuts_nothing
         self._losses: deque[Loss] = deque(maxlen=_MOST_LOSSES)
         self._first: dict[int, Step] = {}
         self._latest: OrderedDict[int, Step] = OrderedDict()
@@ -54,7 +56,7 @@ class Builder:
 
     def think(self, text: str) -> None:
         if text.strip():
-            self._thought = ends(f"{self._thought}\n{self._clean(text)}".strip(), _TEXT_CHARACTERS)
+            self._thought = self._shortened(f"{self._thought}\n{self._clean(text)}".strip(), TEXT_CHARACTERS)
 
     def call(self, call_id: object, name: object, arguments: object) -> None:
         fields = _fields(arguments)
@@ -87,7 +89,7 @@ class Builder:
         for number in self._waiting.pop(as_text(call_id) or next(iter(self._waiting), ""), ()):
             if step := self._home(number).get(number):
                 # What answers a submission is the whole patch.
-                text = self._clean(_unwrap(output), _TEXT_CHARACTERS if step.kind == "finish" else OUTPUT_CHARACTERS)
+                text = self._clean(_unwrap(output), TEXT_CHARACTERS if step.kind == "finish" else OUTPUT_CHARACTERS)
                 has_code = isinstance(exit_code, int) and exit_code != -1
                 failed = exit_code != 0 if has_code else call_failed(step.kind, text, flagged)
                 self._put(replace(step, output=text, failed=failed))
@@ -126,12 +128,15 @@ class Builder:
         home = self._home(step.number)
         self._size += _size(step) - _size(home.get(step.number))
         home[step.number] = step
-        while self._size > self._kept_characters and len(self._latest) > 1:
+        while self._size > KEPT_CHARACTERS and len(self._latest) > 1 and not self._cuts_nothing:
             self._size -= _size(self._latest.popitem(last=False)[1])
 
-    def _clean(self, text: str, limit: int = _TEXT_CHARACTERS) -> str:
+    def _clean(self, text: str, limit: int = TEXT_CHARACTERS) -> str:
         text = strip_ansi(text.replace("\r\n", "\n"))
-        return ends(self._redact(text) if self._redact and text else text, limit)
+        return self._shortened(self._redact(text) if self._redact and text else text, limit)
+
+    def _shortened(self, text: str, limit: int) -> str:
+        return text if self._cuts_nothing else ends(text, limit)
 
 
 def _size(step: Step | None) -> int:

@@ -12,7 +12,7 @@ from gate.core.label import Label
 from gate.core.regex import regex
 from gate.core.run import Run
 from gate.core.text import decode
-from gate.repo.diff import parse_patch
+from gate.repo.diff import parse_patch, unescaped
 
 _MOST_WORDS = 30
 _LONGEST_WORD = 1000
@@ -76,21 +76,27 @@ def _in_patch(patch: Path) -> Iterator[tuple[str, str]]:
     with suppress(OSError), patch.open("rb") as lines:  # A run that was interrupted has no patch.
         for section in parse_patch(lines, with_text=True):
             yield "file", section.path
+            for line in section.header:
+                if line.startswith(b"rename from "):
+                    yield "file", decode(unescaped(line.removeprefix(b"rename from ").strip(b'"')))
             for name in _TEST_NAME.findall(decode(b"\n".join(section.added + section.removed))):
                 yield "test", name
 
 
 def _in_description(run: Run, label: Label) -> list[tuple[str, str | None]]:
     origin = run.origin
+    scored = run.opinion.scored if run.opinion else None
     return [
         ("branch", run.branch),
         ("agent", origin.agent),
+        ("agent", scored.format if scored else None),
         ("model", origin.model),
         ("task", origin.task or origin.description),
         ("cause", label.cause),
         ("note", label.note),
         ("run", run.id),
         ("commit", run.head),
+        ("tree", run.tree),
     ]
 
 

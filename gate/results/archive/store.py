@@ -126,7 +126,7 @@ class Archive:
 
 def _summary(run: Run, label: Label) -> Summary:
     names = ("id", "verdict", "started", "subject", "ref", "branch", "tree", "base", "partial", "empty", "seconds")
-    first = next((finding.message for finding in run.findings if finding.severity == "error"), "")
+    first = next((finding for finding in run.findings if finding.severity == "error"), None)
     return {
         **{name: getattr(run, name) for name in names},
         **{name: getattr(run.origin, name) for name in ("agent", "model", "series", "attempt")},
@@ -134,7 +134,8 @@ def _summary(run: Run, label: Label) -> Summary:
         "warnings": sorted({finding.rule for finding in run.findings if finding.severity == "warning"}),
         "waived": sorted({finding.rule for finding in run.findings if finding.waiver}),
         "tested": any(check.name == "tests" and check.ran for check in run.checks),
-        "headline": first.partition("\n")[0][:_HEADLINE],
+        "headline": first.message.partition("\n")[0][:_HEADLINE] if first else "",
+        "path": first.path if first else None,
         "label": label.judgement,
         "cause": label.cause,
         "note": label.note,

@@ -16,6 +16,7 @@ from gate.results.viewer.diff import Diff, is_broken_off, read_files
 from gate.results.viewer.logs import Logs
 from gate.results.viewer.transcript import Transcript
 from gate.results.viewer.unchanged import unchanged_parts
+from gate.secrets.redaction import MARKER
 from gate.system.git import Repository
 
 _ROWS_AROUND_A_FINDING = 3
@@ -86,6 +87,8 @@ class StoredRun:
 
     def _finding(self, finding: Finding, check: CheckResult, rank: int) -> Json:
         path, line = finding.path, finding.line
+        if check.name == "secrets" and not self._has_a_secret_at(path, line):
+            line = None
         return finding_to_json(finding) | {
             "check": check.name,
             "log": self._logs.of_finding(finding, check),
@@ -93,6 +96,12 @@ class StoredRun:
             "is_in_diff": self._diff.has_line(path, line),
             "excerpt": self._diff.around(path, line, _ROWS_AROUND_A_FINDING) if rank < _MOST_EXCERPTS else [],
         }
+
+    def _has_a_secret_at(self, path: str | None, line: int | None) -> bool:
+        """A secret's line is that of the commit which added it, and a later commit may have put other code there."""
+        rows = self._diff.around(path, line, 1)
+        # A private key's finding is on the line before its content.
+        return any(MARKER.decode() in row.text for row in rows if line and row.new in (line, line + 1))
 
     def _diff_page(self, number: int) -> Json:
         return {"files": self._diff.page(number)}

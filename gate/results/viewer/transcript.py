@@ -9,9 +9,11 @@ from typing import Any
 from gate.core.errors import CannotVerify
 from gate.core.trajectory import Step
 from gate.critic.transcripts import read_trajectory
-from gate.critic.transcripts.builder import OUTPUT_CHARACTERS
+from gate.critic.transcripts.builder import OUTPUT_CHARACTERS, TEXT_CHARACTERS
 from gate.results.archive.store import transcript_in
 from gate.results.viewer.paging import in_pages
+from gate.secrets.redaction import Redactor
+from gate.system.environment import secret_values
 
 _STEPS_PER_PAGE = 200
 
@@ -28,7 +30,7 @@ class Transcript:
 
     def page(self, number: int) -> list[dict[str, Any]]:
         steps = self.pages[number - 1]
-        return [asdict(step) | {"is_shortened": len(step.output or "") == OUTPUT_CHARACTERS} for step in steps]
+        return [asdict(step) | {"is_shortened": _is_shortened(step)} for step in steps]
 
     def outline(self) -> dict[str, Any]:
         """With the number of each page's last step, by which a step's page is found."""
@@ -41,18 +43,27 @@ def _read_steps(folder: Path) -> Sequence[Step]:
     file = transcript_in(folder)
     if file is None:
         return ()
-    steps = read_trajectory(file, keeps_every_step=True).steps
-    if steps[-1].number == len(steps):
+    steps = read_trajectory(file, cuts_nothing=True).steps
+    if steps[-1].number == len(steps) and not any(map(_is_shortened, steps)):
         return steps
 
-    # The critic leaves out the middle of a very long session, but the copy of the transcript may have it.
+    # The critic leaves out the middle of a long text or session, but the copy of the transcript may have it.
     for copy in folder.glob("trajectory.*"):
         with suppress(CannotVerify):
-            every_step = read_trajectory(copy, keeps_every_step=True).steps
-            if len(every_step) == steps[-1].number:
-                return every_step
+            whole = read_trajectory(copy, redact=Redactor(secret_values({})).text, cuts_nothing=True).steps
+            if len(whole) == steps[-1].number:
+                return whole
     return steps
 
 
+def _is_shortened(step: Step) -> bool:
+    """A text that was shortened has exactly the length of its limit."""
+    return len(step.output or "") == OUTPUT_CHARACTERS or TEXT_CHARACTERS in map(len, _texts(step))
+
+
 def _size(step: Step) -> int:
-    return sum(map(len, (step.text, step.output or "", step.removed, step.added, step.thought)))
+    return sum(map(len, _texts(step)))
+
+
+def _texts(step: Step) -> tuple[str, ...]:
+    return step.text, step.output or "", step.removed, step.added, step.thought

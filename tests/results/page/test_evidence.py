@@ -74,6 +74,29 @@ def test_a_transcript_keeps_the_middle_that_the_critic_left_out(project, serve, 
     assert [step["text"] for page in pages for step in page["steps"]][1:-1] == [f"cat part{n}" for n in range(2200)]
 
 
+def test_a_long_output_is_whole_and_has_no_secret(project, serve, tmp_path):
+    lines = [f"line {number}" for number in range(3000)]
+    output = "\n".join([*lines[:1500], fake_aws_key(), *lines[1500:]])
+    session = save(tmp_path, "long.jsonl", [bash("cat notes", output), CLAIM])
+    run_id = project.run("--only", "critic", "--trajectory", session).run["id"]
+
+    step = serve().get(f"runs/{run_id}/steps/1")["steps"][1]
+
+    assert (step["output"], step["is_shortened"]) == (output.replace(fake_aws_key(), "[REDACTED]"), False)
+
+
+def test_a_secret_of_an_earlier_commit_is_not_shown_on_the_line_that_replaced_it(project, serve):
+    base = project.git("rev-parse", "HEAD")
+    project.commit({"gone.py": f"KEY = '{fake_aws_key()}'\n", "kept.py": f"KEY = '{fake_aws_key(1)}'\n"})
+    project.commit({"gone.py": "import os\n"})
+    run_id = project.run("--only", "secrets", "--base", base).run["id"]
+
+    findings = serve().get(f"runs/{run_id}/overview")["findings"]
+
+    shown = {finding["path"]: [text for *_, text in finding["excerpt"]] for finding in findings}
+    assert shown == {"gone.py": [], "kept.py": ["KEY = '[REDACTED]'"]}
+
+
 def test_a_line_that_the_patch_lacks_comes_from_the_base_without_its_secrets(project, serve):
     padding = "".join(f"# {number}\n" for number in range(20))
     test = f"{padding}KEY = '{fake_aws_key()}'\n{Repo.CART['test_cart.py']}"

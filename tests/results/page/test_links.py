@@ -28,7 +28,7 @@ def test_the_view_outlasts_a_reload_another_tab_and_a_restart(browser, project, 
     browser.sees("header", newer)
     browser.click(".runs a", "critic-score")
     browser.click(".finding a", "3")
-    at_the_step = (("blocked", "codex", 2), ["Transcript 3"], ["3"])
+    at_the_step = (("blocked", "codex", 2), ["Transcript"], ["3"])
     eventually(view, at_the_step)
     address = browser.driver.current_url
 

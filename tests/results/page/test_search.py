@@ -17,6 +17,7 @@ def shop(tmp_path_factory):
     failed = repo.run("--only", "tests", "--agent", "claude-code", "--task", "Apply [the] coupon.\nRound down.")
     repo.git("checkout", "-qfb", "feature/Sizes")
     repo.write({"deploy/größe.png": b"\0", "deploy/two words.yml": "testRounding: on\n"})
+    repo.git("mv", ".gitignore", "ignöred")
     warned = repo.run("--only", "paths", "--agent", "codex", "--model", "small-1")
     repo.gate("archive", "label", warned.run["id"], "missed", "--cause", "ops", "--note", "Überprüfung needed")
     repo.ids = {"failed": failed.run["id"], "warned": warned.run["id"]}
@@ -28,10 +29,20 @@ def shop(tmp_path_factory):
 def test_a_run_is_found_by_each_part_in_any_case(shop):
     finds = {
         "failed": ["test_discount", "DISCOUNT", "cart.py", "claude", "test-fail", "round down", "[the]", "main"],
-        "warned": ["Codex", "forbidden", "GRÖSSE", "gro\u0308ße.png", "two words", "sizes", "ÜBERPRÜ", "testround"],
+        "warned": [
+            "Codex",
+            "forbidden",
+            "GRÖSSE",
+            "gro\u0308ße.png",
+            "two words",
+            ".gitignore",
+            "sizes",
+            "ÜBERPRÜ",
+            "testround",
+        ],
     }
     for name, run_id in shop.ids.items():
-        for search in [*finds[name], run_id, run_id[-6:]]:
+        for search in [*finds[name], run_id, run_id[-6:], listed(shop, "--search", run_id)[0]["tree"][:7]]:
             assert [run["id"] for run in shop.server.get("runs", search=search)["runs"]] == [run_id], search
 
 

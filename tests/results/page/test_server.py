@@ -103,6 +103,18 @@ def test_an_edit_replaces_only_what_its_author_saw(project, serve):
     assert stored_label(project, run_id) == ("right", "newer")
 
 
+def test_a_judgement_from_the_command_line_keeps_the_note(project, serve):
+    run_id = blocked_run(project)["id"]
+    serve().label(run_id, note="from the page", seen={})
+
+    labels = []
+    for words in (["right"], ["right", "--note", ""], ["right", "--note", "anew"], ["none"]):
+        project.gate("archive", "label", run_id, *words)
+        labels.append(stored_label(project, run_id))
+
+    assert labels == [("right", "from the page"), ("right", ""), ("right", "anew"), (None, "")]
+
+
 def test_a_damaged_label_is_set_aside(project, serve):
     run_id = blocked_run(project)["id"]
     (folder_of(project, run_id) / "label.json").write_text('{"note": "half of a no')

@@ -111,6 +111,19 @@ def test_a_refused_note_outlasts_a_reload(browser, project, opened):
     eventually(lambda: stored_label(project, run), (None, "x" * 4000))
 
 
+def test_a_closed_tab_leaves_its_unsaved_note_to_the_next(browser, project, opened):
+    (run,), server = opened(1)
+    browser.delay_requests(60_000)
+    browser.type("n", NOTE)
+
+    assert browser.close_tabs() == []
+    browser.new_tab(server.link)
+
+    browser.sees(".notices", "Not saved", NOTE)
+    browser.click(".notices button", "Save")
+    eventually(lambda: stored_label(project, run), (None, NOTE))
+
+
 def test_escape_saves_nothing_and_can_be_undone(browser, project, opened):
     (run,), _ = opened(1)
 

@@ -254,7 +254,7 @@ function emptyView() {
 }
 
 function shortcutHelp() {
-  const shortcuts = { "j k": "move", r: "right", x: "wrong", u: "unlabel", n: "note" };
+  const shortcuts = { "j k": "move", "1 2 3": "tabs", u: "take a label back" };
   return el(
     "footer.dim",
     {},

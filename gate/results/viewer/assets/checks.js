@@ -34,6 +34,7 @@ function checkRow(check, { findings, logs_of_check }) {
   const details = separated([
     check.summary,
     check.cached_from && `reused from run ${check.cached_from}`,
+    log && check.status === "skipped" && "another check needed its output",
     log && linkInRun({ tab: "logs", log }, log),
   ]);
   return el("tr", {}, el("th", {}, check.name), el("td", {}, badge(text, tone), " ", details));

@@ -31,7 +31,7 @@ function fileInContents({ path, page, added, removed }) {
 
 function fileView({ path, rows, is_changed, is_continued }, allFindings) {
   const findings = Map.groupBy(
-    allFindings.filter((finding) => finding.path === path && finding.line),
+    allFindings.filter((finding) => finding.path === path && finding.is_in_diff),
     (finding) => finding.line,
   );
   // An address cannot hold the stray bytes of a name that is not UTF-8.

@@ -9,7 +9,7 @@ function findingsView(overview) {
   return el(
     "section.findings",
     {},
-    first.length === 0 && remark("No check found anything."),
+    first.length === 0 && remark("The checks that ran found nothing."),
     first.map(card),
     rest.length > 0 && folded(count(rest.length, "more finding"), () => rest.map(card)),
   );
@@ -33,6 +33,7 @@ function findingCard(finding, overview) {
     reasons.length > 0 && el("pre", {}, text(reasons.join("\n"))),
     finding.example && exampleView(finding.example),
     finding.excerpt.length > 0 && excerptView(finding),
+    finding.line && !finding.is_in_diff && remark("This line is not among those that the archive has of the change."),
     finding.waiver && el("p", {}, `Waived by ${finding.waiver}`),
     !finding.waiver && finding.next_step && el("p", {}, el("span.dim", {}, "Next: "), finding.next_step),
     explanation && folded(`What ${finding.rule} means`, () => el("pre.manual", {}, explanation)),

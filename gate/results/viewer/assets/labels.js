@@ -2,11 +2,22 @@
 
 const NO_LABEL = { judgement: null, cause: "", note: "" };
 
+// A page that is closed or reloaded leaves its unsaved edits to the next one that opens.
+function leaveEdits(edits) {
+  localStorage.setItem("edits", JSON.stringify({ ...takeLeftEdits(), ...edits }));
+}
+
+function takeLeftEdits() {
+  const edits = JSON.parse(localStorage.getItem("edits") ?? "{}");
+  localStorage.removeItem("edits");
+  return edits;
+}
+
 class Labels extends EventTarget {
   // By run: the label that the server last gave.
   #stored = new Map();
   // By run and field: {value, seen, isFinished}. `seen` is the value that the person meant to replace.
-  #edits = JSON.parse(sessionStorage.getItem("edits") ?? "{}");
+  #edits = takeLeftEdits();
   // By run: when its last save ended.
   #savedAt = new Map();
   // Saves go one at a time, so that they arrive in order.
@@ -17,8 +28,9 @@ class Labels extends EventTarget {
   constructor() {
     super();
     for (const run of Object.keys(this.#edits)) {
-      this.failures.set(run, { reason: "The page was reloaded first." });
+      this.failures.set(run, { reason: "The page was closed or reloaded first." });
     }
+    addEventListener("pagehide", () => leaveEdits(this.#edits));
   }
 
   // As the person sees it: with their edits.
@@ -57,7 +69,6 @@ class Labels extends EventTarget {
       delete this.#edits[run];
       this.failures.delete(run);
     }
-    sessionStorage.setItem("edits", JSON.stringify(this.#edits));
     this.#changed(run);
   }
 

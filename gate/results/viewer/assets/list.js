@@ -124,10 +124,14 @@ function isNewer(run, other) {
   return run.started === other.started ? run.id > other.id : run.started > other.started;
 }
 
+function headlineOf({ headline, path }) {
+  return path && !headline.includes(path) ? `${path}: ${headline}` : headline;
+}
+
 function rowView(run) {
   const content = [
     el("div", {}, el("span.label"), verdictBadge(run), " ", rulesOf(run)),
-    el("div.clip", {}, run.headline),
+    el("div.headline", {}, headlineOf(run)),
     el("div.dim.clip", {}, separated([when(run.started), run.agent, run.branch])),
   ];
   return el("li", {}, link({ ...TOP_OF_RUN, run: run.id, trends: null }, {}, content));

@@ -81,8 +81,8 @@ function partialNotice(run) {
 
 function tabsView() {
   const tabs = TABS.map((tab, index) => {
-    const attributes = { "aria-current": tab === chosenTab() && "true" };
-    return link({ ...TOP_OF_RUN, tab: tab.name }, attributes, tab.title, " ", el("kbd", {}, index + 1));
+    const attributes = { "aria-current": tab === chosenTab() && "true", title: `Key ${index + 1}` };
+    return link({ ...TOP_OF_RUN, tab: tab.name }, attributes, tab.title);
   });
   return el("nav.choices.tabs", { "aria-label": "Parts of the run" }, tabs);
 }

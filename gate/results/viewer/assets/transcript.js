@@ -4,6 +4,9 @@ const STEP_TITLES = { request: "Was asked", message: "Said", command: "Ran", edi
 // Agents name their tools differently, but these words are common to them.
 const SEARCHING_TOOLS = /grep|glob|search|find/i;
 const READING_TOOLS = /read|view|open|fetch|editor|^cat$|^ls$|list/i;
+const ABOUT_THE_SCORE =
+  "The score estimates, from 0 to 1 and from the transcript alone, whether the agent succeeded. " +
+  "Only that is held against the threshold. A second figure adds what the other checks found, and never blocks.";
 const LIKELY = 0.5;
 const SHORT_OUTPUT_LINES = 12;
 
@@ -19,6 +22,7 @@ async function transcriptView(overview, readPart) {
   const issues = likelyIssues(overview.run.opinion);
   const paging = () => pager(page, last_steps.length, (number) => ({ tab: "transcript", page: number }));
   return [
+    overview.run.opinion && remark(ABOUT_THE_SCORE),
     reasonsView(overview.findings, issues),
     missing > 0 &&
       remark(`The session was too long to keep whole: ${count(missing, "step")} in its middle are missing.`),
@@ -36,7 +40,8 @@ async function transcriptView(overview, readPart) {
 function scoreView(run) {
   const critic = run.checks.find((check) => check.name === "critic");
   if (!run.opinion || !critic) return null;
-  return el("p.score", {}, badge("Critic", STATUSES[critic.status].tone), " ", critic.summary);
+  const { text, tone } = STATUSES[critic.status];
+  return el("p.score", { title: ABOUT_THE_SCORE }, badge(`Critic ${text}`, tone), " ", critic.summary);
 }
 
 function likelyIssues(opinion) {
@@ -81,6 +86,7 @@ function stepView(step, issues) {
     step.removed && el("pre.removed", {}, step.removed.replace(/^/gm, "-")),
     step.added && el("pre.added", {}, step.added.replace(/^/gm, "+")),
     step.output && outputView(step, { isOpen: isChosen }),
+    step.is_shortened && remark("The archive has only the start and the end of this step's longest text."),
   );
 }
 
@@ -96,9 +102,9 @@ function verbFor(tool) {
   return "Used a tool";
 }
 
-function outputView({ output, failed, is_shortened }, { isOpen }) {
+function outputView({ output, failed }, { isOpen }) {
   const lines = output.trimEnd().split("\n").length;
-  const title = is_shortened ? "Output (its start and its end)" : `Output (${count(lines, "line")})`;
+  const title = `Output (${count(lines, "line")})`;
   const open = isOpen || (failed && lines <= SHORT_OUTPUT_LINES);
   return el("details", { open }, el("summary", {}, title), el("pre", {}, output));
 }

@@ -8,7 +8,8 @@ function trendsView(stats) {
   const periodLink = (period) =>
     link({ trends: period }, { "aria-current": period === stats.period && "true" }, period);
   const periods = el("nav.choices", {}, PERIODS.map(periodLink));
-  if (!stats.runs) return [periods, remark("No run matches. Empty changes and partial passes are not counted.")];
+  const leftOut = remark("Empty changes and partial passes are not counted, since they verify no work.");
+  if (!stats.runs) return [periods, remark("No run matches."), leftOut];
 
   const recent = stats.over_time.slice(-MOST_BARS);
   const overTime = (key) => recent.map((row) => ({ name: row.name, value: row[key], note: `of ${row.runs} runs` }));
@@ -23,7 +24,7 @@ function trendsView(stats) {
     rateTable("agent", stats.by_agent),
     rateTable("model", stats.by_model),
   ];
-  return [el("h2", {}, headline), periods, el("div.charts", {}, charts)];
+  return [el("h2", {}, headline), leftOut, periods, el("div.charts", {}, charts)];
 }
 
 function countChart(title, bars) {
