@@ -13,7 +13,9 @@ def fetch(repo: Repository, forge: Forge, *names: str) -> None:
     """Brings the objects of refs or commits, with their history. No ref of the user's moves."""
     whole = ["--unshallow"] if repo.is_shallow() else []
     quiet = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
-    repo.run("fetch", *quiet, *whole, "--", forge.clone_url(), *names, env=forge.git_variables())
+    # A pack appears whole. Of loose objects, a job beside this one could see a commit that lacks its files yet.
+    as_one_pack = ("-c", "fetch.unpackLimit=1")
+    repo.run(*as_one_pack, "fetch", *quiet, *whole, "--", forge.clone_url(), *names, env=forge.git_variables())
 
 
 def remote_tips(repo: Repository, forge: Forge, *branches: str) -> dict[str, str]:
