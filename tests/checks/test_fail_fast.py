@@ -148,6 +148,9 @@ def test_other_runners_stop_at_the_first_failure(shop, language):  # noqa: F811
         MOCHA: f"test('held', {wait}).timeout(1e6);",
     }
     held = endless.get(language, f"test('held', {wait}, 1e6);")
+    if language is VITEST:
+        # vitest throttles its workers' reports, and now and then keeps one back until the next test ends.
+        held = f"test('pause', () => new Promise((done) => setTimeout(done, 250)));\n{held}"
     shop.commit(language.manifest() | language.files([language.test("sum"), held]))
     shop.write({language.source: language.files([], "*")[language.source]})
 
