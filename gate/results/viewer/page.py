@@ -17,7 +17,7 @@ _RUN_SCRIPTS = ("elements", "address", "verdicts", "diff", "findings", "checks",
 _EXPORT_SCRIPTS = (*_RUN_SCRIPTS, "export")
 _ARCHIVE_SCRIPTS = (
     *_RUN_SCRIPTS,
-    *("server", "labels", "label_form", "filters", "search", "list", "trends", "keyboard", "archive"),
+    *("server", "drafts", "labels", "label_form", "filters", "search", "list", "trends", "keyboard", "archive"),
 )
 _VERDICTS = {"passed": "Passed", "blocked": "Blocked", "error": "Not verified"}
 

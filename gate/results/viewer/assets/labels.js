@@ -2,22 +2,12 @@
 
 const NO_LABEL = { judgement: null, cause: "", note: "" };
 
-// A page that is closed or reloaded leaves its unsaved edits to the next one that opens.
-function leaveEdits(edits) {
-  localStorage.setItem("edits", JSON.stringify({ ...takeLeftEdits(), ...edits }));
-}
-
-function takeLeftEdits() {
-  const edits = JSON.parse(localStorage.getItem("edits") ?? "{}");
-  localStorage.removeItem("edits");
-  return edits;
-}
-
 class Labels extends EventTarget {
   // By run: the label that the server last gave.
   #stored = new Map();
   // By run and field: {value, seen, isFinished}. `seen` is the value that the person meant to replace.
-  #edits = takeLeftEdits();
+  #edits = {};
+  #drafts = new Drafts();
   // By run: when its last save ended.
   #savedAt = new Map();
   // Saves go one at a time, so that they arrive in order.
@@ -27,10 +17,7 @@ class Labels extends EventTarget {
 
   constructor() {
     super();
-    for (const run of Object.keys(this.#edits)) {
-      this.failures.set(run, { reason: "The page was closed or reloaded first." });
-    }
-    addEventListener("pagehide", () => leaveEdits(this.#edits));
+    this.#drafts.recover((edits) => this.#adopt(edits));
   }
 
   // As the person sees it: with their edits.
@@ -69,6 +56,7 @@ class Labels extends EventTarget {
       delete this.#edits[run];
       this.failures.delete(run);
     }
+    this.#drafts.keep(this.#edits);
     this.#changed(run);
   }
 
@@ -102,6 +90,13 @@ class Labels extends EventTarget {
       this.setEdit(run, clash.field, { value: choose(clash), seen: clash.theirs });
     }
     this.save(run);
+  }
+
+  #adopt(edits) {
+    for (const [run, fields] of Object.entries(edits)) {
+      this.failures.set(run, { reason: "The page was closed or reloaded first." });
+      for (const [field, edit] of Object.entries(fields)) this.setEdit(run, field, this.editsOf(run)[field] ?? edit);
+    }
   }
 
   async #send(run) {
