@@ -83,22 +83,18 @@ class FileSection:
     """The new one, unless the file is deleted."""
     hunks: list[Edit] = field(default_factory=list)
     """Each with its lines of context, if the patch has any."""
-    added: list[bytes] = field(default_factory=list)
-    removed: list[bytes] = field(default_factory=list)
     header: list[bytes] = field(default_factory=list)
     """The lines before the first hunk."""
     body: list[bytes] = field(default_factory=list)
     """The lines from there on."""
 
-    def keep(self, line: bytes) -> None:
-        if not self.hunks:
-            self.header.append(line)
-            return
-        self.body.append(line)
-        if line.startswith(b"+"):
-            self.added.append(line[1:])
-        elif line.startswith(b"-"):
-            self.removed.append(line[1:])
+    @property
+    def added(self) -> list[bytes]:
+        return [line[1:] for line in self.body if line.startswith(b"+")]
+
+    @property
+    def removed(self) -> list[bytes]:
+        return [line[1:] for line in self.body if line.startswith(b"-")]
 
 
 def read_diff(repo: Repository, old: str, new: str) -> dict[str, FileDiff]:
@@ -145,7 +141,8 @@ def parse_patch(lines: Iterable[bytes], *, with_text: bool = False) -> Iterator[
         elif not section.hunks:
             section.path = _path_in(line) or section.path
         if with_text:
-            section.keep(line.removesuffix(b"\n"))
+            part = section.body if section.hunks else section.header
+            part.append(line.removesuffix(b"\n"))
     if section:
         yield section
 
