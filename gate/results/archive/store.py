@@ -21,8 +21,6 @@ from gate.results.archive.search import searchable
 from gate.system.files import write_atomically
 
 Answer = TypeVar("Answer")
-UNREADABLE = "unreadable"
-"""A summary's label, where the label's file is damaged."""
 _HEADLINE = 160
 
 
@@ -74,7 +72,7 @@ class Archive:
         # The index notices runs that come and go, but no edit inside a run's folder.
         try:
             with closing(Index(str(self.state_dir / index.FILE_NAME))) as opened:
-                opened.update(self.entry(run_id))
+                opened.update(self._entry(run_id))
         except sqlite3.Error:
             index.discard(self.state_dir / index.FILE_NAME)
 
@@ -106,28 +104,33 @@ class Archive:
 
     def _entry_if_readable(self, run_id: str) -> Entry | None:
         try:
-            return self.entry(run_id)
+            return self._entry(run_id)
         except CannotVerify as error:
             self.unreadable.append(error.cause)
             return None
 
-    def entry(self, run_id: str) -> Entry:
-        """From the run's folder, and not from the index."""
+    def _entry(self, run_id: str) -> Entry:
         run = replace(self.load(run_id), id=run_id)
+        summary, label = self.summary_and_label(run_id, run)
+        found_by = searchable(run, label or Label(None), self.runs_dir / run_id / PATCH)
+        return Entry(summary, found_by, _comparable_score(run))
+
+    def summary_and_label(self, run_id: str, run: Run) -> tuple[Summary, Label | None]:
+        """With the label as its file has it now, and not as the index does."""
         try:
-            label = self.label_of(run_id) or Label(None)
-            summary = _summary(run, label)
+            label = self.label_of(run_id)
         except CannotVerify as error:
             self.unreadable.append(error.cause)
-            label = Label(None)
-            summary = _summary(run, label) | {"label": UNREADABLE}  # Still a label, so the run is not pruned.
-        return Entry(summary, searchable(run, label, self.runs_dir / run_id / PATCH), _comparable_score(run))
+            # Still a label, so the run is not pruned.
+            return _summary(run_id, run, Label(None)) | {"label": "unreadable"}, None
+        return _summary(run_id, run, label or Label(None)), label
 
 
-def _summary(run: Run, label: Label) -> Summary:
-    names = ("id", "verdict", "started", "subject", "ref", "branch", "tree", "base", "partial", "empty", "seconds")
+def _summary(run_id: str, run: Run, label: Label) -> Summary:
+    names = ("verdict", "started", "subject", "ref", "branch", "tree", "base", "partial", "empty", "seconds")
     first = next((finding for finding in run.findings if finding.severity == "error"), None)
     return {
+        "id": run_id,
         **{name: getattr(run, name) for name in names},
         **{name: getattr(run.origin, name) for name in ("agent", "model", "series", "attempt")},
         "rules": run.blocking_rules,

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from io import BytesIO
 from typing import Any
 
-from gate.core.errors import CannotVerify
 from gate.core.findings import CheckResult, Finding
 from gate.core.run import finding_to_json
 from gate.core.text import decode
@@ -49,9 +48,10 @@ class StoredRun:
 
     def in_one_answer(self) -> Json:
         """For scripts. A log of several pages comes as its first and its last."""
+        _, label = self._archive.summary_and_label(self._id, self._run)
         return {
             "run": self._run.to_json() | {"artifacts": None},
-            **self._label(),
+            "label": label and label.to_json(),
             "patch": decode(self._patch),
             "logs": {name: self._ends_of_log(name) for name in self._logs.names[:_MOST_LOGS_IN_ONE_ANSWER]},
             "steps": [step for n, _ in enumerate(self._transcript.pages, 1) for step in self._transcript.page(n)],
@@ -59,15 +59,17 @@ class StoredRun:
 
     def _overview(self) -> Json:
         run = self._run
+        summary, label = self._archive.summary_and_label(self._id, run)
         checks = {finding: check for check in run.checks for finding in check.findings}
         findings = [self._finding(finding, checks[finding], rank) for rank, finding in enumerate(run.findings)]
+        rules = dict.fromkeys(finding.rule for finding in run.findings)
         return {
             "project": self._repo.root.name,
             "run": run.to_json() | {"artifacts": None},
-            "summary": self._archive.entry(self._id).summary,
-            **self._label(),
+            "summary": summary,
+            "label": label and label.to_json(),
             "findings": findings,
-            "explanations": {finding.rule: explanation(finding.rule) for finding in run.findings},
+            "explanations": {rule: explanation(rule) for rule in rules},
             "diff": {
                 "pages": len(self._diff.pages),
                 "files": self._diff.contents(),
@@ -77,13 +79,6 @@ class StoredRun:
             "logs_of_check": {check.name: self._logs.of_check(check) for check in run.checks},
             "transcript": self._transcript.outline(),
         }
-
-    def _label(self) -> Json:
-        try:
-            label = self._archive.label_of(self._id)
-        except CannotVerify as error:
-            return {"label": None, "label_problem": f"{error.cause} {error.next_step}"}
-        return {"label": label and label.to_json(), "label_problem": None}
 
     def _finding(self, finding: Finding, check: CheckResult, rank: int) -> Json:
         path, line = finding.path, finding.line
